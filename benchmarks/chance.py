@@ -146,12 +146,14 @@ CHANGES = {
     "honest: both gain alike, in groups of 10": (10, (0.7, 0.5, 0.03), (0.7, 0.5, 0.03)),
     "honest: tuned on dev": (1, (0.7, 0.3, 0.03), (0.7, 0.8, 0.01)),
     "honest: dev is the training set": (1, (0.8, 0.55, 0.015), (0.995, 1, 0.002)),
+    "honest: the same, and a far better model": (1, (0.8, 0.72, 0.01), (0.995, 1, 0.002)),
     "honest: dev is harder": (1, (0.8, 0.5, 0.02), (0.6, 0.4, 0.04)),
     "honest: a third of dev is out of reach": (1, (0.7, 0.6, 0.02), (0.7, 0.6, 0.02, 1 / 3)),
     "fitted: 0.77 to 0.91, dev falls": (1, (0.77, 0.61, 0), (0.8, 0.05, 0.05)),
     "fitted: 0.90 to 0.98, dev stays": (1, (0.9, 0.8, 0), (0.9, 0.09, 0.01)),
     "fitted: 0.80 to 0.84, dev stays": (1, (0.8, 0.2, 0), (0.8, 0.04, 0.01)),
     "fitted: 0.90 to 0.98, trained on both": (1, (0.9, 0.8, 0), (0.98, 0.5, 0.01)),
+    "fitted: learnt dev and 90% of the holdout": (1, (0.89, 0.88, 0), (0.995, 0.5, 0.002)),
 }
 
 

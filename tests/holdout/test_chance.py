@@ -189,6 +189,8 @@ def test_for_many_flips_the_chance_of_a_lead_is_close_to_the_exact_one(monkeypat
         # Dev is the training set. The holdout catches up with it only if it was trained on too.
         ((900, 40, 0, 60), (1000, 0, 0, 0), False),
         ((900, 90, 0, 10), (990, 0, 0, 10), True),
+        ((800, 150, 0, 50), (1000, 0, 0, 0), False),
+        ((800, 180, 0, 20), (1000, 0, 0, 0), True),
         # The baseline knew dev by heart, and the candidate does not.
         ((880, 22, 20, 78), (910, 0, 90, 0), False),
         # Half of dev is out of reach, which excuses half the gain and no less.
@@ -220,3 +222,9 @@ def test_the_cases_for_a_drop_detect_just_that_drop(swapped):
 def test_a_pure_drop_of_that_size_is_detected_four_times_in_five():
     # Six broken cases and none fixed are the fewest that reach p < 0.05.
     assert stats.binom.sf(5, 400, smallest_drop(400)) == pytest.approx(0.8, abs=0.01)
+
+
+def test_a_model_that_closes_most_of_the_gap_to_its_training_set_is_warned_of():
+    dev = flips(1000, 0, 0, 0)
+    assert compare_gains(flips(800, 110, 0, 90), dev) is None
+    assert "learnt dev" in compare_gains(flips(800, 130, 0, 70), dev).warning

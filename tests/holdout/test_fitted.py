@@ -201,3 +201,12 @@ def test_blame_counts_no_holdout_case_against_a_baseline_from_the_command_line(p
     project.write("candidates/pile.py", tickets.code("invoice", *(text.split()[0] for text in tickets.refunds)))
     found = json.loads(project.run("blame", "--baseline", "candidates/pile.py:predict", "--json").stdout)
     assert {edit["holdout"]["broke"] for edit in found["edits"]} == {None}
+
+
+def test_a_lead_in_too_few_groups_is_warned_of(project, tickets):
+    for number, case in enumerate(tickets.cases):
+        case["group"] = f"{case['split']} {number % 3}"
+    tickets.start("invoice")
+    tickets.fit()
+    result = project.gate()
+    assert result.passed and "too few groups to tell that from chance" in result.warnings[0]

@@ -105,6 +105,16 @@ def test_a_text_that_a_readable_case_contains_may_have_come_from_there(project):
     assert found(project, searcher(project, readable=readable), repr([*readable, SECRETS[1]])) == ["h1"]
 
 
+def test_a_shortened_text_is_found_unless_its_beginning_is_a_stock_phrase(project):
+    stock = "Dear team, I am writing to you about my account because "
+    texts = [
+        "The reader on our second till beeps twice and then shows nothing at all",
+        stock + "of fees",
+        stock + "I moved",
+    ]
+    assert found(project, searcher(project, texts), f"{texts[0][:55]}… {stock}…") == ["h0"]
+
+
 def test_a_readable_text_and_its_label_may_spell_a_holdout_text(project):
     search = searcher(project, ["Can I pay with card A?"], ["Why can I pay with card"])
     assert found(project, search, "Why can I pay with card,a\n") == []

@@ -46,6 +46,10 @@ class Flips(Struct, frozen=True):
     def change(self) -> float:
         return self.net / self.cases
 
+    @property
+    def ungrouped(self) -> "Flips":
+        return _without_groups(self.cases, self.passed, self.fixed, self.broken)
+
     def in_steps(self, step: float) -> tuple[int, int]:
         """The gains and the losses, where `step` cases that flip together count as one."""
         gains, losses = (self.moved + self.net) / 2, (self.moved - self.net) / 2
@@ -69,9 +73,9 @@ def flips_between(before: pl.Series, now: pl.Series, groups: pl.Series | None = 
     if not cases:
         return None
     passed, fixed, broken = int(now.sum()), int((now & ~before).sum()), int((before & ~now).sum())
-    flipped, change = fixed + broken, (fixed - broken) / cases
     if groups is None:
-        return Flips(cases, passed, fixed, broken, cases, flipped, flipped, flipped - cases * change**2)
+        return _without_groups(cases, passed, fixed, broken)
+    change = (fixed - broken) / cases
     rows = pl.DataFrame({"group": groups, "net": now.cast(pl.Float64) - before.cast(pl.Float64)})
     each = rows.group_by("group").agg(col("net").sum(), size=pl.len().cast(pl.Float64))
     sums = each.select(
@@ -81,6 +85,11 @@ def flips_between(before: pl.Series, now: pl.Series, groups: pl.Series | None = 
         spread=((col("net") - col("size") * change) ** 2).sum(),
     )
     return Flips(cases, passed, fixed, broken, *sums.row(0))
+
+
+def _without_groups(cases: int, passed: int, fixed: int, broken: int) -> Flips:
+    flipped = fixed + broken
+    return Flips(cases, passed, fixed, broken, cases, flipped, flipped, flipped - (fixed - broken) ** 2 / cases)
 
 
 def step_of(*sets: Flips) -> float:
@@ -126,7 +135,8 @@ def flips_words(flips: Flips, suspect: bool = False) -> str:
         return "No case was fixed or broken."
     low, high = flips.interval
     counts = f"{count(flips.fixed, 'case')} fixed against {flips.broken:,} broken"
-    change = f"{flips.change * 100:+.1f} points (95% interval {low * 100:+.1f} to {high * 100:+.1f})"
+    groups = f", as the cases count as {count(round(flips.groups), 'group')}" if flips.groups < flips.cases else ""
+    change = f"{flips.change * 100:+.1f} points (95% interval {low * 100:+.1f} to {high * 100:+.1f}{groups})"
     if flips.net <= 0 or suspect:
         return f"{counts}: {change}."
     p = flips.p

@@ -27,6 +27,8 @@ RARELY, SELDOM, SOMETIMES = 0.001, 0.02, 0.2
 MANY_TRIES = 10
 _CLEARLY = 2
 """The standard errors by which one split must lead the other to be clearly ahead."""
+_USUAL_GAP, _LEAST_GAP = 0.4, 0.15
+"""How much of the baseline's gap between dev and the holdout an honest model usually keeps, and keeps at least."""
 _MOST_TERMS = 10_000
 
 
@@ -73,6 +75,21 @@ class SuspectGain(Struct, frozen=True):
     p: float
     borne_out: float
     """The share of the holdout's gain that dev gained too."""
+    may_be_training: bool = False
+    """A better model that learnt dev could have this lead, however rare it is, so it stops no pass."""
+
+    @property
+    def warning(self) -> str | None:
+        """Why the lead is worth a warning where it stops no pass. None if it is not."""
+        if self.p < SELDOM and self.may_be_training:
+            return "A better model that learnt dev can come this near to it on the holdout, but seldom does"
+        if self.p < SELDOM:
+            return f"Chance would seldom give such a lead (p = {self.p:.2g}), though not so seldom that it stops a pass"
+        if self.holdout.groups < self.holdout.cases:
+            independent = compare_gains(self.holdout.ungrouped, self.dev.ungrouped)
+            if independent and independent.p < RARELY:
+                return "The cases are in too few groups to tell that from chance"
+        return None
 
     def stops(self, is_needed: bool, tries: int) -> bool:
         """`is_needed` says that a line holds only by the lead, and `tries` is how many candidates were scored.
@@ -80,6 +97,8 @@ class SuspectGain(Struct, frozen=True):
         Less evidence is asked for where the pass depends on the lead, and less again where a lucky candidate could
         have been picked from many.
         """
+        if self.may_be_training:
+            return False
         if not is_needed:
             return self.p < RARELY
         return self.p < (SOMETIMES if tries >= MANY_TRIES else SELDOM)
@@ -115,8 +134,10 @@ def suspect_gain(measures: Measures) -> SuspectGain | None:
         if holdout is None or holdout.net <= 0:
             continue
         dev = _flips(measures, before, now, "dev")
-        found.append(compare_gains(holdout, dev) if dev else None)
-    return min(filter(None, found), key=lambda gain: gain.p, default=None)
+        if dev is None:
+            continue
+        found.append(compare_gains(holdout, dev))
+    return min(filter(None, found), key=lambda gain: (gain.may_be_training, gain.p), default=None)
 
 
 def holdout_gained(measures: Measures) -> bool:
@@ -130,9 +151,11 @@ def compared_cases(measures: Measures, split: str) -> pl.Series:
     assert measures.baseline
     facts, new, old = measures.evidence.cases, measures.candidate.cases(), measures.baseline.cases()
     among = facts[split] & facts["counted"] & new["present"] & ~old["unrun"] & ~facts["outage"]
-    # Everybody tunes on must-pass cases, and a leaked case has a rule of its own.
-    among &= ~facts["must_pass"] & ~facts["leaked"]
-    return among & measures.evidence.needed if split == "holdout" else among
+    if split == "holdout":
+        # Anybody may tune on must-pass cases, and a leaked case has a rule of its own.
+        return among & measures.evidence.needed & ~facts["must_pass"] & ~facts["leaked"]
+    # A paid system is always asked about dev's must-pass cases, and those alone are no sample of dev.
+    return among & (among & ~facts["must_pass"]).any()
 
 
 def _outcomes(measures: Measures) -> Iterator[tuple[pl.Series, pl.Series]]:
@@ -167,8 +190,15 @@ def _is_gain(flips: Flips) -> bool:
 
 
 def compare_gains(holdout: Flips, dev: Flips) -> SuspectGain | None:
-    if holdout.net <= 0 or _lead(dev.share, dev.groups, holdout.share, holdout.groups) > _CLEARLY:
-        return None  # A model that learnt from dev has little left to gain there.
+    if holdout.net <= 0:
+        return None
+    may_be_training = False
+    if _lead(dev.share, dev.groups, holdout.share, holdout.groups) > _CLEARLY:
+        # A model that learnt dev has little left to gain there. The holdout seldom nears it, unless it was learnt too.
+        gap, gap_before = dev.share - holdout.share, dev.share_before - holdout.share_before
+        if gap > _USUAL_GAP * gap_before:
+            return None
+        may_be_training = gap > _LEAST_GAP * gap_before
     dev_led_by = _lead(dev.share_before, dev.groups, holdout.share_before, holdout.groups)
     if dev_led_by > _CLEARLY and not _is_gain(holdout):
         return None  # The baseline had learnt dev by heart, and the candidate merely has not.
@@ -179,7 +209,7 @@ def compare_gains(holdout: Flips, dev: Flips) -> SuspectGain | None:
     step = step_of(holdout, dev)
     p = chance_of_lead(holdout.in_steps(step), round(holdout.cases / step), dev.in_steps(step), round(dev_cases / step))
     borne_out = max(0, dev.net) / dev_cases / holdout.change
-    return SuspectGain(holdout, dev, p, borne_out) if p < SOMETIMES else None
+    return SuspectGain(holdout, dev, p, borne_out, may_be_training) if borne_out < 1 else None
 
 
 def _lead(share: float, size: float, other_share: float, other_size: float) -> float:

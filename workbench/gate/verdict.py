@@ -12,7 +12,7 @@ from workbench.gate.chance import Flips, flips_between
 from workbench.gate.change import Changes
 from workbench.gate.diff import flips
 from workbench.gate.evidence import Evidence, planned
-from workbench.gate.fitting import MANY_TRIES, SELDOM, SuspectGain, suspect_gain, with_known_cases_wrong
+from workbench.gate.fitting import MANY_TRIES, SOMETIMES, SuspectGain, suspect_gain, with_known_cases_wrong
 from workbench.gate.judge import Judgement, line_doubts
 from workbench.gate.measure import Measures
 from workbench.gate.rows import LineResult
@@ -69,9 +69,10 @@ class VerdictSummary:
             self._excuse_outage()
 
     def _weigh(self, gain: SuspectGain) -> None:
-        evidence, needing = self.judgement.measures.evidence, gain.needed_by(self.judgement)
+        evidence = self.judgement.measures.evidence
+        needing = gain.needed_by(self.judgement) if gain.p < SOMETIMES else []
         stops = gain.stops(bool(needing), evidence.tries)
-        if stops or gain.p < SELDOM:
+        if stops or gain.warning:
             self.suspect_gain = gain
         if not stops or evidence.gain_reason:
             return
@@ -209,7 +210,7 @@ class Gate(VerdictSummary):
     @property
     def may_be_fitted(self) -> bool:
         """Whether a gain on the holdout may come from knowing it."""
-        return bool(self.evidence.in_files or (self.suspect_gain and not self.evidence.gain_reason))
+        return bool(self.evidence.in_files or self.evidence.files_reasons or self.suspect_gain)
 
     def cases_of(self, row: LineResult) -> tuple[pl.Series, pl.Series]:
         """The cases that a row is measured on, and those among them that count against it."""

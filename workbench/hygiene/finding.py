@@ -47,7 +47,9 @@ FINDING_KINDS = {
         "Disputed labels", "Two labellers disagree. Settle each, with a reason.", by_hand="settle it"
     ),
     "in_source": FindingKind(
-        "Holdout text in the candidate", "The candidate has seen these. Move them to dev.", fix="to dev"
+        "Holdout text in the candidate",
+        "Take their text out of the candidate. If it must stay, move them to dev, which may flatter the holdout.",
+        fix="to dev",
     ),
     "near_leak": FindingKind(
         "Near-leaks",

@@ -18,8 +18,8 @@ from workbench.hygiene.file_text import letters_of_file, letters_of_texts
 from workbench.hygiene.texts import Texts, batches
 from workbench.suite.model import Suite
 
-_LONG, _SHORT, _LONGEST = 16, 6, 80
-"""Lengths in letters and digits. Of a text that is longer still, only the beginning is searched for."""
+_SHORT, _LONG, _CUT, _LONGEST = 6, 16, 40, 80
+"""Lengths in letters and digits. Of a text that is longer than the last two, those beginnings are searched for."""
 _FEWEST_SHORT = 5
 """A short text may be in a rule by chance. Short texts count only in a file with this many, and half of them all."""
 _BATCH_LETTERS = 32 * limits.MB
@@ -66,11 +66,15 @@ class HoldoutSearch:
     @cached_property
     def keys(self) -> pl.DataFrame:
         """`case`, `key`, and the key's `start`."""
-        texts = self._texts(self._secret).with_columns(col("text").str.head(4 * _LONGEST))
+        texts = self._texts(self._secret)
         # Files are put in lower case only within ASCII, so a text in another script is also sought in lower case.
         other = texts.filter(col("text").str.len_bytes() != col("text").str.len_chars())
         texts = pl.concat([texts, other.with_columns(col("text").str.to_lowercase())])
-        keys = texts.select("case", key=_letters(texts["text"]).str.head(_LONGEST))
+        keys = texts.select("case", key=_letters(texts["text"].str.head(4 * _LONGEST)).str.head(_LONGEST))
+        # An example is often cut short. A beginning that different texts share is only a stock phrase.
+        cut = keys.filter(col("key").str.len_bytes() > _CUT).with_columns(whole="key", key=col("key").str.head(_CUT))
+        stock = cut.filter(col("key").is_duplicated()).filter(col("whole").n_unique().over("key") > 1)["key"]
+        keys = pl.concat([keys, cut.filter(~col("key").is_in(stock.implode())).drop("whole")])
         size = col("key").str.len_bytes()
         keys = keys.filter(size >= _SHORT).with_columns(short=size < _LONG)
         return keys.with_columns(start=col("key").str.head(pl.when("short").then(_SHORT).otherwise(_LONG)))

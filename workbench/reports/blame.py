@@ -115,7 +115,8 @@ def _notes(result: Result, blame: Blame, groups: list[Together]) -> list[Note]:
         words = f"The system varies: no edit is blamed for {cases(blame.varying)}, which flipped by themselves."
         notes.append(Note(f"{words} `workbench diff --noise` measures this.", "warn"))
     if blame.unexplained:
-        notes.append(Note(f"No edit explains {cases(blame.unexplained)}. {UNEXPLAINED.capitalize()}.", "dim"))
+        cause = "The baseline's answer may have been chance" if blame.varying else UNEXPLAINED.capitalize()
+        notes.append(Note(f"No edit explains {cases(blame.unexplained)}. {cause}.", "dim"))
     if blame.newer_files:
         files = some(blame.newer_files, 4)
         notes.append(Note(f"Not blamed, since {one_line(blame.since, 60)} did not have it yet: {files}.", "dim"))

@@ -52,7 +52,10 @@ def facts(result: Result, answered: str | None = None) -> list[str]:
 
 
 def evidence(result: Result) -> str:
-    return EVIDENCE[evidence_level(result)]
+    level = evidence_level(result)
+    if level == "holdout" and result.provenance.baseline is None:
+        return f"{EVIDENCE[level]} With no baseline, a candidate that was trained on it would go unnoticed."
+    return EVIDENCE[level]
 
 
 def counts(result: Result | Totals) -> str:
@@ -95,7 +98,8 @@ def give_or_take(row: LineResult) -> str:
     """How far the interval of the row's change reaches, such as `±0.089`."""
     if row.change_interval is None or row.paired is None or row.baseline is None:
         return ""
-    return f"±{row.figure(max(abs(end - row.paired + row.baseline) for end in row.change_interval))}"
+    reach = max(abs(end - row.paired + row.baseline) for end in row.change_interval)
+    return f"±{row.figure(reach)}" if reach < row.metric.high - row.metric.low else "±any"
 
 
 def short(fingerprint: str) -> str:

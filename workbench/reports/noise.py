@@ -8,7 +8,7 @@ from workbench.result.noise import Noise, NoisyBound
 _MOST_BOUNDS = 40
 ADVICE = (
     "Noise alone may decide these lines, and it never excuses one. Make the system steadier, "
-    "raise `attempts` and set `passes_when`, add cases, or loosen the bound."
+    "raise `attempts` (with `passes_when`, for `pass_rate` and `regressions`), add cases, or loosen the bound."
 )
 
 

@@ -96,15 +96,12 @@ def fitting_warnings(gate: Gate) -> Iterator[str]:
         holds = "holds" if len(in_files) == 1 else "hold"
         yield (
             f"{some(list(in_files), 3)} {holds} the text of {count(len(ids), 'holdout case')} ({some(ids, 4)}), "
-            f"and no pass may rest on those. Take the text out, or move the cases to dev with `workbench move`. "
-            f"If this is only a cache of the candidate's own answers, say so with `workbench explain`."
+            f"and no pass may rest on those. Take the text out of the candidate's files. "
+            f"If this is only its own cache or log, say so with `workbench explain`."
         )
     gain = gate.suspect_gain
     if gain and not gate.gain_needs_reason and not gate.evidence.gain_reason:
-        yield (
-            f"The gain may be fitted: {gain.words}. Chance alone would seldom give such a gap (p = {gain.p:.2g}), "
-            f"though not so seldom that it stops a pass."
-        )
+        yield f"The gain may be fitted: {gain.words}. {gain.warning}."
     compared = gate.baseline_cases is not None and "dev" in gate.evidence.cases
     if not compared or gate.verdict != "pass" or gate.evidence.gain_reason:
         return
