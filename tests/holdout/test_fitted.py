@@ -4,6 +4,8 @@ import json
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from workbench.result.saved import load_saved_runs
 
 SIGNED = ("--reason", "checked", "--role", "release owner")
@@ -106,7 +108,7 @@ def test_a_reason_clears_a_file_for_just_the_cases_that_it_held(project, tickets
 
 
 def test_a_file_that_the_candidate_writes_is_not_searched(project, tickets):
-    log = 'plain = predict\npredict = lambda t: print(t, file=open("log.txt", "a+")) or plain(t)\n'
+    log = 'plain = predict\npredict = lambda t: print(t, file=open("log.txt", "a")) or plain(t)\n'
     project.notes(FLOOR, cases=tickets.cases, code=tickets.code("invoice", "refund") + log)
     assert project.gate().passed and project.gate().passed
 
@@ -210,3 +212,18 @@ def test_a_lead_in_too_few_groups_is_warned_of(project, tickets):
     tickets.fit()
     result = project.gate()
     assert result.passed and "too few groups to tell that from chance" in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'K = json.load(open("known"))\nwith open("known", "w") as saved:\n    json.dump(K, saved)\n',
+        'with open("known", "r+") as file:\n    K = json.load(file)\n    file.write(" ")\n',
+    ],
+)
+def test_writing_to_an_export_does_not_hide_it(project, tickets, code):
+    project.write("known", json.dumps(tickets.refunds))
+    lookup = 'predict = lambda t: "billing" if t in K or "invoice" in t else "other"\n'
+    project.notes(FLOOR, cases=tickets.cases, code="import json\n" + code + lookup)
+    result = project.gate()
+    assert (result.verdict, list(result.gate.evidence.in_files)) == ("undecided", ["known"])

@@ -46,6 +46,7 @@ class PythonSource(LiveSource):
         super().__init__(setup, pool)
         self._workers: list[Worker] = []
         self._batch = False
+        self._read_then_changed: set[Path] = set()
         self._interrupted = False
         """Whether its workers were ended in the middle of a run, so that they can no longer be inspected."""
         self._stateless = False
@@ -146,9 +147,10 @@ class PythonSource(LiveSource):
         return not self.use.only_looked_at.issuperset(self.tracked.copies_of(path))
 
     def files_given(self) -> dict[Path, str]:
-        """Another Python only looks at a module whose bytecode it then reads."""
+        # Another Python only looks at a module whose bytecode it then reads.
         unread = {path for path in self.use.only_looked_at if path.suffix != ".py"}
-        return {path: digest for path, digest in super().files_given().items() if path not in unread}
+        given = {path: digest for path, digest in super().files_given().items() if path not in unread}
+        return given | {path: digest_of(str(path)) for path in self._read_then_changed if path.is_file()}
 
     def all_that_it_saw(self) -> object | None:
         # A file that it changed is not tracked, although it may have read what was there before.
@@ -278,7 +280,7 @@ class PythonSource(LiveSource):
             path = Path(note.path)
             self.use[note.kind].add(path)
             if note.kind is Seen.WRITTEN:
-                self.tracked.files.pop(path, None)  # What the code writes is not among its inputs.
+                self._untrack(path)
             elif note.kind is Seen.LIBRARY:
                 self.pool.installed.watch([path.parent])
             elif note.kind in INPUTS and path not in self.use[Seen.WRITTEN]:
@@ -300,7 +302,14 @@ class PythonSource(LiveSource):
         for path in self.use[Seen.UPDATED] & self.tracked.files.keys():
             if not self.tracked.is_unchanged(path, *self.tracked.files[path]):
                 self.use[Seen.WRITTEN].add(path)
-                del self.tracked.files[path]
+                self._untrack(path)
+
+    def _untrack(self, path: Path) -> None:
+        """What the code writes is not among its inputs. It may still have looked answers up in what was there."""
+        stamp, _ = self.tracked.files.pop(path, ((), ""))
+        was_read = path in self.use[Seen.READ] or (self.pool.observes and path in self.use[Seen.UPDATED])
+        if was_read and stamp and stamp[0]:
+            self._read_then_changed.add(path)
 
     @property
     def outputs(self) -> set[Path]:
