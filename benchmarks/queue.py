@@ -13,12 +13,13 @@ import random
 import statistics
 import sys
 import tempfile
+import time
 from collections import Counter, defaultdict
 from functools import partial
 from pathlib import Path
 
 from benchmarks.data import rows as generated_rows
-from benchmarks.terminal import terminal
+from benchmarks.terminal import Terminal, terminal
 from benchmarks.timing import WORKBENCH
 from workbench.editing import label_changes
 from workbench.editing.editor import CaseEditor
@@ -134,10 +135,23 @@ def count_keys(messages: list[tuple[str, str]], seed: int) -> None:
     )
 
 
-def time_keys(size: int) -> dict[str, list[float]]:
-    """The seconds from each key to its effect on a real terminal. The keys come faster than they can be written."""
+def screen_seconds(term: Terminal) -> float:
+    """The CPU time of the screen's own thread, which other work on the machine hardly changes. It is 0 off Linux."""
+    stats = Path(f"/proc/{term.process.pid}/task/{term.process.pid}/schedstat")
+    return int(stats.read_text().split()[0]) / 1e9 if stats.exists() else 0
+
+
+def time_keys(size: int) -> dict[str, list[tuple[float, float]]]:
+    """The seconds from each key to its effect on a real terminal, by the clock and in the screen's CPU time."""
     rows = list(generated_rows(size + 10 * INTENTS, INTENTS))
-    times: dict[str, list[float]] = defaultdict(list)
+    times: dict[str, list[tuple[float, float]]] = defaultdict(list)
+
+    def press(term: Terminal, name: str, key: str, words: str) -> None:
+        term.settle()
+        start, used = time.perf_counter(), screen_seconds(term)
+        os.write(term.ours, key.encode())
+        times[name].append((term.wait(words) - start, screen_seconds(term) - used))
+
     with tempfile.TemporaryDirectory() as folder:
         editor = queued(Path(folder), [row["text"] for row in rows[10 * INTENTS :]])
         known = [row | {"split": "dev"} for row in rows[: 10 * INTENTS]]
@@ -148,39 +162,39 @@ def time_keys(size: int) -> dict[str, list[float]]:
             os.write(term.ours, b"\r")
             term.wait("Label these rows", 120)
             for _ in range(ROUNDS):
-                times["page: untick"].append(term.key("a", "another label"))
+                press(term, "page: untick", "a", "another label")
                 term.key("a", "✓")
                 left -= 26
-                times["page: Enter"].append(term.key("\r", f"{left:,} rows left"))
+                press(term, "page: Enter", "\r", f"{left:,} rows left")
             os.write(term.ours, b"\x1b")
             term.wait("a page at a time", 120)
             term.settle(0.5)
             os.write(term.ours, b"jj\r")
             term.wait("then Enter", 120)
             for done in range(1, ROUNDS + 1):
-                times["card: ↓"].append(term.key(DOWN, "Enter takes"))
-                times["card: Enter"].append(term.key("\r", f" {done}/"))
-            times["card: Ctrl+Z"].append(term.key("\x1a", f" {ROUNDS - 1}/"))
+                press(term, "card: ↓", DOWN, "Enter takes")
+                press(term, "card: Enter", "\r", f" {done}/")
+            press(term, "card: Ctrl+Z", "\x1a", f" {ROUNDS - 1}/")
         with terminal([WORKBENCH], Path(folder)) as term:
             term.wait("All cases", 60)
-            term.settle(3)
+            term.drain(3)
             os.write(term.ours, b"]")
             term.wait("rows to label", 120)
             for done in range(1, ROUNDS + 1):
-                times["list: Space"].append(term.key(" ", f"{done} selected"))
+                press(term, "list: Space", " ", f"{done} selected")
             term.key("/", "/")
-            term.settle(1)
+            term.drain(1)
             for word in ("topic", "1"):
-                times["list: search"].append(term.key(word, " of "))
+                press(term, "list: search", word, " of ")
     return times
 
 
 def show_times() -> None:
     few, many = time_keys(MESSAGES), time_keys(100_000)
-    print("  milliseconds, median and slowest   2,000 waiting   100,000 waiting")
+    print("  milliseconds as median/slowest, by the clock and then in CPU time: with 2,000 waiting, and with 100,000")
     for key in few:
-        figures = [f"{statistics.median(it[key]) * 1000:8.0f} {max(it[key]) * 1000:6.0f}" for it in (few, many)]
-        print(f"  {key:<33}{'   '.join(figures)}")
+        columns = [[ms * 1000 for ms in column] for times in (few, many) for column in zip(*times[key], strict=True)]
+        print(f"  {key:<16}" + "".join(f"{statistics.median(it):8.0f}/{max(it):<4.0f}" for it in columns))
 
 
 def main() -> None:

@@ -31,7 +31,7 @@ class Waiting:
     def __init__(self, snapshot: CaseSnapshot) -> None:
         self.snapshot = snapshot
         queue, log = Queue(snapshot.suite), LabelLog(snapshot.suite)
-        self._items = queue.items
+        self._items, self._splits = queue.items, snapshot.splits
         self.me = user_name(snapshot.suite.root) or ""
         self.people = log.people
         """Those among whom the work is shared. It is empty if it is not shared."""
@@ -98,7 +98,7 @@ class Waiting:
 
     def split_of(self, item: QueueItem, holdout: bool) -> str | None:
         """The split that a row goes to. `holdout` is its value in that column."""
-        splits = self.snapshot.splits
+        splits = self._splits
         if not splits:
             return None
         if holdout:

@@ -56,7 +56,8 @@ class AnsweringDialog(FormDialog):
         event.prevent_default()
         if self._is_away or not self.is_active:
             return
-        self.say()
+        if self.has_said:
+            self.say()
         with self.complaining():
             if event.key == "ctrl+l":
                 self.labeller = LABELLERS[(LABELLERS.index(self.labeller) + 1) % len(LABELLERS)]

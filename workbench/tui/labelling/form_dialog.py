@@ -40,6 +40,7 @@ class FormDialog(ModalScreen[Done | None]):
         super().__init__()
         self.editor, self.snapshot = editor, snapshot
         self.box, self.messages = Vertical(id="box"), Static(id="messages")
+        self.has_said = False
         self.background = Background(self.call_later)
 
     @property
@@ -51,6 +52,7 @@ class FormDialog(ModalScreen[Done | None]):
         self.app.clear_notifications()
 
     def say(self, *lines: Content) -> None:
+        self.has_said = bool(lines)
         self.messages.update(Content("\n").join(lines))
 
     def complain(self, error: BaseException) -> None:

@@ -71,6 +71,7 @@ class PageDialog(AnsweringDialog):
         """For each row that was looked at on this page, the label of each digit."""
         self._new_labels: set[str] = set()
         self._warned_on: _Sheet | None = None
+        self._shown_title = ""
         self._said: tuple[Content, ...] = ()
         self.heading, self.lines, self.below = Static(id="heading"), Static(id="rows"), Static(id="below")
 
@@ -102,7 +103,7 @@ class PageDialog(AnsweringDialog):
 
     def say(self, *lines: Content) -> None:
         """A message takes the place of the lines under the page, so that it hides no row."""
-        self._said = lines
+        self._said, self.has_said = lines, bool(lines)
         if lines:
             self.draw()
 
@@ -218,7 +219,8 @@ class PageDialog(AnsweringDialog):
     def draw(self) -> None:
         sheet, width = self.sheet, self.box.size.width or self.app.size.width - 4
         title = f"Label these rows as {one_line(sheet.page.label, 50)}" if sheet else "Pages"
-        self.box.border_title = toned(title)
+        if title != self._shown_title:
+            self._shown_title, self.box.border_title = title, toned(title)
         left = toned(f"{count(self.pile.left, 'row')} left for dev", "muted")
         self.heading.update(justified(left, self.by_whom(), width), layout=False)
         self.lines.update(Content("\n").join(self._rows(sheet, width)), layout=False)

@@ -33,7 +33,11 @@ from workbench.tui.labelling.picker import Picker
 from workbench.tui.labelling.suggester import LabelSuggester
 from workbench.tui.text import fit, justified, progress_bar, toned
 
-_TEXT_CHARACTERS, _RECENT = 20_000, 3
+_TEXT_CHARACTERS, _RECENT, _CARD_MARGINS = 20_000, 3, 4
+_GROWTH = 1.03
+"""The model is fitted again once the cases have grown by this factor."""
+_SURE_HEIGHT = 4
+"""A longer text may have a scrollbar, which changes where it wraps."""
 _KEYS = "Tab skip · Shift+Tab correct · Ctrl+U unsure · Del drop · Ctrl+Z undo"
 _MORE_KEYS = " · Ctrl+E full form · Esc back"
 _WORD_KEYS = "← → a word · Shift+→ more · Backspace unmarks · Enter ends · 0 for none"
@@ -75,6 +79,9 @@ class QueueDialog(AnsweringDialog):
         self._rankings: dict[int, dict[str, list[str]]] = {}
         """A row keeps the ranking that it was first shown with, so that a wrong answer cannot change it."""
         self._progress: Progress | None = None
+        self._fitted_on = len(self.snapshot.cases)
+        self._drawn: dict[Static, object] = {}
+        self._heights: dict[Static, int] = {}
         self.suggester = LabelSuggester(self, lambda: None)
         self.bar, self.text, self.status = Static(id="progress"), Static(), Static(id="status")
         self.page = VerticalScroll(self.text, id="case", can_focus=False)
@@ -96,6 +103,8 @@ class QueueDialog(AnsweringDialog):
             self.draw()
 
     def on_resize(self) -> None:
+        is_wide = self.app.size.width > len(_KEYS + _MORE_KEYS) + 8
+        self.box.border_subtitle = toned(_KEYS + _MORE_KEYS if is_wide else _KEYS)
         self.call_after_refresh(self.draw)
 
     def _in_question(self) -> list[str]:
@@ -117,7 +126,9 @@ class QueueDialog(AnsweringDialog):
 
         if not self.writer.busy:
             self.background.start("files", self._read_files, follow, self.complain)
-            if any(len(entries) > MOST_WITH_DIGITS for entries in self.choices.values()):
+            has_grown = len(self.snapshot.cases) > self._fitted_on * _GROWTH
+            if has_grown and any(len(entries) > MOST_WITH_DIGITS for entries in self.choices.values()):
+                self._fitted_on = len(self.snapshot.cases)
                 self.suggester.learn(self._in_question())
         self.draw()
 
@@ -254,13 +265,20 @@ class QueueDialog(AnsweringDialog):
 
     def draw(self) -> None:
         width, row = self.box.size.width or self.app.size.width - 4, self.row
-        self.box.border_subtitle = toned(_KEYS + _MORE_KEYS if width > len(_KEYS + _MORE_KEYS) + 4 else _KEYS)
         bar = progress_bar("", self.rows.height - len(self.todo), self.rows.height)
-        self.bar.update(justified(bar, self.by_whom(), width), layout=False)
+        self._put(self.bar, justified(bar, self.by_whom(), width), width)
         self.picker.visible = self.card is not None and self.note is None
-        self.text.update(self._message(row))
-        self.status.update(Content("\n").join(self._status(row)))
-        self.recent.update(Content("\n").join([*self._recent(width), *self.fault_lines()]))
+        self._put(self.text, self._message(row), width - _CARD_MARGINS)
+        self._put(self.status, Content("\n").join(self._status(row)), width)
+        self._put(self.recent, Content("\n").join([*self._recent(width), *self.fault_lines()]), width)
+
+    def _put(self, part: Static, text: Content, width: int) -> None:
+        """A layout takes longer than all else that a key does, so there is one only if the text's height changes."""
+        if self._drawn.get(part) == (text.plain, text.spans, width):
+            return
+        height = sum(len(line.wrap(width)) or 1 for line in text.split(allow_blank=True)) if text else 0
+        part.update(text, layout=height != self._heights.get(part) or height > _SURE_HEIGHT)
+        self._drawn[part], self._heights[part] = (text.plain, text.spans, width), height
 
     def _message(self, row: int | None) -> Content:
         if row is None:
