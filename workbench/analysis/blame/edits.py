@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import sha256
 
 from workbench.analysis.blame.changes import Change, undone
@@ -58,6 +58,12 @@ def _file_wording(old: bytes | None, new: bytes | None) -> Wording:
     return Wording("removed file" if new is None else "changed file", removed, added)
 
 
+@lru_cache(maxsize=4)
+def _rule_index(file: str, tree: SyntaxTree, labels: tuple[str, ...]) -> RuleIndex:
+    """The screen compares every save with the same old version, so that version's rules are found once."""
+    return RuleIndex(tree, find_rules(file, tree.text, labels) if is_rule_format(file) else [])
+
+
 class _Versions:
     """The old and the new text of one file."""
 
@@ -74,7 +80,7 @@ class _Versions:
         self.changes = changes_between(self.old, self.new)
 
     def _rules(self, tree: SyntaxTree) -> RuleIndex:
-        return RuleIndex(tree, find_rules(self.file, tree.text, self.labels) if is_rule_format(self.file) else [])
+        return _rule_index(self.file, tree, tuple(self.labels))
 
     @cached_property
     def _old_rules(self) -> RuleIndex:
