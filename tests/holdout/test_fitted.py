@@ -227,3 +227,13 @@ def test_writing_to_an_export_does_not_hide_it(project, tickets, code):
     project.notes(FLOOR, cases=tickets.cases, code="import json\n" + code + lookup)
     result = project.gate()
     assert (result.verdict, list(result.gate.evidence.in_files)) == ("undecided", ["known"])
+
+
+def test_an_old_baseline_that_does_not_load_does_not_cancel_the_review(project, tickets):
+    project.write("old.py", "raise ImportError")
+    project.write("new.py", tickets.code("invoice"))
+    tickets.start("invoice", "refund", rest='[baseline]\npython = "old.py:predict"\n' + FLOOR)
+    project.replace("thresholds/notes.toml", "old.py", "new.py")
+    project.write("cases/notes.jsonl", tickets.cases[1:])
+    done = project.run("gate", "--against", "main", "--analyse", "0")
+    assert done.returncode == 1 and "does not load" in done.stdout and "itself failed" not in done.stderr

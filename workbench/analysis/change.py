@@ -15,7 +15,6 @@ from msgspec import structs
 from workbench.analysis.blame.search import find_blame
 from workbench.analysis.blame.since import earlier_version
 from workbench.analysis.branch_changes import built_files, other_changes
-from workbench.analysis.time_limit import with_time_limit
 from workbench.analysis.traffic import TrafficStudy
 from workbench.analysis.variants import Variants
 from workbench.base import repo
@@ -27,6 +26,7 @@ from workbench.result.result import Result
 from workbench.run.pipeline import Pipeline
 from workbench.run.publish import same_system_warnings
 from workbench.run.steps import CurrentRun, Run
+from workbench.run.time_limit import with_time_limit
 from workbench.systems.project_guard import ProjectChanged
 from workbench.systems.source import Cancelled, Job, NeedsApproval
 

@@ -65,5 +65,4 @@ def _run(pipeline: Pipeline, commit: Commit, job: Job) -> Result | InputError:
     try:
         return pipeline.run(job)
     except InputError as error:
-        job.cancelled.clear()
         return error

@@ -27,7 +27,7 @@ RARELY, SELDOM, SOMETIMES = 0.001, 0.02, 0.2
 MANY_TRIES = 10
 _CLEARLY = 2
 """The standard errors by which one split must lead the other to be clearly ahead."""
-_USUAL_GAP, _LEAST_GAP = 0.4, 0.15
+_USUAL_GAP, _LEAST_GAP = 0.4, 0.22
 """How much of the baseline's gap between dev and the holdout an honest model usually keeps, and keeps at least."""
 _MOST_TERMS = 10_000
 

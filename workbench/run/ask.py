@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from math import inf
 from typing import TYPE_CHECKING
 
+from workbench.run.time_limit import with_time_limit
 from workbench.systems.answers import Answers
 from workbench.systems.cost import Calls, Cost, NeedsApproval
 from workbench.systems.source import Job, Request, Source
@@ -84,6 +86,7 @@ def _ran_the_same_code(sources: Mapping[str, Source]) -> bool:
 def _ask_together(sources: Mapping[str, Source], request: Request, job: Job) -> tuple[dict[str, pl.DataFrame], Cost]:
     frames: dict[str, pl.DataFrame] = {}
     unpaid: list[Calls] = []
+    job = with_time_limit(job, inf)  # Cancelling this copy leaves the caller's job fit for another run.
     with ThreadPoolExecutor(len(sources)) as pool:
         pending = {role: pool.submit(source.answers, request, job) for role, source in sources.items()}
         try:

@@ -85,5 +85,5 @@ class Answers(Struct, frozen=True):
     earlier_cases: Callable[[], Cases | None]
     """For a system from git, this loads the cases as that commit has them."""
     files_given: dict[Path, str] = {}
-    """The digest of each file whose real bytes the system read and did not write."""
+    """The digest of each file whose real bytes the system read, unless it made that file."""
     build: Build | None = None

@@ -19,7 +19,6 @@ from workbench.analysis.fix.steps import Step
 from workbench.analysis.fix.undoing import Undoer
 from workbench.analysis.rules.rule_set import RuleSet
 from workbench.analysis.rules.trials import Trials
-from workbench.analysis.time_limit import with_time_limit
 from workbench.analysis.variants import Variants
 from workbench.base.changeset import ChangeSet
 from workbench.base.errors import InputError
@@ -29,6 +28,7 @@ from workbench.gate.status import Verdict
 from workbench.result.fix import DevCounts, DevScore, Fix, FixStep
 from workbench.result.veil_values import veiled
 from workbench.run.steps import Run
+from workbench.run.time_limit import with_time_limit
 from workbench.systems.forks import ForkPool
 from workbench.systems.source import Cancelled, Job
 
