@@ -12,7 +12,7 @@ from workbench.analysis.rules.occurrences import Matches
 from workbench.analysis.rules.rounds import Outcome, Removal
 from workbench.analysis.rules.trials import Trials
 
-FEWEST_RUNS, BUDGET = 3, 5000
+FEWEST_RUNS, BUDGET = 2, 5000
 """Many pairs share a run, each on a case of its own. A pair that fits into no run within the budget is left out."""
 MOST_SUSPECTS = 2
 

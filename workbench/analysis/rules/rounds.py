@@ -178,8 +178,10 @@ class Rounds(Generic[R]):
     def _dealt(self, earlier: Sequence[Sequence[R]]) -> list[list[R]]:
         """Random groups in which no case is touched twice, or each rule alone where rounds would not pay."""
         load = Counter(case for cases in self.touched.values() for case in cases)
-        # With one group more than the busiest case needs, every case has a group that should leave it as it is.
-        size = max(self.fewest_groups, max(load.values(), default=0) + 1)
+        # A group that should leave a case as it is checks the guess best. All but the very busiest cases get one.
+        most = max(load.values(), default=0)
+        busiest = sum(rules == most for rules in load.values())
+        size = max(self.fewest_groups, most if busiest < len(self.cases) // 100 else most + 1)
         rounds_have_failed = self.spent > len(self.touched) * (START_COST + len(self.cases))
         if len(self.touched) <= 3 * size or rounds_have_failed:
             return [[rule] for rule in self.touched]
