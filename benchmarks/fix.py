@@ -91,7 +91,11 @@ def compare(kind: str, root: Path, dev: list[dict], holdout: list[dict], seed: i
     subprocess.run(git, shell=True, cwd=root, check=True)
     (root / "candidates/rules.py").write_text(source(kind, new))
     started = time.perf_counter()
-    found = json.loads(subprocess.run([WORKBENCH, "fix", "--apply", "--json"], cwd=root, capture_output=True).stdout)
+    found = json.loads(
+        subprocess.run(
+            [WORKBENCH, "fix", "--apply", "--json", "--seconds", "300"], cwd=root, capture_output=True
+        ).stdout
+    )
     seconds = time.perf_counter() - started
     patched = runpy.run_path(str(root / "candidates/rules.py"))["RULES"]
     assert found["verdict"] == "pass" and on_dev.passing(patched)[sorted(must_pass)].all(), found

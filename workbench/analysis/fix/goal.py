@@ -5,7 +5,7 @@ No outcome of a holdout case is read here. Of the real gate, it knows only which
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
 import polars as pl
@@ -18,6 +18,9 @@ from workbench.gate.verdict import Gate
 from workbench.result.splits import gates_holdout, on_dev
 
 MOST_STEPS = 60
+MOST_PHRASES = 24
+"""Once the gain is kept, a patch grows to no more new phrases than a person will read."""
+_WITH_PHRASES = ("narrow", "exception", "add")
 FLOOR_STEPS = 20
 """Dev cannot tell when a floor on the holdout is reached, so the search for one takes this many of its best steps."""
 
@@ -39,6 +42,8 @@ class Stage:
     is_urgent: bool = False
     """An urgent step must lessen the faults, whatever it costs. Any other must gain cases, and add no fault."""
     most_steps: int = MOST_STEPS
+    steps: Literal["any", "undo", "add"] = "any"
+    """The kinds of step that it may take."""
 
 
 class Goal:
@@ -90,7 +95,7 @@ class Goal:
     def stages(self) -> Iterator[Stage]:
         yield Stage(lambda draft: self.must_pass - draft.passing, is_urgent=True)
         yield Stage(lambda draft: self._against(draft, counts_only=True), is_urgent=True)
-        yield Stage(self._lost)
+        yield Stage(self._lost, steps="add")
         others = [row for row in self._failing_for_real if row.metric.headline is None]
         if others:
             yield Stage(self.broken)
@@ -104,8 +109,11 @@ class Goal:
         return self.passed_before - draft.passing
 
     def _lost(self, draft: Draft) -> set[int]:
-        """The cases that the patch has cost, for as long as it has fewer right than the change had."""
-        return self.start.passing - draft.passing if len(draft.passing) < len(self.start.passing) else set()
+        """The cases that the patch has cost. Gains on dev flatter a phrase, so it wins back more than it must."""
+        added = sum(len(step.after) - (step.kind == "narrow") for step in draft.steps if step.kind in _WITH_PHRASES)
+        if added >= MOST_PHRASES and len(draft.passing) >= len(self.start.passing):
+            return set()
+        return self.start.passing - draft.passing
 
     def _against(self, draft: Draft, counts_only: bool = False) -> set[int]:
         """The cases that count against a line that fails on dev."""

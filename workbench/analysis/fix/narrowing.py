@@ -14,14 +14,15 @@ import regex
 
 from workbench.analysis.fix.phrases import LEAST_SUPPORT, UNSPACED
 from workbench.analysis.fix.steps import Step, on_rule
-from workbench.analysis.rules.edit import beside, with_text, without
+from workbench.analysis.rules.edit import replaced_by, with_text
 from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.rule_set import RuleSet
 
 MOST_PHRASES, MOST_EXCEPTIONS = 3, 2
 MOST_TEXTS = 2000
-_WORD = rf"(?:[{UNSPACED}]|[\w'--[{UNSPACED}]]+)"
-_REST_OF_WORD = rf"[\w--[{UNSPACED}]]*"
+_LETTER = rf"[\w--[{UNSPACED}]]"
+_WORD = rf"(?:[{UNSPACED}]|{_LETTER}+(?:'{_LETTER}+)?)"
+_REST_OF_WORD = f"{_LETTER}*"
 _BEFORE = regex.compile(rf"(?rV1)({_WORD} ?)?({_WORD} ?)?({_REST_OF_WORD})$")
 _AFTER = regex.compile(rf"(?V1)({_REST_OF_WORD})([ /]?{_WORD})?( ?{_WORD})?")
 _CONTEXT = 60
@@ -158,11 +159,4 @@ def _with_pattern(pattern: str, rule_set: RuleSet, rule: Rule) -> dict[str, str]
 
 
 def _replaced_by(phrases: tuple[str, ...], rule_set: RuleSet, rule: Rule) -> dict[str, str]:
-    """The copies go above the rule, where they stay under its comment and away from the next rule's."""
-    key, is_pattern = rule_set.keys[rule], rule.kind == "pattern"
-    for phrase in phrases if is_pattern else phrases[:-1]:
-        rule_set = rule_set.with_texts(beside(rule_set.sources, rule, phrase, before=True)[0])
-        rule = rule_set.rule_with(key)
-    if is_pattern:
-        return without(rule_set.sources, [rule])
-    return with_text(rule_set.sources, rule, phrases[-1])
+    return replaced_by(rule_set.sources, rule, phrases)

@@ -1,8 +1,8 @@
 """The search for a patch. It proposes many steps, runs each, takes the best few, and checks those on every case."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
-from typing import Literal
 
 from workbench.analysis.fix.adding import Adder, is_mostly_new
 from workbench.analysis.fix.culprits import Culprits
@@ -18,14 +18,12 @@ GAINS_AT_ONCE = 4
 FEW_TARGETS = 40
 """Up to this many urgent cases, phrases are sought for each single one."""
 
-Steps = Literal["any", "undo", "add"]
-
 
 class Search:
     """It may be stopped at any time, since the figures of `best` have always been checked on every readable case."""
 
-    def __init__(self, start: Draft, goal: Goal, undoer: Undoer | None = None, steps: Steps = "any") -> None:
-        self.draft, self.goal, self.undoer, self.steps = start, goal, undoer, steps
+    def __init__(self, start: Draft, goal: Goal, undoer: Undoer | None = None) -> None:
+        self.draft, self.goal, self.undoer = start, goal, undoer
         self.undone: Draft | None = None
         """The patch that only undoes edits."""
         self.adder = Adder(start)
@@ -51,14 +49,14 @@ class Search:
 
     def _undo_only(self) -> Iterator[None]:
         """Undoing the guilty edits is quick, and so gives a first patch in case the time runs out."""
-        start, self.steps = self.draft, "undo"
+        start = self.draft
         try:
             for stage in islice(self.goal.stages(), 2):
-                for _ in self.complete(stage):
+                for _ in self.complete(replace(stage, steps="undo")):
                     self.undone = self.draft
                     yield
         finally:
-            self.draft, self.steps = start, "any"
+            self.draft = start
 
     def complete(self, stage: Stage) -> Iterator[None]:
         while len(self.draft.counted) < stage.most_steps:
@@ -82,11 +80,11 @@ class Search:
 
     def _proposals(self, stage: Stage, targets: set[int]) -> list[Proposal]:
         draft, found = self.draft, list[Proposal]()
-        if self.undoer:
+        if self.undoer and stage.steps != "add":
             found += self.undoer.proposals(draft, targets)
-        if self.steps == "undo" or not draft.rule_set.rules:
+        if stage.steps == "undo" or not draft.rule_set.rules:
             return found
-        if self.steps == "add":
+        if stage.steps == "add":
             return self.adder.for_many(draft, targets)
         is_pressing = stage.is_urgent and len(targets) <= FEW_TARGETS
         barred = self.goal.must_pass | targets if is_pressing else self.goal.must_pass

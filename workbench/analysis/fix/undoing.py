@@ -30,7 +30,8 @@ class Undoer:
             needles = tuple(needle for part in own for needle in part.needles) if main.needles else ()
             self.steps.append(Step("undo", main.file, main.line, shown.summary(main), parts=own, needles=needles))
         self._unsearched = set(maybe_broken)
-        self._sets: set[EditSet] = set()
+        self._sets: dict[int, EditSet | None] = {}
+        """For each case that was searched, the edits to undo."""
 
     def proposals(self, draft: Draft, targets: set[int]) -> list[Proposal]:
         """For each of some failing cases, the fewest edits that must be undone for it to pass."""
@@ -44,9 +45,10 @@ class Undoer:
                 return [at for at in left if not self.steps[at].needles or case in matches[self.steps[at]]]
 
             searches = {case: smallest(likely(case), left) for case in cases}
-            self._sets.update(filter(None, solved(searches, lambda asked: self._passes(draft, asked)).values()))
+            self._sets.update(solved(searches, lambda asked: self._passes(draft, asked)))
         found = []
-        for edits in sorted({tuple(sorted(edits.intersection(left))) for edits in self._sets} - {()}):
+        sets = [edits for case, edits in self._sets.items() if edits and case in targets]
+        for edits in sorted({tuple(sorted(edits.intersection(left))) for edits in sets} - {()}):
             steps = tuple(self.steps[at] for at in edits)
             found.append(steps)
             if len(steps) == 1:

@@ -5,7 +5,7 @@ Each function takes the texts by file name, and gives the new text of each file 
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from workbench.analysis.rules.find import parts_of
 from workbench.analysis.rules.find.matchers import matching_strings
@@ -14,7 +14,7 @@ from workbench.analysis.syntax.nodes import Node
 from workbench.analysis.syntax.pieces import rewritten
 from workbench.analysis.syntax.series import Replacement, Series, TextSpan, edited, replaced
 
-__all__ = ["beside", "moved", "parts_of", "with_text", "without"]
+__all__ = ["beside", "moved", "parts_of", "replaced_by", "with_text", "without"]
 
 # What a pattern has around its words, which a copy with other words keeps.
 _WRAPPED = re.compile(r"(?:\(\?i\))?(?:\\b)?(.*?)(?:\\b)?", re.DOTALL)
@@ -87,20 +87,14 @@ def beside(
     slot = rule.slot
     assert slot
     source = sources[rule.file]
-    part, new = slot.part, phrase
-    if rule.kind == "pattern":
-        part, new = _inside_word_boundaries(slot), _as_pattern(phrase)
-    changes = [rewritten(source, slot.string, part, new), *also]
+    part, new = _as_text_of(rule, slot, phrase)
+    changes = [*_matching(source, rule, slot, phrase), *also]
     if label is not None and label != rule.label:
         assert slot.label
         changes.append(_whole(source, slot.label, label))
-    if slot.name:
-        changes.append(_whole(source, slot.name, phrase))
 
-    start, end = rule.span
-    if all(start <= span[0] and span[1] <= end for span, _ in changes):
-        shifted = [((span[0] - start, span[1] - start), text) for span, text in changes]
-        copy = replaced(source[start:end], shifted)
+    copy = _copy_of(source, rule, changes)
+    if copy is not None:
         if place is None:
             place = rule.index if before else rule.index + 1
         insertions = edited(source, rule.series, (), {place: [copy]})
@@ -114,6 +108,44 @@ def beside(
     both = [copy, value] if before else [value, copy]
     change = _whole(source, slot.string, rule.series.joiner.join(both))
     return {rule.file: replaced(source, [change])}, source.count("\n", 0, change[0][0]) + 1
+
+
+def replaced_by(sources: Mapping[str, str], rule: Rule, phrases: Sequence[str]) -> dict[str, str]:
+    """Puts a copy of the rule for each literal phrase in its place. The rule needs a slot."""
+    slot = rule.slot
+    assert slot
+    source = sources[rule.file]
+    copies = [_copy_of(source, rule, _matching(source, rule, slot, phrase)) for phrase in phrases]
+    written = [copy for copy in copies if copy is not None]
+    if len(written) < len(copies):
+        # The rule is a piece of a string whose quotes cannot hold a phrase, so the whole string gets other quotes.
+        value, texts = slot.string.value, [_as_text_of(rule, slot, phrase) for phrase in phrases]
+        joined = rule.series.joiner.join(value[: part[0]] + new + value[part[1] :] for part, new in texts)
+        return {rule.file: replaced(source, [_whole(source, slot.string, joined)])}
+    *first, last = written
+    above = edited(source, rule.series, (), {rule.index: first}) if first else []
+    return {rule.file: replaced(source, [*above, (rule.span, last)])}
+
+
+def _as_text_of(rule: Rule, slot: Slot, phrase: str) -> tuple[TextSpan, str]:
+    """The part of the rule's string that a literal phrase replaces, and the phrase as it is written there."""
+    if rule.kind == "pattern":
+        return _inside_word_boundaries(slot), _as_pattern(phrase)
+    return slot.part, phrase
+
+
+def _matching(source: str, rule: Rule, slot: Slot, phrase: str) -> list[Replacement]:
+    """What makes a copy of the rule match the phrase. A record that has a name is named after the phrase."""
+    changes = [rewritten(source, slot.string, *_as_text_of(rule, slot, phrase))]
+    return [*changes, _whole(source, slot.name, phrase)] if slot.name else changes
+
+
+def _copy_of(source: str, rule: Rule, changes: Sequence[Replacement]) -> str | None:
+    """The rule's text with these changes. None if one of them reaches outside the rule."""
+    start, end = rule.span
+    if not all(start <= span[0] and span[1] <= end for span, _ in changes):
+        return None
+    return replaced(source[start:end], [((span[0] - start, span[1] - start), text) for span, text in changes])
 
 
 def _whole(source: str, string: Node, value: str) -> Replacement:
