@@ -15,6 +15,7 @@ import pytest
 
 import workbench
 from workbench.cli import main
+from workbench.systems import live
 
 ROOT = Path(__file__).parents[1]
 COMMAND = str(Path(sys.executable).with_name("workbench"))
@@ -33,6 +34,7 @@ def pytest_configure(config):
     """Where PYTHONDONTWRITEBYTECODE is set, each process that a test starts would compile the package again."""
     # The command does the same: collecting among so many imported objects costs a tenth of the run.
     gc.set_threshold(100_000)
+    live.KEPT_SECONDS = float("inf")  # On a busy machine, any system could otherwise turn out to be slow.
     if not hasattr(config, "workerinput"):
         compileall.compile_dir(ROOT / "workbench", quiet=2)
 

@@ -154,11 +154,12 @@ class OldGate:
         ledger = [*entries.old_entries, *of_kind(entries.new_entries, Change)]
         plan = plan_gate(suite, cases, Facts(suite, cases, ledger))
         # A judge in the old tree is a new process. Let it reuse the paid answers that today's gate just stored.
-        reuse, job.reuse = job.reuse, True
+        reuse = job.reuse
+        job.reuse, job.reuse_only_paid = True, not reuse
         try:
             return pipeline.evaluate(plan, job, setups, tree).result
         finally:
-            job.reuse = reuse
+            job.reuse, job.reuse_only_paid = reuse, False
 
 
 def _source(system: System | None) -> System | None:

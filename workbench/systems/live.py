@@ -11,17 +11,20 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
+from workbench.base.cache import NAME
 from workbench.systems.answers import Identity
 from workbench.systems.cost import Calls, Cost
 from workbench.systems.process import WorkerPool
 from workbench.systems.source import PRESENT, Job, Request, Setup, Source
-from workbench.systems.store import STORED, Store, question_key
+from workbench.systems.store import KEPT, STORED, Store, question_key
 from workbench.systems.worker.answer_rows import MODEL, as_columns
 
 if TYPE_CHECKING:
     import polars as pl
 
 SLOW_SECONDS = 10
+KEPT_SECONDS = 5
+"""A free system's answers are kept on disk once it has taken this long."""
 _KEY, _NEEDED = ":key", ":needed"
 
 Deliver = Callable[[int, "pl.DataFrame"], None]
@@ -34,12 +37,22 @@ def frame_of(columns: dict[str, list[str | None]]) -> pl.DataFrame:
     return pl.DataFrame([pl.Series(name, cells, pl.String) for name, cells in columns.items()])
 
 
+def _question_keys(questions: pl.DataFrame, structured: bool) -> pl.Series:
+    """The names under which the answers are stored. Unlike `_KEY`, they never change."""
+    import polars as pl
+
+    asked = questions.select("input", "attempt" if "attempt" in questions else pl.lit(0)).iter_rows()
+    return pl.Series([question_key(text, structured, attempt) for text, attempt in asked], dtype=pl.String)
+
+
 class LiveSource(Source):
     live = True
 
     def __init__(self, setup: Setup, pool: WorkerPool) -> None:
         super().__init__(setup, pool)
         self._done, self._seconds = 0, 0.0
+        self._was_slow = False
+        """Whether an earlier run has kept answers for it."""
         self.models: list[str] = []
         """The models that a server says gave the answers in use."""
         self._answered: str | None = None
@@ -167,7 +180,7 @@ class LiveSource(Source):
         # Asking about everything again for each new case would cost a paid or slow system too much.
         may_repeat = not same_needed and not self._is_costly(needed.height)
         questions, store = self._unanswered(questions, structured, job)
-        with self._asking(questions.height, structured, job, store) as ask:
+        with self._keeping(questions, structured, job), self._asking(questions.height, structured, job, store) as ask:
             ask(questions.filter(~pl.col(_NEEDED) & ~pl.col("veiled")))
             due = questions.filter(_NEEDED)
             if needed.height and (may_repeat or due.height == needed.height) and self.keeps_state():
@@ -190,13 +203,48 @@ class LiveSource(Source):
         paid, store = self.setup.system.is_paid, None
         if paid and job.store and questions.height:
             store = Store(self.setup, self.settings(), self.tracked)
-            asked = questions.select("input", "attempt" if "attempt" in questions else pl.lit(0)).iter_rows()
-            names = [question_key(text, structured, attempt) for text, attempt in asked]
-            questions = questions.with_columns(question=pl.Series(names))
+            questions = questions.with_columns(question=_question_keys(questions, structured))
             questions = self._load_stored(store, questions) if job.reuse else questions
+        kept_pace = 0.0
+        if not paid and job.store and job.reuse and not job.reuse_only_paid and questions.height:
+            questions, kept_pace = self._load_kept(questions, structured)
         if questions.height and self._is_costly(questions.height):
             job.pay(Cost.of([Calls(self.setup.role, questions.height, paid=paid)]))
+        self.pace = self.pace or kept_pace
         return questions, store
+
+    def _load_kept(self, questions: pl.DataFrame, structured: bool) -> tuple[pl.DataFrame, float]:
+        """Loads the kept answers of a slow system. Returns the questions that are left, and its pace back then."""
+        if not (self.setup.working_root / NAME / KEPT).exists():
+            return questions, 0
+        from workbench.systems.kept_answers import QUESTION, KeptAnswers
+
+        pace = 0.0
+        for answers, pace in KeptAnswers(self).valid():
+            if QUESTION not in questions:
+                questions = questions.with_columns(_question_keys(questions, structured).alias(QUESTION))
+            found = answers.unique(QUESTION).join(questions.select(QUESTION, _KEY), on=QUESTION)
+            self._add_known([found.drop(QUESTION)] if found.height else [])
+            self._was_slow = True
+            questions = questions.filter(~questions[QUESTION].is_in(found[QUESTION].implode()))
+            if questions.is_empty():
+                self.restart()  # It need not finish loading.
+                return questions, pace
+        return questions, pace
+
+    @contextmanager
+    def _keeping(self, questions: pl.DataFrame, structured: bool, job: Job) -> Iterator[None]:
+        """Keeps the answers that arrive in this block, if the system is free and turns out to be slow."""
+        try:
+            yield
+        finally:
+            is_slow = self._was_slow or self._seconds > KEPT_SECONDS
+            may_keep = job.store and not self.setup.system.is_paid and not self.setup.is_variant
+            if is_slow and may_keep and questions.height and self._known is not None and not self.doubt():
+                from workbench.systems.kept_answers import QUESTION, KeptAnswers
+
+                keys = questions.select(_KEY, _question_keys(questions, structured).alias(QUESTION))
+                KeptAnswers(self).keep(self._known.join(keys, on=_KEY).drop(_KEY, STORED, strict=False))
 
     @contextmanager
     def _asking(

@@ -65,7 +65,9 @@ class Job:
         self.spend = spend
         """Whether paid and slow systems may be asked."""
         self.reuse = reuse
-        """Whether a paid system's stored answers may be used in place of calls."""
+        """Whether the stored answers of a paid or slow system may be used in place of calls."""
+        self.reuse_only_paid = False
+        """Set where a verdict is given, which is worth a wait."""
         self.store = store
         """Whether the answer store is used at all. It is not for sealed cases."""
         self.cancelled = threading.Event()

@@ -33,6 +33,8 @@ from workbench.systems.worker.answer_rows import ERROR, AnswerRow
 from workbench.systems.worker.project_paths import project_files
 
 _FORMAT = 1
+KEPT = "kept-1"
+"""The folder of `kept_answers.py`, which stores the answers of slow systems that are free."""
 STORED = ":stored"
 """When an answer that comes from the store was given."""
 _READ_BY_LIBRARIES = re.compile(r"MODEL|BASE_URL|API_BASE|ENDPOINT|DEPLOYMENT")
@@ -101,7 +103,7 @@ class Store:
         return {question: entry.row | {STORED: entry.at[:19] + "+00:00"} for question, entry in found.items()}
 
     def _environment(self, files: tuple[str, ...]) -> str:
-        return "" if self.setup.system.chat else _environment_mark(self.tracked.root, files)
+        return "" if self.setup.system.chat else environment_mark(self.tracked.root, files)
 
     def _program_files(self) -> dict[str, str]:
         """For a `command`, the mark of each project file that it may read: all but suites, cases and logs."""
@@ -154,7 +156,7 @@ def _entries(path: Path) -> Iterator[_Head | _Answer]:
         yield from (entry for entry, _ in read_log(read_bytes(path, path.name), path.name, _DECODER, _FORMAT))
 
 
-def _environment_mark(root: Path, files: Iterable[str]) -> str:
+def environment_mark(root: Path, files: Iterable[str]) -> str:
     """A hash of the environment variables that the files name. Secrets change no answer, so they are left out."""
     named = set()
     for name in files:

@@ -29,7 +29,7 @@ def command(
     unsuited, rows = unsuited_rows(register, paths) if register else [], []
     for path in paths:
         with watched_job() as job:
-            job.spend, job.reuse = spend, not spend
+            job.spend, job.reuse, job.reuse_only_paid = spend, not spend, True
             rows.append(suite_row(path, job))
     rows += unsuited
     if as_json:

@@ -37,7 +37,7 @@ def command(
     costs = {key: cost for key, cost in given.items() if cost is not None}
     if not all(isfinite(cost) and cost >= 0 for cost in costs.values()):
         raise InputError("A cost needs a number, 0 or more.")
-    with running(suite, overrides, every_split="unless paid") as (pipeline, job):
+    with running(suite, overrides, every_split="unless paid", reuse=True) as (pipeline, job):
         if (loaded := pipeline.read_suite()).spec.score is None:
             raise InputError("There is no threshold to sweep: the suite has no [score] table.", loaded.file)
         result = announced(job, spend, lambda: pipeline.run(job))

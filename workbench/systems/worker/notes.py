@@ -42,6 +42,8 @@ class Seen(Enum):
     READ = "read"
     LOOKED = "looked"
     """The file was looked at or looked for. Its date, or its absence, may matter as much as its content."""
+    DATED = "dated"
+    """The same for a file that is too large to hash for that, so that only its size and date count."""
     LISTED = "listed"
     """The folder was opened by native code or another program, perhaps only to find a module."""
     UPDATED = "updated"

@@ -125,8 +125,8 @@ class Tracker:
             self.note(Seen.READ, path)
         elif self._looks_left and (Seen.LOOKED, path) not in self._noted and (Seen.READ, path) not in self._noted:
             self._looks_left -= 1
-            if stamp_of(path)[:1] <= (_LOOKED_AT_BYTES,):
-                self.note(Seen.LOOKED, path)
+            is_large = stamp_of(path)[:1] > (_LOOKED_AT_BYTES,)
+            self.note(Seen.DATED if is_large else Seen.LOOKED, path)
 
     def _saw_change(self, use: Use, path: str) -> None:
         exists = os.path.lexists(path)
