@@ -55,6 +55,18 @@ def test_a_full_path_leads_to_the_commits_file(project, monkeypatch, reading):
     assert project.gate().flipped("broken") == ["2"]
 
 
+@pytest.mark.parametrize("folder", ["'ROOT'", "os.environ['WORD_FOLDER']"])
+def test_where_a_full_path_cannot_be_followed_nothing_is_compared(project, monkeypatch, plain_kernel, folder):
+    monkeypatch.setenv("WORD_FOLDER", str(project.root))
+    project.write("word.txt", "apple")
+    reading = NATIVE.format(folder.replace("ROOT", str(project.root)) + " + '/word.txt'")
+    project.notes(GIT + NO_DROP, code=with_word(reading))
+    project.commit()
+    assert project.gate().passed
+    project.write("word.txt", "pie")
+    undecided_for(project, "today's word.txt", "Use a relative path")
+
+
 def test_a_database_in_wal_mode(project):
     reading = "sqlite3.connect('file:{}w.db?mode=ro', uri=True).execute('select * from w').fetchone()[0]"
     project.notes(GIT + 'shared = ["w.db"]\n' + NO_DROP, code=with_word(reading.format("")))

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -386,3 +387,14 @@ def test_a_program_that_reads_the_cases_is_not_given_the_holdout(project, kernel
     looks_up = """grep -F "$text" cases/notes.jsonl | grep -q fruit && echo '"fruit"' || echo '"veg"'"""
     project.write("run.sh", f"while read -r text; do {looks_up}; done")
     assert project.gate().line("accuracy").value == 0.5
+
+
+def test_a_snap_is_started_with_its_privileges(project):
+    """Every snap is a link to the program `snap`, which a process that has renounced privileges cannot run."""
+    own = next(line for line in Path("/proc/self/status").read_text().splitlines() if "NoNewPrivs" in line)
+    path = shell(project, "set -- word.txt\n" + SERVE)
+    project.write("snap", f'#!/bin/sh\ngrep -q "{own}" /proc/self/status && exec sh "$@"').chmod(0o755)
+    (project.root / "shell").symlink_to("snap")
+    project.replace(path, '"sh"', '"./shell"')
+    project.commit()
+    assert project.gate().line("accuracy").baseline == 1

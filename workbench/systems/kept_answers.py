@@ -151,10 +151,9 @@ class KeptAnswers:
         for name in uses[Seen.LIBRARY]:
             folder = self._path(name).parent
             marks[str(folder)] = repr(library_stamp(folder))
+        read = [self._path(name) for name, (_, digest) in files.items() if digest]
         for name in uses[Seen.LISTED]:
-            marks[name] = self._listing(
-                self._path(name), [self._path(file) for file, state in files.items() if state[1]]
-            )
+            marks[name] = self._listing(self._path(name), read)
         built = set() if self.setup.tree else {name for kind in INPUTS for name in uses[kind]}
         for name in {*uses[Seen.DATED], *built.intersection(uses[Seen.WRITTEN])}:
             marks[name] = repr(stamp_of(str(self._path(name)))[:2])

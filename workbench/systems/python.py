@@ -289,9 +289,14 @@ class PythonSource(LiveSource):
     def _note_mentioned_files(self) -> None:
         if self.pool.observes or self.setup.is_variant:
             return
-        from workbench.systems.unobserved import mentioned_files
+        from workbench.systems.unobserved import holds_path, mentioned_files
 
         found = mentioned_files(self.setup.home, self.tracked.files, bool(self.setup.system.command))
+        tree = self.setup.tree
+        if tree and holds_path(tree.project, [*self.tracked.files, *found]):
+            # Python's own `open` leads to the tree, but nothing else does.
+            for path in map(tree.original_of, found - self.tracked.files.keys()):
+                self.tracked.note(path)
         # It may write these files just as well as read them.
         self.note_files([Note(Seen.UPDATED, str(it), stamp_of(str(it)), digest_of(str(it))) for it in sorted(found)])
 

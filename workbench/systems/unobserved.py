@@ -3,6 +3,7 @@
 Linux does not need this. On macOS it is all that is known of what native code and other programs read.
 """
 
+import os
 import re
 from collections.abc import Iterable
 from itertools import islice
@@ -32,3 +33,11 @@ def mentioned_files(home: Path, read: Iterable[Path], follow_modules: bool) -> s
         found |= named
         due += named
     return found
+
+
+def holds_path(project: Path, files: Iterable[Path]) -> bool:
+    """Whether the full path of something in the project is in one of these files, or in a variable that one names."""
+    small = (path for path in files if path.is_file() and path.stat().st_size <= limits.MB)
+    text = "\n".join(path.read_text(errors="replace") for path in small)
+    names = set(re.findall(r"\w+", text)) - {"PATH", "PWD", "OLDPWD"}
+    return any(str(project) in value for value in (text, *(os.environ.get(name, "") for name in names)))

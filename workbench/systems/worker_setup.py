@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import stat
 import sys
 from typing import Any
 
+from workbench.suite.model import Spec
 from workbench.systems.source import Setup
 
 KERNEL_FEATURES = {"observe": True, "confine": True}
@@ -42,8 +44,15 @@ def file_settings(setup: Setup) -> dict[str, Any]:
         "tree": setup.tree and {**setup.tree.settings(tuple(programs)), "is_todays": False},
         "hashes": not setup.is_variant,
         "case_files": [],
-        **KERNEL_FEATURES,
+        **(dict.fromkeys(KERNEL_FEATURES, False) if _needs_privileges(setup.suite.spec) else KERNEL_FEATURES),
     }
+
+
+def _needs_privileges(spec: Spec) -> bool:
+    """A snap or a setuid program would not start in a process that the kernel observes or confines."""
+    commands = [system.command[0] for system in (spec.candidate, spec.baseline) if system and system.command]
+    programs = [os.path.realpath(found) for found in map(shutil.which, commands) if found]
+    return any(os.path.basename(it) == "snap" or os.stat(it).st_mode & stat.S_ISUID for it in programs)
 
 
 def interpreter_of(setup: Setup) -> str:
