@@ -14,6 +14,7 @@ import os
 import sys
 from collections import Counter
 from importlib import import_module
+from math import ceil
 from pathlib import Path
 
 from tests.mutants.child import Survey, Trial, in_child
@@ -39,13 +40,12 @@ TESTS = [
     "tests/holdout/test_chance.py",
     "tests/whatif/test_adjust.py",
     "tests/whatif/test_sweep.py",
-    *(f"tests/files/test_{name}.py" for name in ("changeset", "storage", "edit")),
-    *(f"tests/labelling/test_{name}.py" for name in ("undo", "writing")),
+    *(f"tests/files/test_{name}.py" for name in ("changeset", "journal", "storage", "edit")),
+    *(f"tests/labelling/test_{name}.py" for name in ("undo", "writing", "two_people")),
 ]
 LIBRARIES = ["polars", "msgspec.toml", "numpy", "typer", "tomlkit", "jsonschema", "pdb", "sklearn.metrics"]
 RESULTS = Path(".mutants_cache/results.json")
 """The test that noticed each mutant in the last run. It is tried first in the next."""
-TIME_LIMIT = 120
 ON_IMPORT = ""
 NEARBY_LINES = 8
 
@@ -74,7 +74,8 @@ def tests_for(mutant, survey, likely_killers, most_seconds):
         worth[test] = (interest[test] + 0.01 + 0.1 * (own_file in test)) / (turns[function] ** 0.5 * seconds[test])
     others = sorted(covering, key=worth.get, reverse=True)
 
-    chosen = [test for test in likely_killers if test in covering]
+    about_it = max(covering, key=lambda test: (Path(mutant.path).stem in test, interest[test]), default=None)
+    chosen = [test for test in dict.fromkeys([*likely_killers, about_it]) if test in covering]
     spent = 0.0
     for test in others:
         if test not in chosen and spent + seconds[test] <= most_seconds:
@@ -92,7 +93,7 @@ def try_module(path, survey, results, arguments):
             continue
         likely_killers = dict.fromkeys([results.get(mutant.key), *(test for test, _ in kills.most_common(10))])
         tests = tests_for(mutant, survey, likely_killers, arguments.seconds)
-        killer = in_child(Trial(mutant, tests).run, TIME_LIMIT)
+        killer = in_child(Trial(mutant, tests).run, ceil(3 + 2 * sum(survey[0][test] for test in tests)))
         if killer is None:
             killer = "crash or time limit"
         results[mutant.key] = killer

@@ -27,14 +27,15 @@ def module_of(path):
 
 
 def in_child(work, seconds):
-    """What `work` returns, or None if it crashes or is still running after this many seconds."""
+    """What `work` returns, or None if it crashes or loops for more than this many seconds of processor time."""
     with tempfile.TemporaryFile() as result, tempfile.TemporaryDirectory() as scratch:
         pid = os.fork()
         if pid == 0:
             try:
                 os.setsid()
                 resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
-                signal.alarm(seconds)
+                resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
+                signal.alarm(10 * seconds)
                 pickle.dump(work([*OPTIONS, f"--basetemp={scratch}/tests"]), result)
                 result.flush()
             finally:
