@@ -71,23 +71,21 @@ def suspects(train, seed):
 
 
 def keys_for(picker, label):
-    """Presses the label's digit if it has one, and otherwise types its name until it has one or Enter takes it."""
-    for pressed, letter in enumerate(label.replace("_", " "), 1):
-        if key := picker.keys(picker.rows).get(label):
-            assert picker.press(key, key) == [label]
-            return pressed
-        if picker.meant(picker.rows) == label:
-            return pressed
+    """The fewest keys that give the label on the card: its digit, ↓ as far as its row, or letters and ↓. Then Enter."""
+    fewest = 1 if label in picker.digits else picker.rows.index(label) + 1
+    for typed, letter in enumerate(label, 1):
+        if typed >= fewest:
+            break
         picker.press(letter, letter)
-    return len(label) + picker.rows.index(label) + 2
+        fewest = min(fewest, typed if picker.meant() == [label] else typed + picker.rows.index(label) + 1)
+    return fewest + 1
 
 
 def picking(train, test):
     model, picker, places, keys = TextModel(train["text"], train["category"]), Picker(), [], []
     entries = [LabelEntry(label, "", (), {}, []) for label in train["category"].unique()]
     for text, label in test.select("text", "category").rows():
-        picker.ask("label", entries)
-        picker.rank(model.ranked(text))
+        picker.ask("label", entries, model.ranked(text))
         places.append(picker.order.index(label))
         keys.append(keys_for(picker, label))
     first, three = (np.mean(np.array(places) < size) for size in (1, 3))

@@ -11,7 +11,7 @@ from workbench.hygiene.labels import enough_per_label
 from workbench.run.holdout_size import cases_wanted
 from workbench.systems.source import Job
 
-_FEWEST_CONFUSED = 3
+_FEWEST_CONFUSED, _ROUNDED_TO = 3, 10
 
 
 class LabelProgress(Struct, frozen=True):
@@ -44,7 +44,8 @@ class Progress(Struct, frozen=True):
         if not self.labels or any(label.dev + label.holdout == 0 for label in short):
             return None
         by_label = [ceil(label.lacking * total / (label.dev + label.holdout)) for label in short]
-        return max([0, self.needed - self.holdout, *by_label])
+        # The estimate shifts a little with each case, so it is rounded up.
+        return ceil(max([0, self.needed - self.holdout, *by_label]) / _ROUNDED_TO) * _ROUNDED_TO
 
     @property
     def summary(self) -> str:

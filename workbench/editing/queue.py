@@ -16,7 +16,7 @@ from workbench.base.changeset import Write
 from workbench.base.errors import InputError
 from workbench.base.json_log import read_log
 from workbench.base.storage import read_if_there
-from workbench.hygiene.texts import Texts, groups_of, keys_of
+from workbench.hygiene.texts import Texts, groups_of
 from workbench.suite.model import Suite
 
 QUEUE_FORMAT = 1
@@ -111,8 +111,8 @@ class Queue:
             own = {"id": pl.String, "split": pl.String, "second": pl.Boolean, "again": pl.Boolean, "at": pl.String}
             columns = [pl.Series(name, [getattr(item, name) for item in self.items], own[name]) for name in own]
             values = cells_of(self.items)
-            text = texts.raw(values)
-            frames[reading] = pl.DataFrame(columns).with_columns(text=text, key=keys_of(text), group=groups_of(values))
+            inputs = {"text": texts.shown(values), "key": texts.keys(values), "group": groups_of(values)}
+            frames[reading] = pl.DataFrame(columns).with_columns(**inputs)
         return frames[reading]
 
     def changed(self, *, add: Sequence[QueueItem] = (), drop: Collection[str] = ()) -> list[Write]:

@@ -20,7 +20,9 @@ class UnlabelledRows:
         self.waiting, snapshot = waiting, waiting.snapshot
         rows = waiting.rows.with_columns(is_case=col("second") | col("again"))
         if rows["is_case"].any():
-            texts = pl.DataFrame({"id": snapshot.cases.ids, "case": snapshot.checker.texts.raw(snapshot.cases.values)})
+            texts = pl.DataFrame(
+                {"id": snapshot.cases.ids, "case": snapshot.checker.texts.shown(snapshot.cases.values)}
+            )
             rows = rows.join(texts, on="id", how="left", maintain_order="left")
             rows = rows.with_columns(text=pl.when("is_case").then("case").otherwise("text"))
         # A note may quote its row.

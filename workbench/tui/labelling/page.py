@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 _OTHER_ROWS = 7
 """The rows of the screen that the frame, the heading and the lines under the page take."""
 _ACROSS = 3
-_KEYS = "letter unticks · * flips all · ↓ read · Enter confirm · Ctrl+Z undo"
+_KEYS = "letter unticks · * flips all · ↓ reads · Enter saves · Ctrl+Z undo · Esc"
 
 
 class _Sheet(Struct):

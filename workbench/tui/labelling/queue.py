@@ -31,15 +31,15 @@ from workbench.tui.labelling.confirm import HOLDOUT_NOTICE
 from workbench.tui.labelling.forms import AddForm
 from workbench.tui.labelling.picker import Picker
 from workbench.tui.labelling.suggester import LabelSuggester
-from workbench.tui.text import fit, justified, progress_bar, toned
+from workbench.tui.text import fit, justified, progress_bar, toned, widest
 
 _TEXT_CHARACTERS, _RECENT, _CARD_MARGINS = 20_000, 3, 4
 _GROWTH = 1.03
 """The model is fitted again once the cases have grown by this factor."""
 _SURE_HEIGHT = 4
 """A longer text may have a scrollbar, which changes where it wraps."""
-_KEYS = "Tab skip · Shift+Tab correct · Ctrl+U unsure · Del drop · Ctrl+Z undo"
-_MORE_KEYS = " · Ctrl+E full form · Esc back"
+_KEYS = "Tab skip · Shift+Tab back · Ctrl+U unsure · Del drop · Ctrl+Z undo · Esc"
+_MORE_KEYS = " leaves · Ctrl+E full form"
 _WORD_KEYS = "← → a word · Shift+→ more · Backspace unmarks · Enter ends · 0 for none"
 
 
@@ -221,7 +221,7 @@ class QueueDialog(AnsweringDialog):
             self.revisited.said, self.revisited.answer = said, answer
             self.revisited = None
         else:
-            text = " ".join(self.cells.get(key) or "" for key in self.snapshot.checker.texts.columns)
+            text = " · ".join(filter(None, map(self.cells.get, self.snapshot.checker.texts.columns)))
             self.past.append(_Past(self.todo.popleft(), one_line(text, 200), said, answer))
             self.writer.add(answer)
         self._open()
@@ -289,7 +289,7 @@ class QueueDialog(AnsweringDialog):
             return self.card.words.content()
         inputs, lines = [field.key for field in self.fields if field.role == "input"], []
         for key in inputs:
-            name = toned(f"{key}  ", "muted") if len(inputs) > 1 else Content()
+            name = toned(fit(key, widest(inputs, 20) + 2), "muted") if len(inputs) > 1 else Content()
             lines.append(name + toned((self.cells.get(key) or "")[:_TEXT_CHARACTERS], "strong"))
         return Content("\n").join(lines)
 
