@@ -272,7 +272,7 @@ class Source:
         return FileUse.merged([self.use, *(part.use for part in self.parts)]) if self.parts else self.use
 
     def files_given(self) -> dict[Path, str]:
-        """The digest of each file whose real bytes it read and did not write. The holdout is searched for in these."""
+        """The digest of each file to search for the holdout: it read the real bytes, and did not create the file."""
         given = {path: digest for path, digest in digests_of([self.tracked]).items() if digest}
         for part in self.parts:
             given |= part.files_given()
