@@ -398,3 +398,9 @@ def test_a_snap_is_started_with_its_privileges(project):
     project.replace(path, '"sh"', '"./shell"')
     project.commit()
     assert project.gate().line("accuracy").baseline == 1
+
+
+def test_a_background_job_that_ends_interrupts_no_test_for_a_file(project):
+    tests = "for i in $(seq 150); do (true) & [ -f word.txt ] && [ -f word.txt ] || broken=1; done; wait\n"
+    shell(project, tests + '[ "$broken" ] && set -- run.sh || set -- word.txt\n' + SERVE, PERFECT)
+    assert project.gate().passed

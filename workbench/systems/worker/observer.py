@@ -165,6 +165,8 @@ def _may_read(pid: int) -> bool:
 
 
 def _answer(call: seccomp.PausedCall, tracker: Tracker | None) -> None:
+    if call.name == "rt_sigaction":
+        call.restart_after_handler()
     if tracker is None:
         call.resume()
         return

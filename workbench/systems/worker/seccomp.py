@@ -11,6 +11,7 @@ import errno
 import fcntl
 import os
 import re
+import signal
 import struct
 import sys
 from contextlib import suppress
@@ -86,6 +87,7 @@ _SYSTEM_CALLS = {
     "rename": _SystemCall(82, None, (_Name(Use.MOVE, 0), _Name(Use.REPLACE, 1))),
     "renameat": _SystemCall(264, 38, (_Name(Use.MOVE, 1, 0), _Name(Use.REPLACE, 3, 2))),
     "renameat2": _SystemCall(316, 276, (_Name(Use.MOVE, 1, 0), _Name(Use.REPLACE, 3, 2))),
+    "rt_sigaction": _SystemCall(13, 134, ()),
 }
 UNSEEN_FOLDER = 2**31 - 1
 """A `stat` with this `dir_fd` is not paused. The kernel ignores `dir_fd` where the path is a full one."""
@@ -102,7 +104,7 @@ _ALLOW, _NOTIFY, _FAIL = 0x7FFF0000, 0x7FC00000, 0x00050000
 _NUMBER_OFFSET, _MACHINE_OFFSET, _ARGUMENTS_OFFSET = 0, 4, 16
 _SET_FILTER, _ALL_THREADS, _NO_SLOWDOWN, _NEW_LISTENER, _UNINTERRUPTED = 1, 1 | 16, 4, 8, 32
 _RECEIVE, _SEND, _ADD_FILE, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40182103, 0x40082104
-_IS_WAITING = 0x40082102
+_IS_WAITING, _RESTART = 0x40082102, 0x10000000
 _CONTINUE, _AS_RESULT, _WAKE_ON_SAME_CORE = 1, 2, 1
 AT_FDCWD, _AT_EMPTY_PATH, _PATH_MAX = -100, 0x1000, 4096
 _NOTIFICATION = struct.Struct("=QI4xi12x6Q")
@@ -125,12 +127,14 @@ def _filter() -> bytes:
         (_LOAD, 0, 0, _NUMBER_OFFSET),
     ]
     actions = {number: [(_RETURN, 0, 0, _FAIL | errno.ENOSYS)] for number in _ABSENT_CALLS}
-    for number, (_, call) in _BY_NUMBER.items():
+    for number, (name, call) in _BY_NUMBER.items():
         action = [(_RETURN, 0, 0, _NOTIFY)]
         if call.flags is not None:
             flags = _ARGUMENTS_OFFSET + 8 * call.flags
             action[:0] = [(_LOAD, 0, 0, flags), (_IF_ANY_BIT, 0, 1, _AT_EMPTY_PATH), (_RETURN, 0, 0, _ALLOW)]
             action[:0] = [(_LOAD, 0, 0, _ARGUMENTS_OFFSET), (_IF_EQUAL, 0, 1, UNSEEN_FOLDER), (_RETURN, 0, 0, _ALLOW)]
+        if name == "rt_sigaction":
+            action[:0] = [(_LOAD, 0, 0, _ARGUMENTS_OFFSET), (_IF_EQUAL, 1, 0, signal.SIGCHLD), (_RETURN, 0, 0, _ALLOW)]
         actions[number or 0] = action
     for number, action in actions.items():
         steps += [(_IF_EQUAL, 0, len(action), number), *action]
@@ -174,7 +178,7 @@ class PausedCall:
         return found
 
     def _path(self, name: _Name) -> str:
-        text = os.fsdecode(self._text_at(self.arguments[name.path]))
+        text = os.fsdecode(self._read(self.arguments[name.path], _PATH_MAX).partition(b"\0")[0])
         if text.startswith(os.sep):
             return text
         folder = AT_FDCWD if name.folder is None else ctypes.c_int(self.arguments[name.folder]).value
@@ -183,12 +187,23 @@ class PausedCall:
             raise FileNotFoundError(text)
         return os.path.join(start, text)
 
-    def _text_at(self, address: int) -> bytes:
+    def _read(self, address: int, size: int) -> bytes:
         memory = os.open(f"/proc/{self.thread}/mem", os.O_RDONLY)
         try:
-            return os.pread(memory, _PATH_MAX, address).partition(b"\0")[0]
+            return os.pread(memory, size, address)
         finally:
             os.close(memory)
+
+    def restart_after_handler(self) -> None:
+        """Adds SA_RESTART to the SIGCHLD handler that this call sets.
+
+        A signal can interrupt a paused call. So in dash, `[ -f x ]` would be false whenever a background job ends.
+        """
+        address = self.arguments[1]
+        with suppress(OSError, OverflowError, struct.error):
+            handler, flags = struct.unpack("=QQ", self._read(address, 16))
+            if handler > signal.SIG_IGN:
+                self.write(address, struct.pack("=QQ", handler, flags | _RESTART))
 
     def write(self, address: int, data: bytes) -> None:
         memory = os.open(f"/proc/{self.thread}/mem", os.O_WRONLY)
