@@ -44,6 +44,8 @@ class Stage:
     most_steps: int = MOST_STEPS
     steps: Literal["any", "undo", "add"] = "any"
     """The kinds of step that it may take."""
+    at_once: int = 4
+    """After this many steps that are not urgent, the next are proposed afresh. Fewer is slower, and finds more."""
 
 
 class Goal:

@@ -13,8 +13,6 @@ from workbench.analysis.fix.undoing import Undoer
 
 LEAST_WORTH = 0.1
 """A step that is not urgent must gain this much, beyond its size and what may be luck."""
-GAINS_AT_ONCE = 4
-"""After this many steps that only gain cases, the next are proposed afresh."""
 FEW_TARGETS = 40
 """Up to this many urgent cases, phrases are sought for each single one."""
 
@@ -117,7 +115,7 @@ class Search:
     def _extended(self, stage: Stage, ranked: Sequence[Attempt]) -> Draft:
         """Each step is run again with the earlier ones in place, and is taken only if it is still as good."""
         draft, taken = self.draft, set[int]()
-        most_steps = stage.most_steps if stage.is_urgent else min(stage.most_steps, len(draft.counted) + GAINS_AT_ONCE)
+        most_steps = stage.most_steps if stage.is_urgent else min(stage.most_steps, len(draft.counted) + stage.at_once)
         targets = stage.targets(draft)
         for first in ranked:
             if len(draft.counted) >= most_steps or not targets:

@@ -66,7 +66,9 @@ def alternatives(trials: Trials, most: int) -> tuple[PhraseAdvice, list[ChangeSe
 def _started(trials: Trials, most: int) -> tuple[Search, Stage]:
     start = Draft.unchanged(trials)
     goal = Goal(start, with_lines=False)
-    return Search(start, goal), Stage(lambda draft: goal.readable - draft.passing, most_steps=most, steps="add")
+    return Search(start, goal), Stage(
+        lambda draft: goal.readable - draft.passing, most_steps=most, steps="add", at_once=1
+    )
 
 
 def _suggestions(draft: Draft) -> list[Suggestion]:
