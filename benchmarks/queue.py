@@ -91,7 +91,7 @@ class Author:
                 else:
                     continue  # A later group may show its label, so the row waits.
             saved.append(row)
-        self.keys += 1  # Enter
+        self.keys += 1  # Enter or Space
         self.pages += 1
         self.pile.answered(page.label, saved, [row for row in page.rows if self.truth[row] != page.label])
         self.save(saved)

@@ -106,9 +106,15 @@ async def test_a_group_is_named_and_its_pages_are_corrected_confirmed_and_taken_
             user.types("<enter>")
             await at("Name the group")
             user.types(truth(user.text.partition("kind?")[0]), "<ctrl+n>")
-            await at("Label these rows as")
-            user.types("<enter>")
-        await at("telling words")
+            await at("Label these rows as", "Space saves")
+            user.types("<enter>", " ")
+        await at("telling words", "rows labelled")
+        user.types("<enter>")
+        await at("Name the group")
+        user.types("1", "<enter>")
+        await at("Label these rows as")
+        user.types("<escape>")
+        await at("no row labelled")
         named = len(rows(pile))
         user.types("<escape>")
         await at("a page at a time", "enough for 0 of 3 labels")
@@ -118,7 +124,11 @@ async def test_a_group_is_named_and_its_pages_are_corrected_confirmed_and_taken_
         first, second = (screen.pile.texts[row] for row in sheet.page.rows[:2])
         assert all(screen.pile.texts[row] in user.text for row in sheet.page.rows), "every row is on the screen"
         digit, other = next(iter(screen._digits(sheet, 1).items()))
-        user.types("a", "b", digit, "<enter>", "<enter>", "<ctrl+z>")
+        user.types("a", "b", digit, *["<enter>"] * 20)
+        await user.sees("This is another page")
+        assert len(screen.past) == 1
+        user.types(" ", "<ctrl+z>", "<down>")
+        await user.until(lambda: screen.cursor == 0)
         await user.until(lambda: len(screen.past) == 1 and not screen.writer.busy)
     cases = {row["text"]: row for row in rows(pile)}
     assert len(cases) == named + len(sheet.page.rows) - 1
@@ -141,12 +151,18 @@ def test_two_people_on_two_branches_label_every_row_once_and_fill_the_holdout(pi
 
     merged = on_two_branches(pile, partial(work, "First Labeller"), partial(work, "second labeller"))
     assert (len(merged.cases), merged.cases.inputs.n_unique(), len(waiting(pile))) == (150, 150, 0)
-    assert (progress_of(merged).summary, pile.audit().serious) == ("The holdout is large enough, with 45 cases.", 0)
+    assert (progress_of(merged).is_enough, progress_of(merged).holdout, pile.audit().serious) == (True, 45, 0)
+    assert "No max_drop says" in progress_of(merged).summary
+    suite = pile.project.read("thresholds/notes.toml")
+    pile.project.write("thresholds/notes.toml", f'{suite}max_drop = 0.05\n[baseline]\ngit = "main"\n')
+    assert not progress_of(pile.editor.snapshot()).is_enough
     pile.apply(second_labels.ask_for, draw=20)
     first_labellers = LabelLog(merged.suite).labellers
     assert all(first_labellers[id].lower() != owner for id, owner in waiting(pile).rows.select("id", "owner").rows())
     pile.project.git("config", "user.name", "a third")
     assert (waiting(pile).is_left_out, waiting(pile).mine(WorkList.SECOND).height) == (True, 0)
+    pile.apply(queue_answers.mark_unsure, waiting(pile).rows["id"][0], "who knows?")
+    assert waiting(pile).mine(WorkList.UNSURE)["note"].to_list() == ["a third: who knows?"]
 
 
 def test_people_who_have_not_shared_the_work_start_on_different_rows(pile):

@@ -40,6 +40,10 @@ class AnswerWriter:
     def busy(self) -> bool:
         return not self._idle.is_set()
 
+    @property
+    def unwritten(self) -> int:
+        return max(0, len(self._wanted) - len(self._tried))
+
     def add(self, answer: Answer) -> None:
         self._change(lambda answers: [*answers, answer])
 

@@ -5,6 +5,7 @@ from math import ceil
 import polars as pl
 from msgspec import Struct
 
+from workbench.base.words import count
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.editing.suspects import find_suspects
 from workbench.hygiene.labels import enough_per_label
@@ -30,7 +31,7 @@ class Progress(Struct, frozen=True):
     """The label that lacks most comes first."""
     holdout: int
     needed: int
-    """The size that the whole holdout needs."""
+    """The size that the whole holdout needs. It is 0 if no line has a `max_drop`."""
 
     @property
     def is_enough(self) -> bool:
@@ -51,12 +52,17 @@ class Progress(Struct, frozen=True):
     def summary(self) -> str:
         if not self.labels:
             return "There is no label yet."
+        if self.is_enough and self.needed:
+            return f"The holdout is large enough for the gate, with {count(self.holdout, 'case')}."
         if self.is_enough:
-            return f"The holdout is large enough, with {self.holdout:,} cases."
+            fewest = min(label.holdout for label in self.labels)
+            return f"Each label has {fewest:,} holdout cases or more. No max_drop says if that is enough."
         filled = sum(not label.lacking for label in self.labels)
-        to_go = "" if self.rows_to_go is None else f" About {self.rows_to_go:,} rows to go."
-        size = f"{self.holdout:,} of {self.needed:,}" if self.holdout < self.needed else f"{self.holdout:,}"
-        return f"Holdout: {size} cases, enough for {filled:,} of {len(self.labels):,} labels.{to_go}"
+        to_go = "" if self.rows_to_go is None else f" Roughly {self.rows_to_go:,} to go."
+        size = (
+            f"{self.holdout:,} of {self.needed:,} cases" if self.holdout < self.needed else count(self.holdout, "case")
+        )
+        return f"Holdout: {size}, enough for {filled:,} of {count(len(self.labels), 'label')}.{to_go}"
 
 
 def progress_of(snapshot: CaseSnapshot) -> Progress:

@@ -39,6 +39,7 @@ def label_rows(snapshot: CaseSnapshot, rows: Sequence[Labelled], by: str, new_la
         notes = [caution.message for caution in cautions]
         if snapshot.checker.is_holdout(drafts[0].split) and any(it.kind in _FOLLOWS_TO_DEV for it in cautions):
             drafts = [CaseDraft(drafts[0].cells, snapshot.splits[0])]
+            notes = [f"It went to {snapshot.splits[0]}, since it would be a leak in the holdout.", *notes]
     files = snapshot.files()
     for draft, id, row in zip(drafts, _ids(snapshot, rows, drafts), rows, strict=True):
         files.add(draft.cells, draft.split, draft.must_pass, id, keep_id=id == row.item.id)

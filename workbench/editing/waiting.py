@@ -41,6 +41,8 @@ class Waiting:
         )
         first_labellers = _looked_up(rows["id"], log.labellers).zip_with(rows["second"], rows["at"].clear(rows.height))
         owners = owners_of(rows["number"], self.people, first_labellers)
+        # An unsure row is a question, which anybody may answer.
+        owners = owners.set(rows["note"].is_not_null(), None)
         mine = [person for person in self.people if is_same_person(person, self.me)]
         self.rows = rows.with_columns(list=_LIST, owner=owners, mine=owners.is_in(mine).fill_null(True))
         """Its columns are `id`, `text`, `holdout`, `list` (a `WorkList`'s name), `note`, `owner` and `mine`.

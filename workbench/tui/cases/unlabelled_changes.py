@@ -8,7 +8,7 @@ import polars as pl
 
 from workbench.base.changeset import ChangeSet, Write
 from workbench.base.errors import InputError
-from workbench.base.words import count, one_line
+from workbench.base.words import count, one_line, some
 from workbench.editing import queue_answers
 from workbench.editing.exporting import writer_for
 from workbench.editing.importing import import_file
@@ -34,6 +34,12 @@ async def label(shell: Shell, work: LabellingWork, rows: pl.DataFrame) -> bool:
     entries = editor.in_fixed_order(column, await asyncio.to_thread(label_list, snapshot))
     title = f"Label {count(rows.height, 'row')} for dev, as a {by}"
     examples = "\n".join(one_line(text, 72) for text in rows["text"].head(3))
+    owners = rows.filter(~pl.col("mine"))["owner"]
+    if len(owners):
+        people = some(owners.unique().sort().to_list())
+        warning = f"The sharing gave {count(len(owners), 'row')} of these to {people}, who may label them too."
+        if not await shell.ask(Confirm("Somebody else's rows", warning, "labels them anyway")):
+            return False
     chosen = await shell.ask(PickDialog(title, column, entries, examples))
     if chosen is None:
         return False

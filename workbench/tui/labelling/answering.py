@@ -120,4 +120,6 @@ class AnsweringDialog(FormDialog):
         await self.all_written()
 
     def by_whom(self) -> Content:
-        return toned("labelled by a ", "muted") + toned(self.labeller, "strong") + toned(" (Ctrl+L)", "muted")
+        unwritten = self.writer.unwritten
+        saving = toned(f"saving {unwritten:,}… ", "warn") if unwritten > 1 else Content()
+        return saving + toned("labelled by a ", "muted") + toned(self.labeller, "strong") + toned(" (Ctrl+L)", "muted")

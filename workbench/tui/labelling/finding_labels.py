@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 
 from workbench.base.errors import InputError
-from workbench.base.words import one_line
+from workbench.base.words import count, one_line
 from workbench.editing import label_changes
 from workbench.editing.label_list import label_list
 from workbench.editing.progress import Overlap, overlaps
@@ -52,12 +52,12 @@ async def name_groups(app: BaseApp | Shell, editor: AsyncCaseEditor, waiting: Wa
     if found is None:
         return
     pile, groups = found
-    named: dict[int, str] = {}
+    named: dict[int, Cell] = {}
     at: int | None = 0
 
     def row_of(at: int) -> Row:
         group = groups[at]
-        name = Cell(f"✓ {named[at]}", "good") if at in named else Cell(pile.texts[group.rows[0]], "muted")
+        name = named.get(at) or Cell(pile.texts[group.rows[0]], "muted")
         return [f"{len(group.rows):,}", Cell(", ".join(group.words), "strong"), name]
 
     def about(at: int, width: int) -> list[Content]:
@@ -71,10 +71,14 @@ async def name_groups(app: BaseApp | Shell, editor: AsyncCaseEditor, waiting: Wa
         at = await app.ask(Browser(title, "", keys, columns, range(len(groups)), row_of, about, at or 0))
         if at is None:
             return
+        before = editor.blocking.added
         label = await _name(app, editor, waiting, pile, groups[at])
-        if label:
-            named[at] = label
+        added = editor.blocking.added - before
+        if label and added:
+            named[at] = Cell(f"✓ {label}: {count(added, 'row')} labelled", "good")
             at = min(at + 1, len(groups) - 1)
+        elif label:
+            named[at] = Cell(f"{label}: no row labelled", "warn")
 
 
 async def _name(

@@ -62,7 +62,8 @@ class LabellingWork:
             jobs.append(LabellingJob("Find the labels", "in groups of similar rows", partial(groups, unlike=False)))
         if may_group and has_labels and not waiting.why_no_pages:
             jobs.append(LabellingJob("Label dev a page at a time", count(new, "row"), self.pages))
-        for which, title in _ONE_AT_A_TIME.items():
+        for_dev = {WorkList.NEW: "Label dev a row at a time"} if self.snapshot.splits else {}
+        for which, title in (_ONE_AT_A_TIME | for_dev).items():
             if self.lists[which].height:
                 jobs.append(LabellingJob(title, count(self.lists[which].height, "row"), partial(self.cards, which)))
         if may_group and has_labels:
@@ -79,9 +80,7 @@ class LabellingWork:
     @property
     def summary(self) -> str:
         waiting, mine = self.waiting, sum(rows.height for rows in self.lists.values())
-        lines = [
-            f"{count(len(waiting), 'row')} to label" + (f", of which {mine:,} are yours." if waiting.people else ".")
-        ]
+        lines = [f"{count(len(waiting), 'row')} to label" + (f", {mine:,} for you." if waiting.people else ".")]
         if waiting.is_left_out:
             lines.append(f"Git knows you as “{one_line(waiting.me)}”, and the work is shared among other names.")
         if self.snapshot.splits and self.progress.labels:
@@ -91,9 +90,10 @@ class LabellingWork:
     @property
     def _shortage(self) -> str:
         drawn = int((self.waiting.rows["list"] == WorkList.HOLDOUT.name).sum())
+        theirs = drawn - self.lists[WorkList.HOLDOUT].height
         if (self.progress.rows_to_go or 0) <= drawn:
-            return ""
-        return f" Only {drawn:,} drawn rows wait, so you will need to import more."
+            return f" Others have {count(theirs, 'row')} for it." if theirs and not self.progress.is_enough else ""
+        return f" The queue has only {count(drawn, 'row')} for it, so import more."
 
     async def cards(self, which: WorkList, rows: pl.DataFrame | None = None) -> None:
         """Opens this person's rows of a list on the card, or else these `rows`."""

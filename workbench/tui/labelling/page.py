@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 _OTHER_ROWS = 7
 """The rows of the screen that the frame, the heading and the lines under the page take."""
 _ACROSS = 3
-_KEYS = "letter unticks · * flips all · ↓ reads · Enter saves · Ctrl+Z undo · Esc"
+_SAVE_KEYS = ("enter", "space")
 
 
 class _Sheet(Struct):
@@ -72,11 +72,12 @@ class PageDialog(AnsweringDialog):
         self._new_labels: set[str] = set()
         self._warned_on: _Sheet | None = None
         self._shown_title = ""
+        self._last_key = "enter"
+        """Enter and Space both save, but neither twice running. So a doubled or held key never saves an unread page."""
         self._said: tuple[Content, ...] = ()
         self.heading, self.lines, self.below = Static(id="heading"), Static(id="rows"), Static(id="below")
 
     def compose(self) -> ComposeResult:
-        self.box.border_subtitle = toned(_KEYS)
         with self.box:
             yield from (self.heading, self.lines, self.below, self.messages)
 
@@ -128,20 +129,28 @@ class PageDialog(AnsweringDialog):
         self._cut_to_screen()
 
     async def take(self, key: str, letter: str | None) -> None:
-        sheet = self.sheet
+        sheet, is_repeated = self.sheet, key == self._last_key
+        self._last_key = key
         if key == "escape":
             self._escape()
         elif key == "ctrl+z":
             self._undo()
         elif sheet is None:
             return
-        elif key == "enter":
-            self._confirm(sheet)
+        elif key in _SAVE_KEYS:
+            if is_repeated:
+                self.say(toned(f"This is another page. Read it, and save it with {self._save_key}.", "warn"))
+            else:
+                self._confirm(sheet)
         elif key in ("up", "down"):
             step = 1 if key == "down" else -1
             self.cursor = 0 if self.cursor is None else min(max(self.cursor + step, 0), len(sheet.labels) - 1)
         elif letter:
             self._take_letter(sheet, letter)
+
+    @property
+    def _save_key(self) -> str:
+        return "Space" if self._last_key == "enter" else "Enter"
 
     def _take_letter(self, sheet: _Sheet, letter: str) -> None:
         label = sheet.page.label
@@ -157,7 +166,7 @@ class PageDialog(AnsweringDialog):
             self.away(self._pick(sheet, self.cursor))
         elif letter in DIGITS:
             sheet.labels[self.cursor] = self._digits(sheet, self.cursor).get(letter, sheet.labels[self.cursor])
-        elif letter in (" ", ascii_lowercase[self.cursor]):
+        elif letter == ascii_lowercase[self.cursor]:
             sheet.labels[self.cursor] = None if sheet.labels[self.cursor] == label else label
 
     def _digits(self, sheet: _Sheet, at: int) -> dict[str, str]:
@@ -212,15 +221,17 @@ class PageDialog(AnsweringDialog):
     def _escape(self) -> None:
         if self.sheet and self.sheet.wrong() and self.sheet is not self._warned_on:
             self._warned_on = self.sheet
-            self.say(toned("This page is not saved. Enter confirms it, and Esc again leaves.", "warn"))
+            self.say(toned("This page is not saved. Enter saves it, and Esc again leaves.", "warn"))
         else:
             self.away(self.leave())
 
     def draw(self) -> None:
         sheet, width = self.sheet, self.box.size.width or self.app.size.width - 4
         title = f"Label these rows as {one_line(sheet.page.label, 50)}" if sheet else "Pages"
-        if title != self._shown_title:
-            self._shown_title, self.box.border_title = title, toned(title)
+        keys = f"letter unticks · * flips all · ↓ reads · {self._save_key} saves · " if sheet else ""
+        if title + keys != self._shown_title:
+            self._shown_title = title + keys
+            self.box.border_title, self.box.border_subtitle = toned(title), toned(f"{keys}Ctrl+Z undo · Esc")
         left = toned(f"{count(self.pile.left, 'row')} left for dev", "muted")
         self.heading.update(justified(left, self.by_whom(), width), layout=False)
         self.lines.update(Content("\n").join(self._rows(sheet, width)), layout=False)

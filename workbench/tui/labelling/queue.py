@@ -320,6 +320,8 @@ class QueueDialog(AnsweringDialog):
             remarks.append(
                 f"Label {item.id} again. It is {cases.kind().shown(self.cells.get(cases.label_column or ''))}."
             )
+        if not self.rows["mine"][row]:
+            remarks.append(f"This row went to {self.rows['owner'][row]}, who may label it too.")
         if self.rows["note"][row]:
             remarks.append(f"Set aside by {self.rows['note'][row]}")
         if self.cells.get(DRAFTED_BY):
