@@ -215,7 +215,7 @@ async def test_the_pane_asks_for_second_labels(author):
         await user.chooses("Ask for second")
         await user.sees("Ask for second labels")
         user.types("2", "<enter>", "<enter>")
-        await user.sees("z undoes it")
+        await user.sees("z takes that back")
     assert [item.second for item in author.waiting()] == [True, True]
 
 

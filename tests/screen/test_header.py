@@ -24,13 +24,13 @@ async def test_a_save_changes_the_verdict_and_an_error_stands_over_the_last_resu
     project.notes()
     async with screen(size=(80, 24)) as seen:
         await seen.says("PASS")
-        await seen.sees("notes · every requirement is met", "passing 100%")
+        await seen.sees("notes · every requirement is met", ": 100%")
         project.write("candidates/rules.py", "\ndef predict(text:\n")
         await seen.says("ERROR")
         await seen.sees("candidates/rules.py:2", "stale: PASS", "accuracy")
         project.write("candidates/rules.py", "def predict(text):\n    print('looked at', text)\n    return 1 / 0\n")
         await seen.says("FAIL")
-        await seen.sees(" ms", "passing 0%")
+        await seen.sees(" ms", ": 0%")
         assert "stale" not in seen.text
         await seen.choose("Read what the systems")
         await seen.sees("ZeroDivisionError")
@@ -70,7 +70,7 @@ def test_notes_are_never_cut_in_favour_of_facts(project):
         lines = rows(result, width)
         words = " ".join(" ".join(lines).split())
         assert words.startswith("PASS")
-        assert all(fact in words for fact in (", ".join(notes), "notes ·", "!2", "passing 100%"))
+        assert all(fact in words for fact in (", ".join(notes), "notes ·", "!2", ": 100%"))
         assert max(map(len, lines)) <= width
 
 

@@ -41,7 +41,7 @@ async def test_from_fail_to_a_saved_pass(screen, ladder):
         await seen.press("escape")
         assert "+ threshold = 0.4  # a guess" in await save(seen)
         await seen.says("PASS")
-        await seen.sees("nothing changed")
+        await seen.sees("no setting has been changed")
 
 
 async def test_an_eased_line_says_so(screen, ladder):
@@ -70,7 +70,7 @@ async def test_a_what_if_outlives_a_new_result_until_it_is_reset(screen, project
         ladder(LINES + '[[line]]\nmetric = "false_positive_rate"\nper = "region"\nmax = 0.1\n')
         await seen.sees("false_positive_rate · N", "at threshold 0.3 ", "go to a person")
         await seen.press("z")
-        await seen.until(lambda: "nothing changed" in seen.text and "a person" not in seen.text)
+        await seen.until(lambda: "no setting has been changed" in seen.text and "a person" not in seen.text)
 
 
 async def test_a_suite_without_scores_or_an_owner(screen, project):

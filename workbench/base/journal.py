@@ -103,6 +103,10 @@ def past_changes(root: Path) -> Iterator[PastChange]:
         yield _read(root, _folder(root, number))
 
 
+def has_changes(root: Path) -> bool:
+    return bool(_numbers(root))
+
+
 def undo_stack(root: Path) -> Iterator[PastChange]:
     """The changes that have not been taken back, the latest first."""
     undone = set()

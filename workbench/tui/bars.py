@@ -99,7 +99,7 @@ class ViewBar(TabBar):
         items: list[_Item] = [(self._text(tab), self.click_on(tab)) for tab in self.tabs]
         if len(self.tabs) < 2:
             return [(" " + self.remark, None)]
-        hint = key_hint("[ ]", "views ")
+        hint = key_hint("]", "next view ")
         with_remark = self.spread(items, [("  " + self.remark + "   " + hint, None)])
         return with_remark if len(with_remark) > len(items) else self.spread(items, [(hint, None)])
 

@@ -162,7 +162,7 @@ class FixView(TableView):
         if found is None or not found.fix.steps:
             obstacle = "The patch is being counted again." if self.lesser.running else "Every step is dropped."
         yield Action("Write the patch", self._write, Key.OPEN, "write the patch", obstacle)
-        title, word = ("Keep this step", "keep step") if at in self.dropped else ("Drop this step", "drop step")
+        title, word = ("Keep this step", "select step") if at in self.dropped else ("Drop this step", "unselect step")
         yield Action(title, partial(self._toggle, whole, at), Key.SELECT, word, busy)
         step = whole.fix.steps[at]
         yield Action("Open this place in $EDITOR", partial(open_file, self.shell, step.file, step.line), Key.CODE)

@@ -9,7 +9,7 @@ from textual.content import Content
 from textual.timer import Timer
 from textual.widget import Widget
 
-from workbench.base.words import one_line
+from workbench.base.words import count, one_line
 from workbench.live.snapshot import Snapshot
 from workbench.tui.shell import Shell
 from workbench.tui.text import TONES, Tone, hanging, justified, plain_words, progress_bar, toned
@@ -23,7 +23,6 @@ LONG_RUN_SECONDS = 0.25
 """A shorter run is over before anyone could read that it is running."""
 _ERROR_LINES, _NOTE_LINES = 4, 6
 _LEAST_CAUSE = 20
-_SCORES_TITLE = "cases that pass:  "
 
 
 class VerdictHeader(Widget):
@@ -105,22 +104,24 @@ def _result_lines(result: Result, snapshot: Snapshot, history: HistoryState, wid
     tone = TONES[result.verdict] if is_current else "muted"
     word = toned(f" stale: {result.verdict.upper()}", tone) if snapshot.stale else _word(result.verdict.upper(), tone)
     scores, widening = _split_scores(result, history)
+    rights = [_warning_count(result) + text for text in _score_texts(scores)]
     if snapshot.stale:
-        scores = toned(scores.plain, "muted")
+        rights = [toned(text.plain, "muted") for text in rights]
+    if snapshot.running:
+        rights = [_running(snapshot)]
 
     # Whatever qualifies the verdict is never cut.
     notes = [*result.notes, *(fact for fact in headline.facts(result, snapshot.answered)[3:] if "answers" in fact)]
     notes += ["saved run, read-only"] if saved else []
     qualified = toned(one_line(", ".join(map(plain_words, notes)), 1000), "muted" if snapshot.stale else "warn")
-    right = _running(snapshot) or _warning_count(result) + scores
     left = word + " " + toned(one_line(result.suite.name, 24), "strong") + " · "
     lines = []
-    if notes and left.cell_length + qualified.cell_length + _LEAST_CAUSE + right.cell_length <= width:
+    if notes and left.cell_length + qualified.cell_length + _LEAST_CAUSE + rights[-1].cell_length <= width:
         left += qualified + " · "
     elif notes:
         lines = _beside(word, qualified, width, _NOTE_LINES)
         left = left[len(word) :]
-    lines.append(_with_cause(left, result, tone, right, width))
+    lines.append(_with_cause(left, result, tone, rights, width))
 
     if history.pinned:
         lines.append(
@@ -131,16 +132,15 @@ def _result_lines(result: Result, snapshot: Snapshot, history: HistoryState, wid
     return lines
 
 
-def _with_cause(left: Content, result: Result, tone: Tone, right: Content, width: int) -> Content:
+def _with_cause(left: Content, result: Result, tone: Tone, rights: list[Content], width: int) -> Content:
+    """Takes the first of the `rights` that leaves room for the whole cause, or else the last that leaves some."""
     cause = plain_words(one_line(result.problems[0], 400)) if result.problems else "every requirement is met"
-    more = f" +{len(result.problems) - 1:,}" if len(result.problems) > 1 else ""
-    room = width - left.cell_length - right.cell_length - 2
+    more = f", and {count(len(result.problems) - 1, 'more problem')}" if len(result.problems) > 1 else ""
+    rooms = [width - left.cell_length - right.cell_length - 2 for right in rights]
+    at = next((at for at, room in enumerate(rooms) if room >= cell_len(cause)), len(rights) - 1)
+    right, room = rights[at], rooms[at]
     if room < min(cell_len(cause), _LEAST_CAUSE):
         right, room = Content(), width - left.cell_length
-    if result.split and "%" in right.plain and room >= cell_len(cause + more + _SCORES_TITLE) + 5:
-        at = len(_warning_count(result))
-        right = right[:at] + toned(_SCORES_TITLE, "muted") + right[at:]
-        more = more and f"{more} more"
     if room < cell_len(cause + more):
         more = ""
     return justified(left + toned(_cut(cause, room), tone) + toned(more, "muted"), right, width)
@@ -183,7 +183,7 @@ def activity(snapshot: Snapshot) -> Content:
     return toned("sample data" if snapshot.result and snapshot.result.suite.spec.sample else "", "muted")
 
 
-def _split_scores(result: Result, history: HistoryState) -> tuple[Content, str]:
+def _split_scores(result: Result, history: HistoryState) -> tuple[list[SplitScore], str]:
     """The scores on dev and the holdout, and a warning if they drift apart.
 
     Changes are measured from the pinned point, or else the baseline, or else the start of the history.
@@ -195,22 +195,34 @@ def _split_scores(result: Result, history: HistoryState) -> tuple[Content, str]:
         pinned = history.pinned_step(result)
         before, since = pinned.passed if pinned else None, history.pinned.title
     found = drift = scores(result, now, before)
-    shown = Content("  ").join(map(_score, found))
     if before is None and (first := next((step for step in history.steps(result) if step.scores), None)):
         drift, since = scores(result, now, first.passed), first.point.title
     if not is_widening(drift):
-        return shown, ""
+        return found, ""
     moves = ", ".join(f"{score.split} {score.change * 100:+.0f}" for score in drift)
-    return shown, one_line(
+    return found, one_line(
         f"The gap is widening: {moves} points since {since}. The edits may fit {found[0].split} alone."
     )
 
 
-def _score(score: SplitScore) -> Content:
-    text = toned("passing " if score.split == "cases" else f"{one_line(score.split, 20)} ", "muted") + toned(
-        f"{float(score.figure):.0%}", "strong"
-    )
+def _score_texts(scores: list[SplitScore]) -> list[Content]:
+    """The scores in ever fewer cells. Each form says what they are, since a table's accuracy is another figure."""
+    shares = [_share(score) for score in scores]
+    whole = Content("  ").join(share + _points(score) for share, score in zip(shares, scores, strict=True))
+    return [
+        toned("cases that pass: ", "muted") + whole,
+        toned("passing: ", "muted") + whole,
+        toned("passing: ", "muted") + Content("  ").join(shares),
+    ]
+
+
+def _share(score: SplitScore) -> Content:
+    name = "" if score.split == "cases" else f"{one_line(score.split, 20)} "
+    return toned(name, "muted") + toned(f"{float(score.figure):.0%}", "strong")
+
+
+def _points(score: SplitScore) -> Content:
     points = round(score.change * 100)
     if points > 0:
-        return text + toned(f" ▲{points}", "good")
-    return text + toned(f" ▼{-points}", "bad") if points else text
+        return toned(f" ▲{points}", "good")
+    return toned(f" ▼{-points}", "bad") if points else Content()

@@ -15,17 +15,17 @@ class Key(Enum):
     SAVE = "ctrl+s", "save", "Save a form or a what-if", "There is nothing to save here."
     UNDO_EDIT = (
         "u",
-        "undo edit",
+        "undo code edit",
         "Undo this edit to the code",
         "u undoes an edit to the code, on a case that the edit changed: 2 lists them. z takes back your last change.",
     )
     FIX = "F", "fix", "Find a patch that passes", ""
     REVEAL = "v", "reveal", "Reveal a holdout case", "Nothing here is veiled."
     OPEN = "enter", "open", "Open this row", ""
+    TAKE_BACK = "z", "take back", "Take back my last change", ""
     ADD = "a", "add case", "Add a case", ""
     SEARCH = "slash", "search", "Search", "This view has nothing to search."
     FILTER = "f", "filter", "Filter", "This view has nothing to filter."
-    TAKE_BACK = "z", "undo my change", "Take back my last change", ""
     EDIT = "e", "edit", "Edit this case or bound", "Put the cursor on a case or a bound first."
     LABEL = "l", "label", "Label this case", _ON_A_CASE
     MOVE = "m", "move", "Move it to another split", _ON_A_CASE
@@ -67,5 +67,6 @@ class Action(Struct, frozen=True):
     """The footer's word, where the key's own is too general."""
     obstacle: str = ""
     """Why it cannot be done. The action is then not listed, and its key says this."""
+    in_footer: bool = True
     waits: bool = False
     """An analysis has yet to find what this acts on. `run` only starts that, and the key is kept until it ends."""

@@ -232,7 +232,8 @@ class MainScreen(Screen[None]):
         if not self.alive:
             return
         keyed = self._keyed_actions()
-        usable = [key for key in Key if key in keyed and not keyed[key].obstacle and key not in _NOT_IN_FOOTER]
+        usable = [key for key in Key if key in keyed and key not in _NOT_IN_FOOTER]
+        usable = [key for key in usable if keyed[key].in_footer and not keyed[key].obstacle]
         # An action with a word of its own is particular to this view or this moment, so it comes first.
         urgent = [action.key for action in urgent_actions(self.shell)]
         usable.sort(key=lambda key: (key not in urgent, not (key in _FIRST_IN_FOOTER or keyed[key].word)))

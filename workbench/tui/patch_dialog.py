@@ -12,6 +12,7 @@ from workbench.tui.dialogs import Dialog
 from workbench.tui.text import Tone, toned
 from workbench.tui.widgets.page import Page
 
+_INDENT = 4
 _FRAME_ROWS = 4
 """The box's border and padding."""
 
@@ -54,7 +55,15 @@ def patch_lines(patch: str, width: int) -> list[Content]:
             same_end = distance.Postfix.similarity(old[start:], new[start:])
             lines[at] = lines[at].stylize("reverse", start, len(old) - same_end)
             lines[at + 1] = lines[at + 1].stylize("reverse", start, len(new) - same_end)
-    return [line.truncate(width, ellipsis=True) if line.plain.startswith(" ") else line for line in lines]
+    return [part for line in lines for part in _fitted(line, width)]
+
+
+def _fitted(line: Content, width: int) -> list[Content]:
+    """The rest of a long changed line is indented, so that it does not look like a line of its own."""
+    if line.plain.startswith(" ") or line.cell_length <= width:
+        return [line.truncate(width, ellipsis=True)]
+    first, *rest = line.wrap(width - _INDENT)
+    return [first, *(" " * _INDENT + part for part in rest)]
 
 
 def _tone(line: str) -> Tone:

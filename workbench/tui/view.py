@@ -183,9 +183,11 @@ def approval_of(analysis: Analysis[Any]) -> Iterator[Action]:
 def note_progress(part: Part, analysis: Analysis[Any], what: str, otherwise: str = "") -> None:
     """Puts an analysis's progress on a part's rule."""
     if analysis.progress:
-        part.set_note(progress_bar(what, *analysis.progress[1:]))
+        part.set_note(progress_bar(what, *analysis.progress[1:]), urgent=True)
+    elif analysis.running:
+        part.set_note(toned(f"{what}…", "accent"), urgent=True)
     else:
-        part.set_note(toned(f"{what}…", "accent") if analysis.running else otherwise)
+        part.set_note(otherwise)
 
 
 class TableView(View):

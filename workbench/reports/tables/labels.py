@@ -1,6 +1,7 @@
 """The tables of the label list, and of the cases whose label looks wrong."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import polars as pl
 from msgspec import Struct
@@ -14,8 +15,8 @@ from workbench.reports.tables.table import ESSENTIAL, EXTRA, Cell, Table, TableC
 _TEXT_CHARACTERS = 2_000
 
 
-def _about(entry: LabelEntry) -> Cell:
-    about = entry.means or "".join(f"“{one_line(text, 70)}”" for text in entry.examples[:1])
+def _about(longest_example: int, entry: LabelEntry) -> Cell:
+    about = entry.means or "".join(f"“{one_line(text, longest_example)}”" for text in entry.examples[:1])
     if entry.was:
         about += f" (was {', '.join(entry.was)})"
     return Cell(about, "plain" if entry.means else "muted")
@@ -31,7 +32,8 @@ def labels_table(entries: Sequence[LabelEntry]) -> Table[LabelEntry]:
         TableColumn("label", lambda entry: one_line(entry.label, 60), priority=ESSENTIAL, most=40),
         *map(_count_in, entries[0].counts if entries else ()),
         TableColumn("", lambda entry: Cell(bar(sum(entry.counts.values()) / largest), "accent"), "bar", only="screen"),
-        TableColumn("meaning, or an example", _about, "text", EXTRA),
+        TableColumn("meaning, or an example", partial(_about, 300), "text", EXTRA, only="screen"),
+        TableColumn("meaning, or an example", partial(_about, 70), only="report"),
     ]
 
 

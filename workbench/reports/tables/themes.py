@@ -27,7 +27,9 @@ def theme_table(outcome: Outcome | None = None) -> Table[Theme]:
     """With no `outcome`, the table may hold themes of any, and each row says which."""
 
     def counted(theme: Theme) -> Cell:
-        return Cell(_counted(theme) if outcome else f"{_counted(theme)} {theme.outcome}", _tone(theme))
+        return Cell(
+            _counted(theme) if outcome else f"{theme.inside:,} {theme.outcome} of {theme.cases:,} such", _tone(theme)
+        )
 
     def opposite(theme: Theme) -> str:
         return f"{theme.opposite:,}" if outcome and theme.opposite else ""
@@ -35,9 +37,11 @@ def theme_table(outcome: Outcome | None = None) -> Table[Theme]:
     return [
         TableColumn("theme", lambda theme: theme.title, priority=ESSENTIAL, most=60),
         TableColumn(outcome or "cases", counted, "number", ESSENTIAL),
-        TableColumn("share", lambda theme: share_words(theme.share_inside), "number", ESSENTIAL),
+        TableColumn("share" if outcome else "rate", lambda theme: share_words(theme.share_inside), "number", ESSENTIAL),
         TableColumn("", lambda theme: Cell(bar(theme.share_inside), _tone(theme)), "bar", only="screen"),
-        TableColumn("elsewhere", lambda theme: share_words(theme.share_outside), "number"),
+        TableColumn(
+            "elsewhere" if outcome else "rate elsewhere", lambda theme: share_words(theme.share_outside), "number"
+        ),
         TableColumn(OPPOSITES.get(outcome or "", ""), opposite, "number", EXTRA),
         TableColumn("filter", lambda theme: theme.where, "text", only="report", quoted=True),
     ]

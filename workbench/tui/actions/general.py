@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from workbench.base.errors import NoCandidate
+from workbench.base.journal import has_changes
+from workbench.suite.find import project_root
 from workbench.tui import editor
 from workbench.tui.keys import Action, Key
 from workbench.tui.shell import Shell
@@ -17,9 +19,11 @@ def general_actions(shell: Shell) -> Iterator[Action]:
     is_failing = snapshot.result is not None and snapshot.result.verdict == "fail"
     no_failure = "" if is_failing else "The gate does not fail, so there is nothing to fix."
     yield Action("Find a fix", partial(_find_fix, shell), Key.FIX, obstacle=no_answers or no_failure)
+    take_back, has_changed = partial(_take_back, shell), has_changes(project_root(shell.suite_path.parent))
+
     yield Action("Add a case", partial(_add_case, shell), Key.ADD, obstacle=read_only)
     yield Action("Label the queue", partial(_label_queue, shell), obstacle=read_only)
-    yield Action("Take back my last change", partial(_take_back, shell), Key.TAKE_BACK, obstacle=read_only)
+    yield Action("Take back my last change", take_back, Key.TAKE_BACK, obstacle=read_only, in_footer=has_changed)
     yield Action("Try an input", partial(_try_input, shell), Key.TRY, obstacle=no_answers)
     yield Action("Run again", partial(_rerun, shell), Key.RUN, "ask" if snapshot.waiting else "", read_only)
     yield Action("Open the candidate's code", partial(editor.open_candidate, shell), Key.CODE, obstacle=read_only)

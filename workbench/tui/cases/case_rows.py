@@ -89,10 +89,8 @@ class CaseRows(Rows):
         total = len(self._cases)
         if self.current is None:
             self.set_note("")
-        elif self._fold == total and total - self.cursor > 5:
-            self.set_note(
-                f"{self.cursor + 1:,} of {total:,}, and {len(self.listing.veiled) if self.listing else 0:,} veiled"
-            )
+        elif self.listing and self._fold == total and total - self.cursor > 5:
+            self.set_note(f"{self.cursor + 1:,} of {total:,}, and {len(self.listing.veiled):,} in the holdout")
         else:
             self.set_note(f"{self.cursor + 1 - self._folds_up_to(self.cursor):,} of {total:,}")
 

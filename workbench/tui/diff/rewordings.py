@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 from msgspec import Struct
@@ -63,7 +64,9 @@ class RewordingsView(TableView):
         self.rows.set_heading(rewording_headline(found.summary).removesuffix(".") if found else "")
         self.kinds.display = bool(found and found.summary.kinds)
         if found:
-            examples = [example for kind in found.summary.kinds for example in kind.examples]
+            # The kinds take turns, so that the first rows show each of them.
+            turns = zip_longest(*(kind.examples for kind in found.summary.kinds))
+            examples = [example for turn in turns for example in turn if example]
             self.rows.show_table(REWORDED, examples, empty="No rewording changes an answer.")
             self.kinds.show_table(REWORDING_KINDS, found.summary.kinds)
         else:

@@ -56,10 +56,11 @@ class ThemesView(TableView):
         cases = self.shown.cases
         readable = cases.ids.is_in(theme.ids[: 50 * _EXAMPLES]) & ~self.shown.veiled
         examples = CaseTable(self.shown).views(readable.arg_true().head(_EXAMPLES))
-        lines = [toned(theme_sentence(theme)), toned(f"where {theme.where}", "muted")]
+        sentence, search = toned(theme_sentence(theme)), toned(f"As a search: where {theme.where}", "muted")
         bullet, texts = toned("· ", "muted"), [toned(" ".join(view.text[:300].split())) for view in examples]
         self.page.describe(
-            theme.title, lambda width: lines + [it for text in texts for it in hanging(bullet, text, width)]
+            theme.title,
+            lambda width: [sentence, *(it for text in texts for it in hanging(bullet, text, width)), search],
         )
 
     def actions(self) -> Iterator[Action]:

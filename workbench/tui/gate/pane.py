@@ -170,7 +170,7 @@ class ConfusionsView(View):
             title = f"{label} → {answer_name(given)}"
             yield Action("List these cases", partial(show_cases, self.shell, title, select), Key.OPEN, "cases")
         if self.shown and len(confused_fields(self.shown)) > 1:
-            yield Action("Show another field", partial(self._choose_field, self.shown), Key.FILTER, "field")
+            yield Action("Show another field", partial(self._choose_field, self.shown), Key.FILTER, "filter by field")
 
     async def _choose_field(self, result: Result) -> None:
         names = {field or result.suite.spec.label or "": field for field in confused_fields(result)}

@@ -49,6 +49,9 @@ class Outline:
             return len(found)
         return 0 if kind == DISMISSED else _FOLDED
 
+    def has_more(self, heading: OutlineLine) -> bool:
+        return self._listed(heading.kind, heading.findings) < len(heading.findings)
+
     def remove(self, findings: list[Finding]) -> None:
         """Removes findings that were just dealt with, so that no key acts on them before the next audit."""
         if self.audit:
@@ -68,7 +71,7 @@ class Outline:
             return [Cell(f"● {finding.message}", "accent") if chosen else f"  {finding.message}"]
         if line.kind == AGREEMENT and self.audit and self.audit.agreement:
             return Span(f"– {self.audit.agreement.summary}")
-        more = " · Space lists all" if self._listed(line.kind, line.findings) < len(line.findings) else ""
+        more = " · Enter lists all" if self.has_more(line) else ""
         if line.kind == DISMISSED:
             return Span(f"– Dismissed: {len(line.findings):,}{more}")
         return Span(findings_heading(line.findings) + more, "bad" if FINDING_KINDS[line.kind].serious else "warn")

@@ -143,16 +143,16 @@ class FindingsView(TableView):
 
     def actions(self) -> Iterator[Action]:
         line, outline = self.line, self.outline
+        if line and line.is_heading and outline.has_more(line):
+            yield Action("List all of these findings", partial(self._unfold, line), Key.OPEN, "list all")
+        elif line and line.is_heading and line.kind in outline.unfolded:
+            yield Action("List only the first of these findings", partial(self._unfold, line))
         if line and line.findings:
             title, select = FINDING_KINDS[line.findings[0].kind].title, partial(_cases_of, line.findings)
             yield Action("List its cases", partial(show_cases, self.shell, title, select), Key.OPEN, "cases")
         if self.chosen:
             yield from self._remedies(self.chosen)
-        if line and line.is_heading and line.findings:
-            yield Action(
-                "List all of these findings, or only the first", partial(self._unfold, line), Key.SELECT, "list all"
-            )
-        elif line and line.kind in FINDING_KINDS:
+        if line and not line.is_heading and line.kind in FINDING_KINDS:
             yield Action("Select it, or unselect it", partial(self._select, line), Key.SELECT)
         if outline.selected or outline.filter:
             yield Action("Clear the selection, and then the filter", self._clear, Key.BACK, "clear")

@@ -28,7 +28,7 @@ def editor_of(app: Shell) -> AsyncCaseEditor:
 def announce(app: Shell, done: Done | None, *, undoable: bool = True) -> None:
     if done:
         app.notify(
-            "\n".join([done.message + (" z undoes it." if undoable and done.written else ""), *done.details]),
+            "\n".join([done.message + (" z takes that back." if undoable and done.written else ""), *done.details]),
             timeout=8 if done.details else 4,
         )
 

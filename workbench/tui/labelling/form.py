@@ -25,7 +25,7 @@ from workbench.tui.text import toned, widest
 
 _TALLEST = 28
 """The rows of a usual form with all its warnings."""
-_ORIGINS = {None: "scratch or traffic", "failure": "failure in real use", "answer": "answer seen"}
+_ORIGINS = {None: "scratch or traffic", "failure": "a real failure", "answer": "a system's answer"}
 
 
 class CaseForm(FormDialog):

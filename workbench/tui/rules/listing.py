@@ -10,6 +10,7 @@ from workbench.analysis.rules.effects import Effect, Measurement, Section, listi
 from workbench.base.words import count, one_line, some
 from workbench.reports.rules import fold_words, folded, section_name, skipped_lines
 from workbench.reports.tables.rules import STATUS_TONES, in_quotes, overlap_words, rule_words
+from workbench.result.case_table import CaseTable
 from workbench.result.result import Result
 from workbench.tui.text import Tone, hanging, toned
 
@@ -95,7 +96,7 @@ def case_line(result: Result, verb: str, rows: Sequence[int], tone: Tone, width:
     """The first of some cases in its own words, and then their ids."""
     if not len(rows):
         return []
-    text = one_line(result.cases.inputs[rows[0]] or "", max(width - 40, 40))
+    text = one_line(CaseTable(result).views([rows[0]])[0].text, max(width - 40, 40))
     ids = one_line(some(result.cases.ids.gather(list(rows[:2])).to_list(), 2, len(rows)))
     return [(toned(f"{verb} ", tone) + toned(text) + toned(f" · {ids}", "muted")).truncate(width, ellipsis=True)]
 

@@ -115,6 +115,10 @@ class RulesView(TableView):
             key = drawn[1].key_of(was.rule) if drawn and isinstance(was, Effect) else None
             self._drawn = latest
             self._draw(follow=key)
+        is_old = self._drawn is not None and self._drawn[0] is not self.shell.result
+        self.rows.dim(is_old)
+        if is_old:
+            note_progress(self.rows, self.measured, "out of date, measuring", "out of date")
 
     def _draw(self, cursor: int | None = None, follow: RuleKey | None = None) -> None:
         """`follow` is the rule that the cursor should stay on."""

@@ -52,7 +52,7 @@ def bound_knobs(result: Result) -> list[Knob]:
             saved, (low, high) = _number(bound), bound_range(metric, key)
             end = high if high < inf else 2 * max(saved or 0, largest.get(index) or 0, 5 if metric.count else 0) or 1
             left, right, step = _scale(low, end, metric.count)
-            label = f"{one_line(line_name(line), 20)} {key}"
+            label = f"{one_line(line_name(line), 50)} {key}"
             knobs.append(Knob((index, key), label, saved, left, right, step, (low, high), metric.count, saved))
     return knobs
 

@@ -48,7 +48,7 @@ class SlidersView(View):
         self.summary.can_focus, self.summary.weight, self.sliders.weight = False, 5, 2
         self.summary.styles.border_top = ("none", "transparent")
         self.sliders.set_heading("← → slide")
-        self.sliders.set_note("━ the gate passes  ─ only this is met  ┃ saved")
+        self.sliders.set_note("━ gate passes  ─ only this is met  ╌ not met  ┃ saved")
         self._thresholds: list[Knob] = []
         self._bounds: list[Knob] = []
         self._has_badge = False
@@ -123,7 +123,9 @@ class SlidersView(View):
         if self._scored:
             yield Action("Move to the recommended threshold", state.take_advice)
             yield Action("Set what a miss and a false alarm cost", partial(dialogs.set_costs, shell, state))
-        yield Action("Leave out a slice, or put it back", partial(dialogs.narrow, shell, state), Key.FILTER, "narrow")
+        yield Action(
+            "Leave out a slice, or put it back", partial(dialogs.narrow, shell, state), Key.FILTER, "filter out a slice"
+        )
 
 
 class WhatIfLinesView(SlidersView):

@@ -3,7 +3,6 @@
 from textual.content import Content
 
 from workbench.base.words import count, one_line
-from workbench.gate.status import BLOCKING
 from workbench.reports.sweep import COUNTS, cost_text
 from workbench.tui.text import TONES, fit, plain_words, toned, verdict_word, widest
 from workbench.tui.whatif.state import WhatIfState
@@ -46,7 +45,7 @@ def _heading(view: WhatIfView, can_save: bool, width: int) -> Content:
         facts.append(f"{count(len(draft.bounds), 'bound')} moved")
     narrowed = bool(view.exploration.without)
     unsaved = "not saved" if can_save else "to save, use a checkout"
-    state = toned(unsaved, "accent") if draft or narrowed else toned("nothing changed", "muted")
+    state = toned(unsaved, "accent") if draft or narrowed else toned("no setting has been changed", "muted")
     word = verdict_word(verdict).stylize("bold")
     word += toned((", narrowed" if narrowed else "") + (", bound eased" if view.eased else ""), "warn")
     while facts[1:] and (_MARK + word + state).cell_length + sum(len(fact) + 3 for fact in facts) + 2 > width:
@@ -59,8 +58,8 @@ def _parts(view: WhatIfView, width: int) -> list[Content]:
     parts = view.exploration.parts
     names, digits = widest((part.name for part in parts), 12), len(f"{max(part.size for part in parts):,}")
     words = max(len(outcome.summary.verdict) for outcome in view.verdicts)
-    lines = []
-    for outcome, rows in zip(view.verdicts, view.rows, strict=True):
+    lines, said = [], set()
+    for outcome in view.verdicts:
         verdict, counts = outcome.summary.verdict, outcome.counts
         line = toned(fit(outcome.part.name, names) + " ") + toned(verdict.upper().ljust(words), TONES[verdict])
         line = line if len(parts) > 1 else Content()
@@ -71,7 +70,10 @@ def _parts(view: WhatIfView, width: int) -> list[Content]:
                 item = Content(f"  {figure}") + toned(f" {name}", "muted")
                 line += item if line.cell_length + item.cell_length <= width else ""
         else:
-            worst = (f"{row.title} {row.why}" for status in BLOCKING for row in rows if row.status == status)
-            line += toned(f"  {count(outcome.part.size, 'case')}  ", "muted") + toned(one_line(next(worst, ""), width))
+            problem = plain_words(one_line(next(iter(outcome.summary.problems), ""), width))
+            line += toned(f"  {count(outcome.part.size, 'case')}  ", "muted") + toned(
+                "the same" if problem and problem in said else problem
+            )
+            said.add(problem)
         lines.append(line)
     return lines

@@ -13,7 +13,7 @@ from workbench.tui.text import Align, TonedText, widest
 __all__ = ["GAP", "Cell", "Column", "Row", "Span", "share_width", "sized_columns", "whole_columns"]
 T = TypeVar("T")
 GAP = 2
-_NARROWEST, _READABLE, _ROOMY, _WIDE, _WIDEST = 6, 40, 64, 110, 400
+_NARROWEST, _READABLE, _ROOMY, _WIDE, _WIDEST = 6, 40, 64, 80, 400
 """Widths of a column. Text gets a readable one before the useful columns appear, and a roomy one before the rest."""
 
 

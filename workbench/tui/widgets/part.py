@@ -24,6 +24,7 @@ class Part(Widget):
     stretches = True
     """As the last part, it also covers the rows that no part needs."""
     _heading = _note = Content()
+    _note_is_urgent = False
 
     def needed_height(self, width: int) -> int:
         """The rows of content that it has at this width. By default, it takes all that it can get."""
@@ -33,20 +34,24 @@ class Part(Widget):
         self._heading = content(heading)
         self._draw_rule()
 
-    def set_note(self, note: str | Content) -> None:
-        self._note = content(note)
+    def set_note(self, note: str | Content, *, urgent: bool = False) -> None:
+        """Where both do not fit, the heading gives way to an `urgent` note, and any other note to the heading."""
+        self._note, self._note_is_urgent = content(note), urgent
         self._draw_rule()
 
     def _draw_rule(self) -> None:
-        heading = " " + self._heading + " " if self._heading else Content()
-        room, note = self.outer_size.width - _RULE_ENDS - heading.cell_length, self._note
+        heading, note, width = self._heading, self._note, self.outer_size.width - _RULE_ENDS
+        if self._note_is_urgent:
+            heading = heading.truncate(max(1, width - note.cell_length - 3), ellipsis=True)
+        title = " " + heading + " " if heading else Content()
+        room = width - title.cell_length
         # A note that does not fit loses its first parts.
         while note.cell_length >= room and _BETWEEN in note.plain:
             note = note[note.plain.index(_BETWEEN) + len(_BETWEEN) :]
         if note and note.cell_length < room:
-            heading += Content.styled("─" * (room - note.cell_length), "$foreground 20% not bold")
-            heading += (" " + note + " ").stylize_before("$foreground 60% not bold")
-        self.border_title = heading or None
+            title += Content.styled("─" * (room - note.cell_length), "$foreground 20% not bold")
+            title += (" " + note + " ").stylize_before("$foreground 60% not bold")
+        self.border_title = title or None
 
     def on_resize(self) -> None:
         self._draw_rule()

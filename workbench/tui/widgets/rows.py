@@ -76,6 +76,7 @@ class Rows(ScrollView, Part, can_focus=True):
         self._fetch: Callable[[int, int], Sequence[Row]] = lambda start, stop: ()
         self._items: Sequence[Any] = ()
         self._empty = ""
+        self._dimmed = False
         self._header = 0
         self._starts = [0]  # Where each scrolling column starts, and where the last one ends.
         self._window = range(0)
@@ -153,6 +154,11 @@ class Rows(ScrollView, Part, can_focus=True):
         """The item under the cursor, of those given to `show_items`. None if there is none."""
         return self._items[self.cursor] if self.count and self.cursor < len(self._items) else None
 
+    def dim(self, dimmed: bool) -> None:
+        """Dimmed rows are out of date, and stay only until new ones replace them."""
+        self._dimmed = dimmed
+        self.refresh()
+
     def clear(self, why: str = "") -> None:
         self.show([], 0, lambda start, stop: [], empty=why)
 
@@ -201,7 +207,10 @@ class Rows(ScrollView, Part, can_focus=True):
         return {0: self._frozen} | whole_columns(self._columns, first, self._room - self._frozen)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        painter = RowPainter(self._columns, self._visible_columns(), palette(self), self._room)
+        tones = palette(self)
+        if self._dimmed:
+            tones = dict.fromkeys(tones, tones["muted"])
+        painter = RowPainter(self._columns, self._visible_columns(), tones, self._room)
         top = self.scroll_offset.y
         window = range(top, min(self.count, top + self._page))
         if window and window != self._window:

@@ -53,7 +53,7 @@ class Sliders(Rows, inherit_bindings=False):
         labels, cursor = [knob.label for knob in knobs], None
         if labels != [knob.label for knob in self.knobs]:
             cursor = labels.index(self.current.label) if self.current and self.current.label in labels else 0
-            self._label_width, self._typed = widest(labels, 40), None
+            self._label_width, self._typed = widest(labels, 64), None
         self.knobs, self._redraw_due = knobs, False
         self.show_items([], range(len(knobs)), lambda row: partial(self._draw, row), cursor=cursor, empty=empty)
 
