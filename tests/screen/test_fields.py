@@ -8,7 +8,7 @@ async def test_confusions_of_each_field_lead_to_cases_that_sort_by_any_column(pr
         await seen.press("right_square_bracket", "f", "enter")
         await seen.sees("Answers of slots on dev · 7 × (none) → quantity")
         await seen.press("enter")
-        await seen.sees("(none) → quantity · 7 cases", "+quantity=two", "extra", "one more")
+        await seen.sees("(none) → quantity · 7 cases", "slots: extra quantity=two", "one more")
         await seen.press("s", *"rule d", "enter")
         await seen.sees("order by rule desc", "V46 · dev")
         await seen.press("escape", "slash", *"bill")
