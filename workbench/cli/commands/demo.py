@@ -8,7 +8,6 @@ import typer
 from workbench.base.errors import InputError
 from workbench.base.words import printable
 from workbench.cli.commands.open import open_screen
-from workbench.cli.demo import FIRST_SUITE, build_demo
 from workbench.cli.output import is_terminal
 
 
@@ -18,6 +17,8 @@ def command(
     ] = None,
 ) -> None:
     """Open a copy of the sample project, which is yours to edit."""
+    from workbench.cli.demo import FIRST_SUITE, build_demo
+
     if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError("This is not an empty folder, and the sample would overwrite or mix with it.", str(folder))
     root = folder.absolute() if folder else Path(tempfile.mkdtemp(prefix="workbench-demo-"))
