@@ -7,7 +7,20 @@ from benchmarks.timing import ENV, ROOT
 
 NAMES = (
     *("cold", "screen", "whatif", "labelling", "queue", "large"),
-    *("fields", "tags", "history", "blame", "rules", "traffic", "assistants", "reports", "themes", "wide", "holdout"),
+    *(
+        "fields",
+        "tags",
+        "history",
+        "blame",
+        "trees",
+        "rules",
+        "traffic",
+        "assistants",
+        "reports",
+        "themes",
+        "wide",
+        "holdout",
+    ),
 )
 
 subprocess.run([sys.executable, "-m", "compileall", "-q", "workbench"], cwd=ROOT, check=True)

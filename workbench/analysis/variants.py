@@ -269,6 +269,7 @@ class Variants(AbstractContextManager["Variants"]):
 
     def close(self) -> None:
         self._checker.close()
+        self._checker.workers.close()
         while not self._idle.empty():
             self._idle.get().close()
 

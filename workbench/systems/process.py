@@ -8,6 +8,7 @@ import signal
 import subprocess
 import tempfile
 import threading
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -110,6 +111,8 @@ class Process:
         self.ended: str | None = None
         """How the process ended. None while it runs."""
         self._popen: subprocess.Popen[bytes] | None = None
+        self.dying: deque[subprocess.Popen[bytes]] | None = None
+        """If this is set, `stop` puts the killed process here, so that a save need not wait for its end."""
         # Notes go to a file and not a pipe, so that they never hold the worker up and they outlast its crash.
         self._notes = tempfile.TemporaryFile("ab+", buffering=0)  # noqa: SIM115
         fcntl.fcntl(self._notes, fcntl.F_SETFL, os.O_APPEND)
@@ -201,7 +204,11 @@ class Process:
     def stop(self) -> None:
         """Ends the worker and all that it has started. Its notes can still be read."""
         if self._popen:
-            end_group(self._popen)
+            if self.dying is None:
+                end_group(self._popen)
+            else:
+                _kill_group(self._popen)
+                self.dying.append(self._popen)
             self._popen = None
 
     def close(self) -> None:
@@ -211,9 +218,17 @@ class Process:
             os.close(ours)
 
 
-def end_group(popen: subprocess.Popen[bytes]) -> None:
+def _kill_group(popen: subprocess.Popen[bytes]) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(popen.pid, signal.SIGKILL)
+
+
+def end_group(popen: subprocess.Popen[bytes]) -> None:
+    _kill_group(popen)
+    _await_end(popen)
+
+
+def _await_end(popen: subprocess.Popen[bytes]) -> None:
     try:
         popen.wait(_OBSERVER_SECONDS)
     except subprocess.TimeoutExpired:
@@ -238,6 +253,7 @@ class WorkerPool:
         self._libraries: dict[tuple[str, str], list[str]] = {}
         self._ready: dict[tuple[str, str], Process] = {}
         self._lock = threading.Lock()
+        self._dying: deque[subprocess.Popen[bytes]] = deque()
         self.niceness = 0
         self.installed = InstalledLibraries()
         self._installation = 0
@@ -262,7 +278,15 @@ class WorkerPool:
         return self._start(interpreter)
 
     def _start(self, interpreter: str) -> Process:
-        return Process(lambda passed, output: start_python(interpreter, "host", passed, output, self.niceness))
+        self._collect_dead()
+        process = Process(lambda passed, output: start_python(interpreter, "host", passed, output, self.niceness))
+        process.dying = self._dying
+        return process
+
+    def _collect_dead(self) -> None:
+        with suppress(IndexError):
+            while True:
+                _await_end(self._dying.popleft())
 
     def note_libraries(self, interpreter: str, role: str, libraries: list[str]) -> None:
         with self._lock:
@@ -286,6 +310,7 @@ class WorkerPool:
         with self._lock:
             self._libraries.clear()
             self._close_spares()
+            self._collect_dead()
 
     def _close_spares(self) -> None:
         while self._ready:
