@@ -111,3 +111,14 @@ def test_a_rasa_example_with_no_entities_has_none(project, name):
     code = 'def predict(text):\n    return {"intent": "hi", "entities": {"city": "Rome"}}\n'
     suite(project, name, code, "intent", 'also = ["entities"]')
     assert project.gate().line("pass_rate").value == 0
+
+
+@pytest.mark.parametrize(
+    ("expected", "given", "verdict"),
+    [("Oslo", "##slo", "pass"), ("Kiev", None, "pass"), ("Kiev", "Kiev", "pass"), ("Kiev", "Oslo", "fail")],
+)
+def test_a_value_is_graded_beside_its_span_only_for_a_synonym(project, expected, given, verdict):
+    entity = {"type": "city", "start": 3, "end": 7}
+    project.write("cases.jsonl", [{"text": "to Oslo", "entities": [entity | {"value": expected}]}])
+    suite(project, "cases.jsonl", f"predict = lambda text: {[entity | {'value': given}]}", also="attempts = 2")
+    assert project.gate().verdict == verdict

@@ -1,5 +1,7 @@
 """Different inputs stay different, and so do different labels."""
 
+import re
+
 import polars as pl
 import pytest
 
@@ -8,9 +10,10 @@ from workbench.editing import label_changes
 from workbench.editing.importing import import_file
 from workbench.editing.queue import Queue
 from workbench.hygiene.labels import likely_meant
-from workbench.hygiene.texts import keys_of, normalised
-from workbench.ledger.case_history import input_hashes
+from workbench.hygiene.texts import keys_of
+from workbench.result.reveal import note_reading
 
+OLD_HASH = '"16-86c172fba1aa"'  # What 0.2.0 stores for either of the first two texts.
 DIFFERENT = [
     ("my balance is -50", "my balance is 50"),
     ("-$5 in fees", "$5 in fees"),
@@ -42,9 +45,18 @@ def test_only_signs_that_change_the_meaning_change_the_key(texts, distinct):
     assert keys_of(pl.Series(texts)).n_unique() == distinct
 
 
-def test_the_hashes_that_ledgers_store_do_not_depend_on_signs():
-    texts = pl.Series([text for pair in DIFFERENT for text in pair] + [":)"])
-    assert input_hashes(keys_of(texts)).equals(input_hashes(normalised(texts)))
+@pytest.mark.parametrize("is_from_an_old_ledger", [False, True])
+@pytest.mark.parametrize("read", [0, 1])
+def test_reading_one_for_tuning_leaks_the_other_only_in_an_old_ledger(author, read, is_from_an_old_ledger):
+    texts = DIFFERENT[0]
+    author.suite(cases=[{"id": text, "split": "holdout", "text": text, "kind": "fruit"} for text in texts])
+    note_reading(author.run(), [texts[read]], "tuning")
+    if is_from_an_old_ledger:
+        path = next(author.project.root.rglob("*ledger*.jsonl"))
+        path.write_text(re.sub(r'"\d+=\w+"', OLD_HASH, path.read_text()))
+    author.suite(cases=[{"id": str(at), "split": "holdout", "text": texts[at], "kind": "fruit"} for at in (0, 1)])
+    leaked = author.run().gate.evidence.cases["leaked"].to_list()
+    assert leaked == [is_from_an_old_ledger or at == read for at in (0, 1)]
 
 
 def test_they_are_no_leaks_conflicts_or_duplicates(author):

@@ -85,3 +85,16 @@ def test_a_dispute_over_entities_quotes_no_holdout_text(author):
     said = author.project.run("log").stdout + look(author).by_kind()["disputed"][0].message
     assert "a second label for 3" in said
     assert "carrots" not in said and "pears" not in said
+
+
+async def test_tokens_and_tags_are_typed_with_spaces_between_them(author):
+    cases = [{"id": "1", "split": "dev", "text": ["to", "Oslo"], "kind": ["O", "B-LOC"]}]
+    author.suite(cases=cases, top='fields = {kind = "tags"}')
+    async with alone(author) as user:
+        await user.sees("Add a case")
+        user.types("we flew to New York", "<enter>", "Ox3 B-LOC", "<ctrl+s>")
+        await user.sees("5 tokens and 4 tags")
+        user.types(" I-LOC", "<ctrl+s>")
+        await user.sees("1 added")
+    added = rows(author)[-1]
+    assert (added["text"], added["kind"]) == (["we", "flew", "to", "New", "York"], ["O", "O", "O", "B-LOC", "I-LOC"])

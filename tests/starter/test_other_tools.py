@@ -167,6 +167,10 @@ def test_words_in_a_javascript_regex_are_ascii():
     assert re.search(in_python(r"\\d\$"), r"\d$")
 
 
+def test_a_dot_in_a_javascript_regex_matches_no_line_end():
+    assert re.findall(in_python(r"a.b[.]"), "a\rb. a\u2028b. a-b. a-b-") == ["a-b."]
+
+
 def configured(project, init, provider="openai:gpt-4o", prompt="Say {{q}}", **more):
     config = {"prompts": [prompt], "providers": [provider], "tests": [{"vars": {"q": "hi"}}]} | more
     project.write("c.json", json.dumps(config))

@@ -55,6 +55,22 @@ def test_five_questions_at_most_however_much_is_unclear(food, init):
     assert food.gate().verdict in ("pass", "fail")
 
 
+@pytest.mark.parametrize("flags", [{}, {"candidate": "http://127.0.0.1:9/v1", "model": "m", "run": False}])
+def test_the_input_is_among_the_five_questions(food, init, flags):
+    lines = [f'{row["text"]} é,"[""{row["label"]}""{", 7" * (at == 0)}]",{at % 4}' for at, row in enumerate(ROWS)]
+    food.write("food.csv", "\n".join(["text,mood,size", *lines]).encode("cp1252"))
+    asked = questions(init(answers={}, **flags))
+    assert len(asked) == 5
+    assert asked[-1].startswith("Input")
+
+
+@pytest.mark.parametrize("name", ["user_message", "comment", "source"])
+def test_a_text_with_the_name_of_bookkeeping_is_not_left_out_unasked(food, init, name):
+    food.write("food.jsonl", [row | {name: f"{WORDS[at]} {WORDS[30 + at]}"} for at, row in enumerate(ROWS)])
+    with pytest.raises(InputError, match=f"need {name} too"):
+        init(paid=False)
+
+
 @pytest.mark.parametrize("committed", [False, True])
 def test_a_system_that_is_never_right_does_not_pass(food, init, committed):
     food.write("rules.py", 'def predict(text):\n    return "stone"\n')
@@ -235,14 +251,50 @@ def test_entities_that_the_candidate_lacks_are_graded_or_said_not_to_be(project,
     project.write("old.py", 'def predict(text):\n    return {"intent": "go", "entities": [[3, 5, "city"]]}\n')
     project.write("new.py", 'def predict(text):\n    return "go"\n')
     printed = init("nlu.yml", candidate="new.py", baseline=baseline, paid=False)
-    said = ["\nFAIL\n", "such as a synonym"] if baseline == "old.py" else ["\nPASS\n", "'entities' is not graded"]
+    said = ["\nFAIL\n"] if baseline == "old.py" else ["\nPASS\n", "'entities' is not graded"]
     assert all(words in printed for words in said)
 
 
-def test_relations_are_said_not_to_be_graded(project, init):
+def test_entities_are_unsettled_if_no_run_shows_whether_the_system_gives_them(project, init):
+    project.write("nlu.yml", NLU)
+    project.write("old.py", 'def predict(text):\n    return {"intent": "go", "entities": [[3, 5, "city"]]}\n')
+    project.write("new.py", 'def predict(text):\n    return "go"\n')
+    init("nlu.yml", candidate="new.py", baseline="old.py", paid=False, run=False)
+    assert project.gate().verdict == "undecided"
+
+
+@pytest.mark.parametrize(("value", "verdict"), [("san francisco", "pass"), ("Santa Fe", "fail"), ("SF", "fail")])
+def test_a_wrong_value_for_a_synonym_fails(project, init, value, verdict):
+    project.write("nlu.yml", NLU)
+    entity = {"entity": "city", "start": 3, "end": 5, "value": "San Francisco"}
+    for name, given in (("old.py", entity), ("new.py", entity | {"value": value})):
+        project.write(name, f'def predict(text):\n    return {{"intent": "go", "entities": [{given}]}}\n')
+    init("nlu.yml", candidate="new.py", baseline="old.py", paid=False)
+    assert project.gate().verdict == verdict
+
+
+@pytest.mark.parametrize("id", [{"id": 1}, {}])
+def test_relations_are_unsettled(project, init, id):
     entities = [{"id": 1, "label": "city", "start_offset": 0, "end_offset": 2}]
-    project.write("food.jsonl", [{"id": 1, "text": "SF is far", "entities": entities, "relations": [{"type": "in"}]}])
-    assert "relations between entities are not graded" in init(candidate="a:b", paid=False, run=False)
+    project.write("food.jsonl", [id | {"text": "SF is far", "entities": entities, "relations": [{"type": "in"}]}])
+    project.write("new.py", 'def predict(text):\n    return [[0, 2, "city"]]\n')
+    assert "\nUNDECIDED\n" in init(candidate="new.py", paid=False)
+    assert suite(project)["unsettled"] == ["the relations between entities"]
+    project.replace("thresholds/food.toml", '"the relations between entities",', "")
+    assert project.gate().verdict == "pass"
+
+
+@pytest.mark.parametrize("baseline", ["old.py", "none"])
+def test_pairs_with_no_agreed_label_are_not_scored(project, init, baseline):
+    labels = ["entailment", "neutral", "contradiction", "-", "-"] * 2
+    project.write("food.jsonl", [{"text": f"{it} {WORDS[at]}", "gold_label": it} for at, it in enumerate(labels)])
+    for name in ("old.py", "new.py"):
+        project.write(name, 'def predict(text):\n    return text.split()[0].replace("-", "neutral")\n')
+    assert "\nPASS\n" in init(candidate="new.py", baseline=baseline, paid=False)
+    assert project.gate().line("accuracy").value == 1
+    # It gains four rows that have no label, and loses two that have one.
+    project.write("new.py", 'def predict(text):\n    return text.split()[0].replace("neutral", "entailment")\n')
+    assert project.gate().line("accuracy").status == "fail"
 
 
 def test_a_baseline_that_scores_is_floor_enough_and_a_short_answer_gets_no_hint(project, init):

@@ -1,6 +1,7 @@
 """An answer means what its library means by it."""
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
@@ -47,12 +48,11 @@ def test_margins_stand_in_for_probabilities():
 
 @pytest.mark.parametrize("decides", ["Paid", "amount", "plan", "zip"])
 def test_a_frame_is_typed_and_ordered_as_in_fitting(tmp_path, decides):
-    pandas = pytest.importorskip("pandas")
     random = np.random.default_rng(0)
     choices = {"Paid": ["True", "False"], "amount": ["", "2.5"], "plan": ["", "gold"], "zip": ["01", "1"]}
-    cells = pandas.DataFrame({name: random.choice(values, 40) for name, values in choices.items()})
+    cells = pd.DataFrame({name: random.choice(values, 40) for name, values in choices.items()})
     cells.to_csv(tmp_path / "rows.csv", index=False)
-    frame, labels = pandas.read_csv(tmp_path / "rows.csv", dtype={"zip": str}), cells[decides] == choices[decides][0]
+    frame, labels = pd.read_csv(tmp_path / "rows.csv", dtype={"zip": str}), cells[decides] == choices[decides][0]
     encoder = make_column_transformer(
         (OneHotEncoder(handle_unknown="ignore"), ["Paid", "plan", "zip"]), remainder="passthrough"
     )

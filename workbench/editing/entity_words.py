@@ -32,7 +32,7 @@ class EntityWords:
         self.text = "\n".join(cells.get(key) or "" for key in columns)
         self._is_tags = isinstance(cases.kind(field), TagsKind)
         if self._is_tags:
-            self.text, self.spans = _joined(_tokens(self.text))
+            self.text, self.spans = _joined(tokens_in(self.text))
         else:
             self.spans = [word.span() for word in _WORD.finditer(self.text)]
         # A span counts in the system's input, which is this text only if the input is one bare column.
@@ -60,7 +60,8 @@ class EntityWords:
         return json_text(records)
 
 
-def _tokens(cell: str) -> list[str]:
+def tokens_in(cell: str) -> list[str]:
+    """The tokens in a JSON list, or in a text that has spaces between them."""
     with suppress(msgspec.DecodeError):
         return msgspec.json.decode(cell, type=list[str])
     return cell.split()

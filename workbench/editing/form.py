@@ -8,13 +8,15 @@ import polars as pl
 from msgspec import Struct, structs
 
 from workbench.base.errors import InputError, closest, suggest
-from workbench.base.words import column_key, one_line
+from workbench.base.json_text import json_text
+from workbench.base.words import column_key, count, one_line
 from workbench.cases.cells import flags
 from workbench.cases.entered_values import example, typed_cell, values_of
 from workbench.cases.former_names import field_labels
-from workbench.cases.kinds import KINDS, Kind
+from workbench.cases.kinds import KINDS, Kind, TagsKind
 from workbench.cases.model import Cases
 from workbench.cases.spelling import respelled
+from workbench.editing.entity_words import tokens_in
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import ORIGIN, CaseDraft, Cells
 from workbench.result.veil import slice_columns
@@ -170,4 +172,21 @@ def checked(snapshot: CaseSnapshot, draft: CaseDraft) -> CaseDraft:
         cells[cases.label_column] = typed_cell(cases, cells.get(cases.label_column))
         if cells[cases.label_column] is None and not (spec.check or spec.also):
             raise InputError(f"The case has no label: give its {cases.label_column}.")
-    return structs.replace(draft, cells=cells)
+    return structs.replace(draft, cells=cells | _token_list(snapshot, cells))
+
+
+def _token_list(snapshot: CaseSnapshot, cells: Cells) -> dict[str, str]:
+    """A tagger's input as the list that its cases hold. Raises unless each token has a tag."""
+    spec, cases = snapshot.suite.spec, snapshot.cases
+    inputs = template.input_columns(spec.input)
+    graded = {key: cases.kind(key) for key in map(column_key, spec.graded)}
+    kinds = {key: kind for key, kind in graded.items() if isinstance(kind, TagsKind)}
+    if not kinds or len(inputs) != 1 or not (cases.structured and cases.inputs.str.starts_with("[").all()):
+        return {}
+    typed = cells[inputs[0]] or ""
+    tokens = tokens_in(typed)
+    for key, kind in kinds.items():
+        tags = kind.lengths(pl.Series([cells.get(key)], dtype=pl.String))[0]
+        if tags not in (None, len(tokens)):
+            raise InputError(f"The case has {count(len(tokens), 'token')} and {count(tags, 'tag')}. Give one for each.")
+    return {inputs[0]: json_text(tokens)} if tokens == typed.split() else {}

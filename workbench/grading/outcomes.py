@@ -25,6 +25,7 @@ from workbench.cases.model import Cases
 from workbench.cases.spelling import fold, folded
 from workbench.grading import columns
 from workbench.grading.classes import Classes
+from workbench.grading.synonyms import without_wrong_synonyms
 from workbench.suite.model import Spec, Suite
 from workbench.systems.answers import Answers, ShippedScoring
 from workbench.systems.source import PRESENT
@@ -90,6 +91,7 @@ def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes, 
     known = pl.Series(classes.labels, dtype=pl.String) if classes.kind().single else cases.meta["label"].unique()
     answer = classes.kind().usable(cases.spelled(label, known=known))
     truth = per_attempt(cases.meta["label"], attempts)
+    answer = without_wrong_synonyms(classes.kind(), answer, truth, cases.inputs, attempts)
     faults = {"has no answer": ~pl.col("present"), **_unreadable(spec.label, classes.kind(), label, answer, truth)}
     output = fields.get("output", bare=spec.label is None or bool(spec.check))
     frame = pl.DataFrame(
@@ -114,6 +116,7 @@ def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes, 
         truth, kind, cells = cases.truth(name), classes.kind(name), current(fields.get(name), name)
         given = kind.usable(cases.spelled(cells, name, truth.unique()))
         truth = per_attempt(truth, attempts)
+        given = without_wrong_synonyms(kind, given, truth, cases.inputs, attempts)
         faults |= _unreadable(name, kind, cells, given, truth)
         # If a field that was never recorded counted as wrong, every baseline case would fail and none could regress.
         unrecorded = source.role == "baseline" and not source.live and not given.count()

@@ -16,6 +16,10 @@ from workbench.ledger.file import Entry, of_kind
 from workbench.ledger.gate_entries import Decision
 from workbench.suite.model import Suite
 
+# The sign after a hash's length says what was hashed. Ledgers of 0.2.0 have hashes of an input's words alone, which
+# cannot tell 50 from -50, so both of those count as read.
+_WHOLE_KEY, _WORDS_ALONE = "=", "-"
+
 
 def not_undone(ledger: list[Entry]) -> list[Entry]:
     undone = {entry for undo in of_kind(ledger, Undo) for entry in undo.entries}
@@ -39,23 +43,24 @@ def ids_leaked_by_ledger(ledger: list[Entry]) -> list[str]:
     return ids + [id for entry in of_kind(entries, Reading) if entry.purpose == "tuning" for id in entry.cases]
 
 
-def input_hashes(keys: pl.Series) -> pl.Series:
-    """`keys` are from `Texts.keys`. A hash starts with the key's length, so that few keys need hashing to match.
+def input_hashes(keys: pl.Series, separator: str = _WHOLE_KEY) -> pl.Series:
+    """`keys` are from `Texts.keys`. A hash starts with the key's length, so that few keys need hashing to match."""
+    return keys.str.len_bytes().cast(pl.String) + separator + digests(keys)
 
-    Ledgers store these hashes, so they are always made from a key's words alone.
-    """
-    keys = words_of(keys)
-    return keys.str.len_bytes().cast(pl.String) + "-" + digests(keys)
+
+def _rows_hashed(keys: pl.Series, hashes: list[str], separator: str) -> pl.Series:
+    lengths = {hashed.partition(separator)[0] for hashed in hashes if separator in hashed}
+    rows = keys.str.len_bytes().cast(pl.String).is_in(pl.Series(list(lengths), dtype=pl.String).implode()).arg_true()
+    return rows.filter(input_hashes(keys.gather(rows), separator).is_in(hashes))
 
 
 def leaked_by_ledger(suite: Suite, cases: Cases, ledger: list[Entry]) -> pl.Series:
     """Marks the holdout cases that count as leaked because of a ledger entry."""
     ids = ids_leaked_by_ledger(ledger)
     if read := [hashed for entry in of_kind(not_undone(ledger), Reading) for hashed in entry.inputs]:
-        keys = words_of(Texts(suite, cases).keys(cases.values))
-        lengths = {hashed.partition("-")[0] for hashed in read}
-        rows = keys.str.len_bytes().cast(pl.String).is_in(lengths).arg_true()
-        ids += cases.ids.gather(rows).filter(input_hashes(keys.gather(rows)).is_in(read)).to_list()
+        keys = Texts(suite, cases).keys(cases.values)
+        ids += cases.ids.gather(_rows_hashed(keys, read, _WHOLE_KEY)).to_list()
+        ids += cases.ids.gather(_rows_hashed(words_of(keys), read, _WORDS_ALONE)).to_list()
     return cases.meta["holdout"] & cases.ids.is_in(ids) if ids else pl.repeat(False, len(cases), eager=True)
 
 

@@ -179,6 +179,7 @@ class Columns:
     def spare(self, taken: set[str]) -> list[ColumnProfile]:
         """The columns that hold no answers, wordiest first, for when no name suggests an input."""
         spare = [column for column in self.free if column.key not in {*taken, *self.annotated}]
+        spare = [column for column in spare if column.form != "entities"]
         return sorted(spare, key=lambda column: -column.words)
 
     def _mirrors_label(self, column: ColumnProfile, label: ColumnProfile) -> bool:
@@ -275,6 +276,12 @@ def is_title(column: ColumnProfile) -> bool:
 def is_about_labelling(column: ColumnProfile) -> bool:
     """Whether the column says who labelled a case, when or why. No system has that in real use."""
     return bool(re.search(f"{_COMMENTARY}|{_BOOKKEEPING}", column.key))
+
+
+def may_be_misnamed_text(column: ColumnProfile, rows: int) -> bool:
+    """A name such as `user_message`, `comment` or `source` suggests bookkeeping, but every row has a sentence there."""
+    has_sentences = column.prose and column.words >= 4 and column.filled == rows
+    return has_sentences and bool(re.search(_BOOKKEEPING, column.key))
 
 
 def is_output(column: ColumnProfile) -> bool:

@@ -42,6 +42,10 @@ class FirstRun:
         self._other_fields: frozenset[str] = frozenset()
         self._labels_given = pl.Series(dtype=pl.String)
 
+    @property
+    def has_answers(self) -> bool:
+        return self._measured is not None
+
     def suite(self, draft: SuiteDraft | None = None) -> Suite:
         try:
             return parse_suite((draft or self.draft).text(), self.pipeline.path, self.interview.project.root)

@@ -19,9 +19,18 @@ _MARKUP = r"[\[\]<>{}()|]|\w/[A-Z]"
 _COMPARED_ROWS = 200
 
 
+def is_input_clear(interview: Interview, label: ColumnProfile) -> bool:
+    """Whether `ask_input` will need no question, whatever the candidate is."""
+    if interview.options.input is not None:
+        return True
+    found, left_out = _proposed_columns(interview, label, ())
+    return len(found) == 1 and not left_out
+
+
 def ask_input(interview: Interview, label: ColumnProfile | None, checked: Sequence[str] = ()) -> None:
     """`checked` are the columns that checks compare answers with. The user is asked only if there is a choice."""
     draft = interview.draft
+    interview.terminal.release_input_question()
     found, left_out = _proposed_columns(interview, label, checked)
     is_text = any(column.prose or column.form == "lists" for column in found)
     # Recorded answers need no input, and rows that share a few features are not duplicates.
@@ -58,7 +67,8 @@ def _proposed_columns(
     answers = [*(mapped.values() if isinstance(mapped, dict) else ()), *(interview.given("--also") or "").split(",")]
     graded = [*checked, label.key] if label else checked
     taken = {*map(column_key, answers), *graded, *(name.split(".")[0] for name in graded)}
-    possible = [it for it in columns.not_answers(taken, label) if not named.is_about_labelling(it) and not it.dates]
+    others = [column for column in columns.not_answers(taken, label) if not column.dates]
+    possible = [column for column in others if not named.is_about_labelling(column)]
     possible = [it for it in possible if not _is_annotated_copy(interview, it, possible)]
     usual = [column for column in possible if not named.is_output(column)]
     texts = [column for column in usual if column.prose or named.is_title(column)]
@@ -73,7 +83,8 @@ def _proposed_columns(
             raise InputError("Every column is an answer, an id or empty, so none can be the input. See --input.")
         is_only_text = len(spare) == 1 and spare[0].prose
         return (spare[:1], spare[1:]) if interview.terminal.interactive or is_only_text else ([], [])
-    return found, [column for column in possible if column not in found]
+    doubtful = [column for column in others if named.may_be_misnamed_text(column, columns.sample.height)]
+    return found, [column for column in (*possible, *doubtful) if column not in found]
 
 
 def _is_annotated_copy(interview: Interview, column: ColumnProfile, others: list[ColumnProfile]) -> bool:

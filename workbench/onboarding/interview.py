@@ -26,6 +26,7 @@ from workbench.suite.reading import ReadOptions
 _GENERIC = (
     r"(train|test|dev|val|valid|validation|eval|holdout|cases|data|datasets?|raw|labels|promptfoo(config)?|[\W\d_])*"
 )
+_INSPECT_LOG = r"^\d{4}-\d\d-\d\dT[^_]+_(.+)_[A-Za-z0-9]{22}$"  # A time, the task's name and an id.
 _MOST_COLUMNS = 20
 
 
@@ -49,7 +50,7 @@ class Interview:
         self.remarks: list[str] = []
         """Warnings to print at the end."""
         self.where: str | None = None
-        """A filter that picks the gated cases, if the split column has another name than `split`."""
+        """A filter that picks the gated cases, for what a `split` column does not say."""
         self._use(tables)
         self.draft.top["cases"] = [table.name for table in tables] if len(tables) > 1 else tables[0].name
 
@@ -105,7 +106,8 @@ class Interview:
             return name
 
         file = (self.project.root / self.tables[0].name.removesuffix(GZIP)).resolve()
-        words = (re.sub(r"[\W_]+", "-", word.lower()).strip("-") for word in (file.stem, *file.parts[-2:0:-1]))
+        stem = re.sub(_INSPECT_LOG, r"\1", file.stem)
+        words = (re.sub(r"[\W_]+", "-", word.lower()).strip("-") for word in (stem, *file.parts[-2:0:-1]))
         proposal = next((word for word in words if not re.fullmatch(_GENERIC, word)), "cases")
         while self.terminal.interactive and (self.project.root / FOLDER / f"{proposal}.toml").exists():
             proposal += "-2"

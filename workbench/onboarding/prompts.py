@@ -73,12 +73,21 @@ class LimitedQuestions:
     """A terminal at which somebody who only presses Enter is asked five questions at most.
 
     A later question takes its proposal, and says so. Typing an answer does not count, since it may lead to more.
+    One of the five is kept for the input, so that no column is left out of it unasked.
     """
 
     def __init__(self, terminal: Terminal) -> None:
         self._terminal, self.interactive = terminal, terminal.interactive
-        self.left = MOST_QUESTIONS
+        self._entered, self._kept = 0, 1
         self._asked: set[str] = set()
+
+    @property
+    def left(self) -> int:
+        return MOST_QUESTIONS - self._entered - self._kept
+
+    def release_input_question(self) -> None:
+        """The input is the next question, or needs none."""
+        self._kept = 0
 
     def say(self, text: str, tone: str | None = None) -> None:
         self._terminal.say(text, tone)
@@ -100,7 +109,7 @@ class LimitedQuestions:
             self.say(f"{question}: {proposal}", "warn")
             return proposal
         answer = self._terminal.prompt(question, proposal)
-        self.left -= answer == proposal
+        self._entered += answer == proposal
         return answer
 
     def confirm(self, question: str, proposal: bool | None) -> bool:
@@ -108,7 +117,7 @@ class LimitedQuestions:
             self.say(f"{question} {'Yes' if proposal else 'No'}", "warn")
             return proposal
         answer = self._terminal.confirm(question, proposal)
-        self.left -= answer == proposal
+        self._entered += answer == proposal
         return answer
 
 

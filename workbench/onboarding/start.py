@@ -19,7 +19,7 @@ from workbench.onboarding.baseline import ask_baseline
 from workbench.onboarding.columns import ColumnProfile
 from workbench.onboarding.fields import set_graded
 from workbench.onboarding.first_run import FirstRun
-from workbench.onboarding.inputs import ask_input
+from workbench.onboarding.inputs import ask_input, is_input_clear
 from workbench.onboarding.interview import Interview
 from workbench.onboarding.lines import adopt_flat, ask_floor, proposed_lines
 from workbench.onboarding.options import InitOptions
@@ -30,8 +30,9 @@ from workbench.onboarding.project import Project
 from workbench.onboarding.prompts import DECLINED, LimitedQuestions, Terminal, answer_to, optional
 from workbench.onboarding.reading import case_file_names, read_with_questions
 from workbench.onboarding.splits import ask_splits
-from workbench.onboarding.summary import say_what_next, show_bounds, show_cases, what_is_not_graded
+from workbench.onboarding.summary import say_what_next, show_bounds, show_cases
 from workbench.onboarding.systems import ask_also, ask_candidate, has_candidate
+from workbench.onboarding.ungraded import leave_out_undecided_pairs, note_what_is_not_graded
 from workbench.onboarding.unlabelled import QueueRows, plan_labelling
 from workbench.run.pipeline import Pipeline
 from workbench.suite.find import FOLDER, project_root, suite_files
@@ -80,6 +81,8 @@ def start(options: InitOptions, terminal: Terminal, queue_rows: QueueRows, readi
 
 
 def _start_with_labels(interview: Interview, label: ColumnProfile) -> None:
+    if is_input_clear(interview, label):
+        interview.terminal.release_input_question()
     set_graded(interview, label)
     lists = [label.key] if interview.draft.kind != "label" else []
     interview.read_again(graded=(label.key,), lists=frozenset(lists))
@@ -88,6 +91,7 @@ def _start_with_labels(interview: Interview, label: ColumnProfile) -> None:
     if "python" in interview.draft.candidate:
         ask_also(interview, [])
     ask_splits(interview, label, adopt_flat(interview))
+    leave_out_undecided_pairs(interview, label)
     _note_copy(interview)
     also = interview.draft.top.get("also")
     set_graded(interview, label, [interview.columns.named(name) for name in also] if isinstance(also, list) else ())
@@ -162,9 +166,9 @@ def _try_and_write(interview: Interview, baseline_proposed: bool) -> None:
                 _confirm_writing_anyway(error, terminal)
             ask_floor(interview)
             first_run.settle()
+            note_what_is_not_graded(interview, first_run.cases, first_run.has_answers)
             first_run.suite()  # Raises if the bounds made the suite invalid.
             result = first_run.verdict()
-        interview.remarks += what_is_not_graded(interview, first_run.cases)
         show_bounds(draft, terminal)
         _write_suite(interview, files)
     if outside := [table.name for table, _ in interview.parts if table.name.startswith("../")]:

@@ -1,7 +1,5 @@
 """What `init` shows of the cases, the bounds and the verdict."""
 
-from collections.abc import Iterator
-
 import polars as pl
 
 from workbench.base.secrets import masked
@@ -9,7 +7,6 @@ from workbench.base.words import count, one_line, some
 from workbench.cases.model import Cases
 from workbench.gate.rows import LineResult
 from workbench.onboarding.draft import SuiteDraft, as_written, line_title, toml
-from workbench.onboarding.interview import Interview
 from workbench.onboarding.prompts import Terminal
 from workbench.result.result import Result
 from workbench.result.veil import veiled_cases
@@ -53,34 +50,6 @@ def _show_examples(cases: Cases, terminal: Terminal) -> None:
     for label, given in rows.rows():
         answer = f" → {one_line(cases.kind().shown(label) or '', 60)}" if label else ""
         terminal.say(f"  {one_line(masked(given), 200)}{answer}")
-
-
-def what_is_not_graded(interview: Interview, cases: Cases) -> Iterator[str]:
-    """Remarks on the annotations in the file that a wrong answer could miss and still pass."""
-    draft, columns = interview.draft, interview.columns
-    also = draft.top.get("also")
-    graded = [str(name) for name in (draft.top.get("label"), *(also if isinstance(also, list) else ())) if name]
-    for column in columns.free if interview.options.also is None else ():
-        is_annotation = column.key in columns.annotated or column.form == "entities"
-        if is_annotation and column.header not in graded and column.values != {"[]"}:
-            yield f"{column.header!r} is not graded. If the system should give it, add it to `also`."
-    if any(table.has_relations for table in interview.tables):
-        yield "The relations between entities are not graded."
-    for name in graded:
-        if cases.field_table(name).kind == "entities" and _has_synonyms(cases, name):
-            yield (
-                f"Some {name!r} have a value other than their words, such as a synonym. It is graded only if the "
-                "system answers without `start` and `end`."
-            )
-    if "label" in draft.top and not {"-", "?"}.isdisjoint(cases.labels()):
-        yield "`-` and `?` count as labels. If they mark rows with no agreed label, remove those rows."
-
-
-def _has_synonyms(cases: Cases, field: str) -> bool:
-    items = cases.kind(field).items(cases.truth(field).head(20_000)).drop_nulls(["value", "start"])
-    inputs = cases.inputs.gather(items["row"]).str.to_lowercase()
-    values = pl.lit(items["value"].str.to_lowercase())
-    return not pl.select(pl.lit(inputs).str.contains(values, literal=True).all()).item()
 
 
 def show_bounds(draft: SuiteDraft, terminal: Terminal) -> None:

@@ -56,8 +56,8 @@ def ask_candidate(interview: Interview, label: ColumnProfile | None) -> None:
         terminal.say(f"Candidates here: {some(found, 6)}", "dim")
     question = _QUESTION_WITH_COLUMNS if _OWN_COLUMNS in found else _QUESTION
     read = optional(lambda text: {} if label and text == _OWN_COLUMNS else _candidate(interview, text))
-    if given is None and len(found) == 1 and terminal.left <= 2:
-        given = found[0]  # The questions that are left are needed for its cost and its input.
+    if given is None and len(found) == 1 and terminal.left <= 1:
+        given = found[0]  # The last question is needed for its cost.
     keys = answer_to(terminal, question, "--candidate", given, found[0] if found else DECLINED, read)
     interview.draft.candidate = {"python": NEEDS_OWNER} if keys is None else keys
     if keys and "python" in keys:

@@ -12,11 +12,14 @@ _ANNOTATIONS = ("label", "labels", "cats", "entities")
 
 
 def matches(frame: pl.DataFrame) -> bool:
-    """doccano always writes an `id` and never a `split`. Nothing else sets it apart from a plain file of lists."""
-    if not ("id" in frame and {"text", "data"} & set(frame.columns)) or "split" in frame:
+    """doccano writes an `id` and never a `split`. Little else sets it apart from a plain file of lists."""
+    if not {"text", "data"} & set(frame.columns) or "split" in frame:
         return False
     if "entities" in frame and frame["entities"].str.contains('"start_offset"', literal=True).any():
-        return True
+        # The files of relations that it imports need no `id`.
+        return "id" in frame or set(frame.columns) == {"text", "entities", "relations"}
+    if "id" not in frame:
+        return False
     keys = [key for key in ("label", "labels", "cats") if key in frame]
     if len(keys) != 1 or not all_match(frame, keys[0], r'^\[(?:\]|"|\[\d)'):
         return False

@@ -9,7 +9,7 @@ from workbench.cases.kinds.label import NONE, Kind, first_list
 from workbench.cases.kinds.lists import AnyKind, SetKind, VotesKind
 from workbench.cases.kinds.tags import TagsKind
 
-__all__ = ["KINDS", "NONE", "Kind", "TagsKind", "first_list"]
+__all__ = ["KINDS", "NONE", "EntitiesKind", "Kind", "TagsKind", "first_list"]
 
 KINDS: dict[str, Kind] = {
     "label": Kind(),

@@ -11,6 +11,7 @@ from textual.widget import Widget
 from textual.widgets import Input, TextArea
 
 from workbench.base.words import one_line, printable
+from workbench.cases.kinds import TagsKind
 from workbench.editing.form import FormField
 from workbench.tui.labelling.picker import similar_labels
 from workbench.tui.text import toned
@@ -123,17 +124,22 @@ class ValueInput(Widget):
 
 
 class ValueListInput(ValueInput):
-    """Several labels or entities, with commas between them. The last one is completed as it is typed."""
+    """Labels or entities with commas between them, or tags with spaces. The last one is completed as it is typed."""
 
     def __init__(self, value: str | None, field: FormField) -> None:
         self._field = field
-        choices = [f"{name}=" for name in field.choices] if field.kind.quotes_input else field.choices
+        choices = field.choices
+        if isinstance(field.kind, TagsKind):
+            choices = [f"{place}-{name}" for name in choices for place in "BI"]
+        elif field.kind.quotes_input:
+            choices = [f"{name}=" for name in choices]
+        self._separator = " " if isinstance(field.kind, TagsKind) else ","
         super().__init__(self._shown(value), choices)
         self._given = value
 
     @property
     def _last(self) -> str:
-        return self.input.value.rpartition(",")[2].lstrip()
+        return self.input.value.rpartition(self._separator)[2].lstrip()
 
     def _shown(self, value: str | None) -> str:
         """A cell in JSON is easier to change in the form in which it is typed."""
@@ -143,7 +149,7 @@ class ValueListInput(ValueInput):
         return printable(value or "")
 
     def completion(self, typed: str) -> str | None:
-        last = typed.rpartition(",")[2].lstrip()
+        last = typed.rpartition(self._separator)[2].lstrip()
         found = super().completion(last)
         return found and typed[: len(typed) - len(last)] + found
 
