@@ -32,5 +32,7 @@ def test_drafts_wait_in_the_queue_and_no_veiled_text_is_sent(project, server):
 
 def test_a_holdout_case_is_never_paraphrased(project, server):
     project.notes(cases=CASES)
-    done = project.run("vary", "--draft", "--url", server.url, "--model", "m", "--case", "H1", "--spend")
-    assert (done.returncode, server.requests) == (2, []) and "never sent" in done.stderr
+    draft = ("vary", "--draft", "--kind", "paraphrase", "--url", server.url, "--model", "m", "--spend")
+    server.answer = lambda text: "a new one"
+    assert project.run(*draft).returncode == 0
+    assert len(server.requests) == 12 and "secret" not in str([it["messages"] for it in server.requests])

@@ -124,13 +124,9 @@ class Drafter:
             outcomes = self.own.cases.meta.select(predicted="label", fails=pl.repeat(False, pl.len()))
         self._cases = _Examples(self.own, self.column, outcomes)
 
-    def tasks(self, size: int, kinds: Sequence[str] = (), ids: Sequence[str] = ()) -> list[DraftRequest]:
-        """`size` requests, which take the kinds in turn. With `ids`, they ask for paraphrases of those cases."""
+    def tasks(self, size: int, kinds: Sequence[str] = ()) -> list[DraftRequest]:
+        """`size` requests, which take the kinds in turn."""
         cases = self._cases
-        if ids:
-            cases.failing, kinds = cases.rows.filter(col("id").is_in(list(ids))), ["paraphrase"]
-            if missing := [id for id in ids if id not in cases.failing["id"]]:
-                raise InputError(f"There is no readable case {missing[0]!r}. Holdout text is never sent to a model.")
         kinds = kinds or (FOR_CLASSIFIERS if self.own.suite.spec.label else FOR_ASSISTANTS)
         if not (possible := [DRAFT_KINDS[name](cases) for name in kinds if any(DRAFT_KINDS[name](cases))]):
             raise InputError(f"No readable case is a starting point for a draft of the kind {' or '.join(kinds)}.")

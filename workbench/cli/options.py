@@ -10,7 +10,7 @@ import typer
 from workbench.suite.overrides import Overrides
 from workbench.suite.reading import ReadOptions, column_names
 
-_OVERRIDES_HEADING = "In place of the suite's settings"
+OVERRIDES_HEADING = "In place of the suite's settings"
 
 
 def suite_names(incomplete: str) -> list[str]:
@@ -53,7 +53,7 @@ _OVERRIDES = {
         "SYSTEM",
         "The system to test: file.py:name, a file of answers or git:REF. For an endpoint, a prompt file or a model.",
     ),
-    "baseline": (str, "SYSTEM", "The system to compare it with, in the same forms."),
+    "baseline": (str, "SYSTEM", "The system to compare with, in any form that --candidate takes."),
     "split": (str, "NAME", "Judge this split instead of the holdout."),
     "threshold": (float, "T", "The candidate's decision threshold."),
     "cases": (str, "FILE", "The cases: a file or a glob."),
@@ -78,7 +78,7 @@ def overridable(*only: str, but: str = "") -> Callable[[Callable[..., None]], Ca
         kind, metavar, text = _OVERRIDES[name]
         known = (lambda: ["dev", "holdout"]) if name == "split" else None
         option = typer.Option(
-            f"--{name}", metavar=metavar, help=text, rich_help_panel=_OVERRIDES_HEADING, autocompletion=known
+            f"--{name}", metavar=metavar, help=text, rich_help_panel=OVERRIDES_HEADING, autocompletion=known
         )
         return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option])
 

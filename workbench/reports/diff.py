@@ -10,7 +10,7 @@ from workbench.release.write_ledger import evidence_level
 from workbench.reports import headline
 from workbench.reports.data import REPORT_FORMAT
 from workbench.reports.layout import SIGNS, paint
-from workbench.reports.tables.cases import BASELINE, CANDIDATE, EXPECTED, ID, SPLIT, CaseColumn, input_column, sorted_by
+from workbench.reports.tables.cases import BASELINE, CANDIDATE, EXPECTED, ID, SPLIT, CaseColumn, input_column
 from workbench.reports.tables.table import report_table
 from workbench.reports.themes import theme_section, themes_data
 from workbench.result.case_table import CaseTable, CaseView
@@ -26,8 +26,7 @@ def _rows(cases: CaseTable, among: pl.Series, query: Query) -> pl.Series:
     """The row numbers to list, in order. `among` is a mask of the cases to consider."""
     veiled, among = cases.meta["veiled"], among & cases.finder.find(query).cases
     not_flipped = cases.readable_first(_disagreements(cases, among) & cases.flips.is_null())
-    rows = pl.concat([cases.flipped(among & ~veiled), cases.flipped(among & veiled), not_flipped])
-    return cases.finder.ordered(rows, query)
+    return pl.concat([cases.flipped(among & ~veiled), cases.flipped(among & veiled), not_flipped])
 
 
 def _outcome(view: CaseView) -> str:
@@ -56,8 +55,6 @@ def diff_text(result: Result, among: pl.Series, most: int, query: Query = EVERYT
         table = [CaseColumn("", _outcome), ID, SPLIT, EXPECTED, BASELINE, CANDIDATE, input_column(result)]
         if is_judge:
             table.append(CaseColumn("reason", _reason_of_judge))
-        if query.order:
-            table.append(sorted_by(cases, query.order))
         lines += report_table(table, views, [view.flip or "fail" for view in views]).lines()
     elif query != EVERYTHING:
         lines.append("  None of the cases that flipped matches.")

@@ -16,14 +16,10 @@ from workbench.systems.system_pool import setups_of
 def command(
     suite: options.SuiteName = None,
     split: Annotated[str | None, typer.Option(metavar="NAME", help="Only this split. Every split by default.")] = None,
-    limit: Annotated[int, typer.Option(min=1, help="List at most this many cases.")] = 200,
-    search: Annotated[
-        str, typer.Option(metavar="WORDS", help="Only cases with these words in them or their answers.")
-    ] = "",
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="List at most this many cases.")] = 200,
     where: Annotated[
         str | None, typer.Option(metavar="SQL", help="Only cases that meet this, such as \"candidate = 'bug'\".")
     ] = None,
-    sort: Annotated[str, typer.Option(metavar="COLUMN", help='Sort by a column, such as score or "score desc".')] = "",
     reveal: Annotated[
         bool, typer.Option("--reveal", help="Show holdout text, and note the reading in the ledger.")
     ] = False,
@@ -45,12 +41,10 @@ def command(
     """
     if tuning and not reveal:
         raise InputError("--tuning goes with --reveal.")
-    if search and where:
-        raise InputError("Give --search or --where, and not both.")
     overrides = structs.replace(overrides, split=split)
     if noise:
-        if search or where or sort or reveal:
-            raise InputError("--noise takes none of --search, --where, --sort and --reveal.")
+        if where or reveal:
+            raise InputError("--noise takes neither --where nor --reveal.")
         _print_noise(suite, overrides, limit, spend, as_json)
         return
     with running(suite, overrides, every_split=split is None, reuse=not fresh) as (pipeline, job):
@@ -67,10 +61,7 @@ def command(
         from workbench.result.query import Query
         from workbench.result.reveal import note_reading
 
-        order = Query.typed(f"order by {sort}")
-        if order.words:
-            raise InputError('--sort takes one column, such as score or "score desc".')
-        query = structs.replace(order, words=search.strip(), where=where)
+        query = Query(where=where)
         among = result.gate.gated if split else result.gate.cases["asked"]
         if reveal:
             noted = note_reading(result, shown_ids(result, among, limit, query), "tuning" if tuning else "review")

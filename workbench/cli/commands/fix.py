@@ -22,7 +22,8 @@ def command(
         typer.Option(metavar="REF|SAVE", help="A git ref, or a save such as save:last. The baseline by default."),
     ] = None,
     seconds: Annotated[
-        float | None, typer.Option(min=0.1, help="Search for this long. The default is 20, or more for a slow system.")
+        float | None,
+        typer.Option(min=0.1, metavar="N", help="Search for this long. The default is 20, or more for a slow system."),
     ] = None,
     spend: Spend = False,
     as_json: options.AsJson = False,

@@ -30,7 +30,7 @@ def command(
     reason: ReasonOption = "",
     dry_run: DryRun = False,
     run: Annotated[bool, typer.Option(help="Run the systems, for the findings that need their answers.")] = True,
-    limit: Annotated[int, typer.Option(min=1, help="List at most this many findings of a kind.")] = 5,
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="List at most this many findings of a kind.")] = 5,
     as_json: options.AsJson = False,
     *,
     overrides: Overrides,

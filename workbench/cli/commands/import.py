@@ -24,7 +24,11 @@ def command(
     share: Annotated[
         float | None,
         typer.Option(
-            "--holdout-share", min=0, max=1, help="The share of each label to put in the holdout. By default, as now."
+            "--holdout-share",
+            min=0,
+            max=1,
+            metavar="SHARE",
+            help="The share of each label to put in the holdout. By default, as now.",
         ),
     ] = None,
     column: Annotated[

@@ -12,7 +12,9 @@ from workbench.suite.find import FOLDER, find_suite, project_root
 
 def command(
     suite: options.SuiteName = None,
-    limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="How many of the latest entries to print.")] = 30,
+    limit: Annotated[
+        int, typer.Option("--limit", "-n", min=1, metavar="N", help="How many of the latest entries to print.")
+    ] = 30,
     as_json: options.AsJson = False,
 ) -> None:
     """Print the ledger of changes and decisions.

@@ -25,7 +25,9 @@ def command(
     ] = None,
     apply: Annotated[bool, typer.Option("--apply", help="With --suggest: write the phrases into their files.")] = False,
     unguarded: Annotated[bool, typer.Option("--unguarded", help="List only the rules that no case protects.")] = False,
-    limit: Annotated[int, typer.Option(min=1, help="List at most this many rules. JSON has them all.")] = 200,
+    limit: Annotated[
+        int, typer.Option(min=1, metavar="N", help="List at most this many rules. JSON has them all.")
+    ] = 200,
     spend: Spend = False,
     as_json: options.AsJson = False,
     *,

@@ -34,16 +34,16 @@ def command(
         Literal["paraphrase", "near-miss", "thin-label", "adversarial"] | None,
         typer.Option(help="What to draft. By default, every kind that suits the suite.", rich_help_panel=DRAFTS),
     ] = None,
-    case: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Draft paraphrases of this case.", rich_help_panel=DRAFTS)
-    ] = None,
     calls: Annotated[
         int, typer.Option(min=1, max=1000, metavar="N", help="How many drafts to ask for.", rich_help_panel=DRAFTS)
     ] = 12,
     url: Annotated[
-        str | None, typer.Option(help="The endpoint. By default, the suite's own.", rich_help_panel=DRAFTS)
+        str | None,
+        typer.Option(metavar="ADDRESS", help="The endpoint. By default, the suite's own.", rich_help_panel=DRAFTS),
     ] = None,
-    model: Annotated[str | None, typer.Option(help="The model to ask for.", rich_help_panel=DRAFTS)] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The model to ask for.", rich_help_panel=DRAFTS)
+    ] = None,
     key_env: Annotated[
         str | None, typer.Option(metavar="NAME", help="The variable that holds the key.", rich_help_panel=DRAFTS)
     ] = None,
@@ -56,11 +56,11 @@ def command(
 
     A rewording is a small change that should not matter, such as a typing slip.
     """
-    if not draft and (kind or case or url or model or key_env):
-        raise InputError("--kind, --case, --url, --model and --key-env go with --draft.")
+    if not draft and (kind or url or model or key_env):
+        raise InputError("--kind, --url, --model and --key-env go with --draft.")
     with running(suite, overrides, every_split="unless paid", reuse=not draft) as (pipeline, job):
         if draft:
-            _draft(pipeline, job, _endpoint(pipeline, url, model, key_env), calls, kind, case or [], spend, as_json)
+            _draft(pipeline, job, _endpoint(pipeline, url, model, key_env), calls, kind, spend, as_json)
             return
         from workbench.analysis.rewordings import rewording_run, summarise_rewordings
         from workbench.reports.traffic import rewording_text
@@ -88,9 +88,7 @@ def _endpoint(pipeline: Pipeline, url: str | None, model: str | None, key_env: s
         raise InputError(f"{error}.") from None
 
 
-def _draft(
-    pipeline: Pipeline, job: Job, chat: Chat, calls: int, kind: str | None, ids: list[str], spend: bool, as_json: bool
-) -> None:
+def _draft(pipeline: Pipeline, job: Job, chat: Chat, calls: int, kind: str | None, spend: bool, as_json: bool) -> None:
     from workbench.analysis.drafts import Drafter
     from workbench.editing.editor import CaseEditor
     from workbench.editing.queueing import DRAFTED_BY, dev_split, queue_inputs
@@ -98,7 +96,7 @@ def _draft(
     editor = CaseEditor(pipeline.path)
     dev_split(editor.snapshot())
     drafter = Drafter(pipeline, Job(job.progress))
-    tasks = drafter.tasks(calls, [kind] if kind else [], ids)
+    tasks = drafter.tasks(calls, [kind] if kind else [])
     ask_before_paying(job, spend, needs_yes=True, remark="It sends text from readable cases only.")
     job.approve(Cost.of([Calls(f"model {one_line(chat.model)}", len(tasks))]))
     drafts, faults = drafter.ask(chat, tasks, job)
