@@ -74,7 +74,7 @@ def test_a_broad_phrase_is_narrowed_and_nothing_is_written_without_apply(project
     before = project.read("candidates/rules.py")
     done = project.run("fix")
     assert "Narrow `charge` to `charged` and `extra charge`: mends d4, and keeps all 4 fixes." in done.stdout
-    assert "all of the gain is kept" in done.stdout and "nobody uses" not in done.stdout
+    assert "that is +4 in place of +2" in done.stdout and "nobody uses" not in done.stdout
     assert (done.returncode, project.read("candidates/rules.py")) == (0, before)
     (step,) = json.loads(project.run("fix", "--apply", "--json").stdout)["steps"]
     assert (step["line"], step["mends"], step["dev"]) == (2, ["d4"], {"fixed": 2, "broke": 0})
@@ -198,7 +198,7 @@ def test_where_nothing_passes_it_gives_the_nearest_and_says_what_fails(project):
     with_charge(project, rest=GIT + NO_FLOOR + '[[line]]\nmetric = "cases"\nmin = 100\n')
     before, done = project.read("candidates/rules.py"), project.run("fix", "--apply")
     assert done.returncode == 1 and project.read("candidates/rules.py") == before
-    assert "The nearest has 1 step" in done.stdout and "in the gate, cases fails" in done.stdout
+    assert "The nearest has 1 step" in done.stdout and "cases fails on the holdout" in done.stdout
 
 
 @pytest.mark.parametrize(
@@ -221,7 +221,7 @@ def test_the_holdout_chooses_nothing_and_judges_each_patch_once(project):
     project.replace("cases/notes.jsonl", "we got charged for", "a service charge for")
     project.replace("cases/notes.jsonl", "a lost invoice", "one more service charge")
     second = workbench.fix(suite)
-    assert (second["verdict"], second["failing"]) == ("fail", ["in the gate, accuracy fails"])
+    assert (second["verdict"], second["failing"]) == ("fail", ["accuracy fails on the holdout"])
     assert (second["patch"], second["steps"]) == (first["patch"], first["steps"])
 
 
@@ -268,3 +268,22 @@ def test_a_failing_report_offers_the_patch_without_asking_the_holdout(project):
     assert "extra charge" in project.read("report.html").partition("<pre>")[2]
     assert len(scored(load_suite(suite))) == 1
     assert "patch" not in project.run("gate", "--analyse", "0").stdout
+
+
+def test_a_verdict_is_only_ever_the_gates_own(project):
+    """Without its second step the patch misses the floor on dev, but only the holdout could say that it fails."""
+    dev = [*CHARGES[:5], *((f"the drawer {it}", "hardware") for it in ("jams", "is open", "sticks", "fell out"))]
+    holdout = [*HOLDOUT, ("a drawer that nobody can shut", "hardware")]
+    with_charge(project, dev, holdout=holdout, rest=GIT + floor(0.9))
+    done = project.run("fix", "--drop", "2", "--apply", "--json")
+    found = json.loads(done.stdout)
+    assert (done.returncode, found["verdict"], found["applied"]) == (2, None, True)
+    assert found["failing"][0].startswith("on dev, accuracy")
+    assert "No such option" in project.run("fix", "--split", "dev").stderr
+
+
+def test_undoing_a_useless_edit_is_preferred_to_a_phrase_that_gains_elsewhere(project):
+    dev = [("!Hello. The drawer cable is loose", "hardware"), *((f"The drawer {it}", "hardware") for it in "abcde")]
+    suite = started(project, FIRST_MATCH, dev)
+    project.replace("candidates/rules.py", "word in text for", "word in text[:20] for")
+    assert [kind for kind, _, _ in applied(project, suite)] == ["undo"]

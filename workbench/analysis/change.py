@@ -176,7 +176,8 @@ class ChangeAnalysis:
         from workbench.analysis.fix.find import find_fix
 
         seconds, since = self._seconds_left(), self._since()
-        job = Job(spend=False, reuse=True)
+        # If no system is paid, `spend` only lets a slow one use the time that is left.
+        job = Job(spend=not self._pipeline.is_paid(self._run.plan.suite), reuse=True)
         fix = find_fix(self._run, self._pipeline.forks, job, since=since, seconds=seconds, asks_holdout=False).fix
         if not (fix.steps or fix.complete):
             raise Cancelled

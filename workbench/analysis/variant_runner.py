@@ -127,6 +127,7 @@ class VariantRunner:
         arrived: dict[int, pl.DataFrame] = {}
         source.call(per_attempt(cases.inputs[rows], attempts), cases.structured, True, arrived.__setitem__, job)
         frame = pl.concat([arrived[first] for first in sorted(arrived)], how="diagonal")
+        frame = source.interpreted(frame, cases)
         return frame.hstack([pl.Series(PRESENT, [True]).new_from_index(0, frame.height)])
 
     def close(self) -> None:

@@ -8,7 +8,7 @@ OUT_OF_TIME = "The search was stopped before its end, and this is its best patch
 
 
 def _code(text: str) -> str:
-    return f"`{one_line(text, 60)}`"
+    return f"`{one_line(text, 140)}`"
 
 
 def _listed(words: list[str]) -> str:
@@ -53,17 +53,17 @@ def _evidence(step: FixStep) -> list[str]:
     return found
 
 
-def step_sentence(step: FixStep, is_last: bool = True) -> str:
+def step_sentence(step: FixStep) -> str:
     evidence = _evidence(step)
-    if not (step.dev.fixed or step.dev.broke or is_last):
-        evidence = ["is needed for the next step"]
+    if step.with_next:
+        evidence = ["goes together with the next step"]
     if len(evidence) > 1:
         evidence[-1] = f"and {evidence[-1]}"
     return f"{_action(step)}: {', '.join(evidence) or 'changes no outcome on dev'}."
 
 
 def step_sentences(fix: Fix) -> list[str]:
-    return [step_sentence(step, at == len(fix.steps) - 1) for at, step in enumerate(fix.steps)]
+    return [step_sentence(step) for step in fix.steps]
 
 
 def step_lines(fix: Fix) -> list[str]:
@@ -84,7 +84,8 @@ def fix_headline(fix: Fix) -> str:
     if fix.verdict == "pass":
         return f"With a patch of {steps}, the gate passes."
     if fix.verdict is None:
-        return f"A patch of {steps} meets every requirement on dev. The holdout has not judged it."
+        meets = "does not meet" if fix.failing else "meets"
+        return f"A patch of {steps} {meets} every requirement on dev. The holdout has not judged it."
     return f"No patch that passes was found. The nearest has {steps}."
 
 
@@ -95,14 +96,8 @@ def dev_sentence(fix: Fix) -> str:
     sentence = f"Of {count(dev.cases, 'dev case')}, {dev.patched:,} pass with the patch, and {dev.candidate:,} do now."
     if dev.baseline is None:
         return sentence
-    sentence += f" The baseline has {dev.baseline:,}"
     gain, kept = dev.candidate - dev.baseline, dev.patched - dev.baseline
-    if gain <= 0:
-        return f"{sentence}."
-    if kept >= gain:
-        return f"{sentence}, so all of the gain is kept."
-    share = f"{kept * 100 // gain}%" if kept > 0 else "none"
-    return f"{sentence}, so {share} of the gain is kept."
+    return f"{sentence} Against the baseline, that is {kept:+,} in place of {gain:+,}.".replace("-", "−")
 
 
 def fix_text(fix: Fix, suite: str) -> str:

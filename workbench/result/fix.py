@@ -26,6 +26,8 @@ class FixStep(Struct, frozen=True):
     """What is written. For a move, this is the rule that it goes below."""
     about: str | None
     """The label that a new phrase gives, or the name of a number."""
+    with_next: bool
+    """Whether it was counted together with the next step, which then has the figures of both."""
     mends: list[str]
     """The must-pass cases that it makes pass."""
     dev: DevCounts

@@ -202,8 +202,7 @@ class ChatSource(LiveSource):
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         self._check_placeholders(request.cases)
         found = super().answers(request, job).with_columns(pl.lit(self.table.model).alias(REQUESTED))
-        if BARE in found and self.setup.suite.spec.label:
-            found = found.with_columns(_as_labels(found[BARE], request.cases))
+        found = self.interpreted(found, request.cases)
         role, asked = self.setup.role, self.table.model
         if len(self.models) > 1:
             self.warnings.append(f"The answers of the {role} come from several models: {some(self.models)}.")
@@ -213,6 +212,11 @@ class ChatSource(LiveSource):
         elif not self.models and LATENCY in found:
             self.warnings.append(f"The server of the {role} names no model, so a new one would go unnoticed.")
         return found
+
+    def interpreted(self, answers: pl.DataFrame, cases: Cases) -> pl.DataFrame:
+        if BARE in answers and self.setup.suite.spec.label:
+            return answers.with_columns(_as_labels(answers[BARE], cases))
+        return answers
 
     def endpoint(self) -> LiveSource:
         return self

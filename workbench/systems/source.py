@@ -249,6 +249,10 @@ class Source:
         """One row for each attempt at each case, in the cases' order: `PRESENT`, and the columns of `answer_rows`."""
         raise NotImplementedError
 
+    def interpreted(self, answers: pl.DataFrame, cases: Cases) -> pl.DataFrame:
+        """What `answers` makes of the raw answers. Whoever calls the system directly must apply it too."""
+        return answers
+
     def doubt(self, inputs: pl.Series | None = None, candidate: Source | None = None) -> str | None:
         """Why its answers to `inputs` may not be those of the system that the suite names."""
         tree = self.setup.tree

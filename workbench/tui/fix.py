@@ -14,6 +14,7 @@ from workbench.reports.tables.table import ESSENTIAL, Cell, Table, TableColumn, 
 from workbench.result.fix import Fix
 from workbench.result.result import Result
 from workbench.tui.analysis import STALE, Analysis, Study
+from workbench.tui.dialogs import Confirm
 from workbench.tui.editor import open_file
 from workbench.tui.keys import Action, Key
 from workbench.tui.patch_dialog import patch_lines
@@ -145,7 +146,7 @@ class FixView(TableView):
             return lines
         lines.append(toned(dev_sentence(fix)))
         if self.dropped and fix.verdict is None:
-            lines.append(toned("Dev meets every requirement. The gate will judge the holdout once this is written."))
+            lines.append(toned("The holdout has not judged this. The gate will, once it is written."))
         return lines
 
     def actions(self) -> Iterator[Action]:
@@ -179,6 +180,10 @@ class FixView(TableView):
         found = self._current.value
         assert found
         shell = self.shell
+        if found.fix.verdict == "fail":
+            question = Confirm("Write the patch", "The gate still fails with this patch.", "writes it anyway")
+            if not await shell.ask(question):
+                return
         # Going back clears the messages, so it comes before the write, which has one.
         await shell.close_in_place()
         await write_source(shell, found.change())

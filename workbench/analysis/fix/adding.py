@@ -79,7 +79,10 @@ class Adder:
             return
         self._draft, rule_set = draft, draft.rule_set
         labels = {rule: self._measured_labels.get(key, rule.label) for rule, key in rule_set.keys.items()}
-        self.places = places(rule_set, labels, {rule: self._matches.get(key, 0) for rule, key in rule_set.keys.items()})
+        matches = {rule: self._matches.get(key, 0) for rule, key in rule_set.keys.items()}
+        # A step that copies one of the user's own rules can still be made if an earlier step is dropped.
+        own = {rule: label for rule, label in labels.items() if rule_set.keys[rule] in self._matches}
+        self.places = places(rule_set, labels, matches) | places(rule_set, own, matches)
         self.order = {label: number for number, label in enumerate(self.places)}
         self.written = [f"{rule.text.lower()}\n{label}" for rule, label in labels.items()]
         self.written += [f"{step.after[0].lower()}\n{step.label}" for step in draft.steps if step.label and step.after]

@@ -40,7 +40,9 @@ class Culprits:
 
     @property
     def worst(self) -> list[Rule]:
-        rules = [rule for rule in self.rule_set.rules if self.mends.get(rule)]
+        """The rules that the patch has itself written are left as they are."""
+        own = set(self.draft.original.rule_set.keys.values())
+        rules = [rule for rule, key in self.rule_set.keys.items() if self.mends.get(rule) and key in own]
         return sorted(rules, key=lambda rule: -len(self.mends[rule]))[:MOST_RULES]
 
     def proposals(self, jointly: bool) -> list[Proposal]:

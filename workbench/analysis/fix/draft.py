@@ -26,6 +26,8 @@ class Counted:
     step: Step
     fixed: list[int]
     broke: list[int]
+    with_next: bool = False
+    """Whether it was tried together with the next step, which has the figures of both."""
 
 
 @dataclass(frozen=True)
@@ -145,7 +147,7 @@ class Draft:
         *first, last = attempt.steps
         counted = (
             *self.counted,
-            *(Counted(step, [], []) for step in first),
+            *(Counted(step, [], [], with_next=True) for step in first),
             Counted(last, attempt.fixed, attempt.broke),
         )
         cases = self.cases.update(attempt.changes.drop("was_ok"), on="case", include_nulls=True)

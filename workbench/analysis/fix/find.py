@@ -15,7 +15,6 @@ from workbench.analysis.fix.draft import Counted, Draft
 from workbench.analysis.fix.goal import Goal
 from workbench.analysis.fix.judging import judged_for_real
 from workbench.analysis.fix.search import Search
-from workbench.analysis.fix.steps import Step
 from workbench.analysis.fix.undoing import Undoer
 from workbench.analysis.rules.rule_set import RuleSet
 from workbench.analysis.rules.trials import Trials
@@ -35,6 +34,10 @@ from workbench.systems.source import Cancelled, Job
 SECONDS, RUNS = 20, 15
 """By default the search gets this long, or the time of this many runs of the readable cases if that is longer."""
 _MOST_PROBLEMS = 5
+_NO_GUIDE = (
+    "What fails on the holdout does not fail on dev, so dev cannot show what to change. "
+    "Add dev cases of that kind, or leave out the steps that you doubt."
+)
 
 
 class FoundFix(Struct, frozen=True):
@@ -65,6 +68,8 @@ def find_fix(
             )
         search = _search_for(trials, since)
         notes = list(doubts_about(trials, search.goal.must_pass - search.draft.passing))
+        if run.plan.suite.overridden:
+            notes.append("This run overrides the suite, so its verdict is not that of `workbench gate`.")
         if run.result.verdict != "fail":
             return _found(search.draft, search.goal, notes, real=(run.result.verdict, run.result.gate.problems))
         seconds = seconds or max(SECONDS, RUNS * run.answers["candidate"].pace * trials.rule_set.cases.height)
@@ -78,12 +83,16 @@ def find_fix(
                 raise InputError(
                     f"The patch has {count(len(draft.counted), 'step')}, so it has no step {max(dropped) + 1}."
                 )
-            draft = draft.with_only([step for at, step in enumerate(draft.steps) if at not in dropped])
+            draft, notes = _with_dropped(draft, dropped, notes)
+        # A patch that the time cut short of its goal is not worth a look at the holdout.
+        is_finished = is_complete or not goal.failing_rows(draft)
         real: tuple[Verdict, list[str]] | None = None
         if not draft.counted and not dropped:
             real = "fail", [] if goal.failing_rows(draft) else run.result.gate.problems
-        elif asks_holdout and not dropped and not goal.faults(draft).must_pass:
+        elif asks_holdout and is_finished and not dropped and not goal.surely_fails(draft):
             real = judged_for_real(draft)
+        if real and real[0] == "fail" and goal.is_on_dev and not goal.failing_rows(draft):
+            notes.append(_NO_GUIDE)
         return _found(draft, goal, notes, is_complete, real)
 
 
@@ -130,7 +139,7 @@ def _found(
     rule_set, start = draft.original.rule_set, goal.start
     run, gate = rule_set.run, goal.gate(draft)
     on_dev = [gate.explain(row) for row in goal.failing_rows(draft)]
-    verdict: Verdict | None = "fail" if on_dev else None
+    verdict: Verdict | None = "fail" if goal.surely_fails(draft) else None
     failing: list[str] = []
     if real:
         verdict, failing = real
@@ -161,9 +170,16 @@ def _without(
 ) -> FoundFix:
     rule_set = draft.original.rule_set
     with Variants(rule_set.run, forks) as variants:
-        kept: list[Step] = [step for at, step in enumerate(draft.steps) if at not in dropped]
-        lesser = replace(draft, original=Trials(rule_set, variants, job)).with_only(kept)
+        lesser, notes = _with_dropped(replace(draft, original=Trials(rule_set, variants, job)), dropped, notes)
         return _found(lesser, goal, notes)
+
+
+def _with_dropped(draft: Draft, dropped: Collection[int], notes: list[str]) -> tuple[Draft, list[str]]:
+    lesser = draft.with_only([step for at, step in enumerate(draft.steps) if at not in dropped])
+    lost = [str(at + 1) for at, step in enumerate(draft.steps) if at not in dropped and step not in lesser.steps]
+    if lost:
+        notes = [*notes, f"These steps cannot be made without a dropped one, and are left out too: {some(lost)}."]
+    return lesser, notes
 
 
 def _described(rule_set: RuleSet, goal: Goal, counted: Counted) -> FixStep:
@@ -180,6 +196,7 @@ def _described(rule_set: RuleSet, goal: Goal, counted: Counted) -> FixStep:
         before=step.before,
         after=list(step.after),
         about=step.label or None,
+        with_next=counted.with_next,
         mends=rule_set.ids(pl.Series(sorted(goal.must_pass.intersection(counted.fixed)), dtype=pl.UInt32)),
         dev=DevCounts(len(counted.fixed), len(counted.broke)),
         helped=len(step.helped),

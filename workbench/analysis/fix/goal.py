@@ -5,6 +5,7 @@ No outcome of a holdout case is read here. Of the real gate, it knows only which
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -22,7 +23,9 @@ MOST_PHRASES = 24
 """Once the gain is kept, a patch grows to no more new phrases than a person will read."""
 _WITH_PHRASES = ("narrow", "exception", "add")
 FLOOR_STEPS = 20
-"""Dev cannot tell when a floor on the holdout is reached, so the search for one takes this many of its best steps."""
+"""Dev cannot tell when a floor on the holdout is reached, so the search for one ends after this many steps."""
+
+RowKey = tuple[int, str | None, bool]
 
 
 class Faults(NamedTuple):
@@ -44,6 +47,8 @@ class Stage:
     most_steps: int = MOST_STEPS
     steps: Literal["any", "undo", "add"] = "any"
     """The kinds of step that it may take."""
+    least_worth: float = 0.1
+    """A step that is not urgent must gain this many cases, beyond its size and what may be luck."""
     at_once: int = 4
     """After this many steps that are not urgent, the next are proposed afresh. Fewer is slower, and finds more."""
 
@@ -73,8 +78,8 @@ class Goal:
         self._gates: WeakKeyDictionary[Draft, Gate] = WeakKeyDictionary()
         self._failing_for_real = [row for row in run.result.gate.rows if row.status == "fail"]
         # Dev may be harder than the holdout. A line that fails on dev alone must only get no worse.
-        real = {row.index for row in self._failing_for_real}
-        self._allowed = {_key(row): _shortfall(row) for row in self._rows(start) if row.index not in real}
+        real = {_key(row) for row in self._failing_for_real}
+        self._allowed = {_key(row): _shortfall(row) for row in self._rows(start) if _key(row) not in real}
 
     def gate(self, draft: Draft) -> Gate:
         if draft not in self._gates:
@@ -91,6 +96,13 @@ class Goal:
     def _missed_by(self, row: LineResult) -> float:
         return max(0, round(_shortfall(row) - self._allowed.get(_key(row), 0), 6))
 
+    def surely_fails(self, draft: Draft) -> bool:
+        """Whether the gate would fail whatever the holdout says: on a must-pass case, or on a line about dev."""
+        if self.must_pass - draft.passing:
+            return True
+        failing = [row for row in self._rows(draft) if row.status == "fail"]
+        return any(not self.is_on_dev or self._evidence.scopes[row.index].split is not None for row in failing)
+
     def faults(self, draft: Draft) -> Faults:
         return Faults(len(self.must_pass - draft.passing), sum(map(self._missed_by, self._rows(draft))))
 
@@ -103,8 +115,16 @@ class Goal:
             yield Stage(self.broken)
         yield Stage(self._against)
         yield Stage(self._against, is_urgent=True)
-        if any(_is_a_new_height(row) for row in others):
-            yield Stage(lambda draft: self.readable - draft.passing, most_steps=FLOOR_STEPS)
+        floors = {_key(row) for row in others if _is_a_new_height(row)}
+        if floors:
+            yield Stage(partial(self._until_well_above, floors), most_steps=FLOOR_STEPS, least_worth=1)
+
+    def _until_well_above(self, floors: set[RowKey], draft: Draft) -> set[int]:
+        """Every failing case, until dev clears each floor by half of what it first missed it by."""
+        first, now = ({_key(row): row.margin or 0 for row in self._rows(it)} for it in (self.start, draft))
+        if all(first.get(key, 0) < 0 and now.get(key, 0) >= -first[key] / 2 for key in floors):
+            return set()
+        return self.readable - draft.passing
 
     def broken(self, draft: Draft) -> set[int]:
         """The cases that the baseline passes, and the draft does not."""
@@ -113,9 +133,10 @@ class Goal:
     def _lost(self, draft: Draft) -> set[int]:
         """The cases that the patch has cost. Gains on dev flatter a phrase, so it wins back more than it must."""
         added = sum(len(step.after) - (step.kind == "narrow") for step in draft.steps if step.kind in _WITH_PHRASES)
-        if added >= MOST_PHRASES and len(draft.passing) >= len(self.start.passing):
+        lost, surplus = self.start.passing - draft.passing, len(draft.passing) - len(self.start.passing)
+        if surplus >= len(lost) or (surplus >= 0 and added >= MOST_PHRASES):
             return set()
-        return self.start.passing - draft.passing
+        return lost
 
     def _against(self, draft: Draft, counts_only: bool = False) -> set[int]:
         """The cases that count against a line that fails on dev."""
@@ -124,7 +145,7 @@ class Goal:
         return {case for mask in masks for case in mask.arg_true()} - draft.passing
 
 
-def _key(row: LineResult) -> tuple[int, str | None, bool]:
+def _key(row: LineResult) -> RowKey:
     return row.index, row.group, row.together
 
 

@@ -2,6 +2,7 @@
 
 from workbench.analysis.fix.draft import Draft
 from workbench.gate.status import Verdict
+from workbench.result.splits import gates_holdout
 from workbench.run.pipeline import Pipeline
 from workbench.run.steps import CurrentRun
 
@@ -18,5 +19,10 @@ def judged_for_real(draft: Draft) -> tuple[Verdict, list[str]]:
         gate = pipeline.gate(suite, trials.job, setups={**run.setups, "candidate": setup}).result.gate
     if gate.verdict == "pass":
         return "pass", []
-    lines = [f"in the gate, {row.title} {_BLOCKS[row.status]}" for row in gate.worst_first if row.blocks]
+    where = " on the holdout" if gates_holdout(run.result) else ""
+    lines = [
+        f"{row.title} {_BLOCKS[row.status]}{where if row.line.split is None else ''}"
+        for row in gate.worst_first
+        if row.blocks
+    ]
     return gate.verdict, lines or ["the gate is undecided, and `workbench gate` says why once the patch is written"]

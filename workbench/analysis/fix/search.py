@@ -11,8 +11,6 @@ from workbench.analysis.fix.goal import Goal, Stage
 from workbench.analysis.fix.steps import Proposal
 from workbench.analysis.fix.undoing import Undoer
 
-LEAST_WORTH = 0.1
-"""A step that is not urgent must gain this much, beyond its size and what may be luck."""
 FEW_TARGETS = 40
 """Up to this many urgent cases, phrases are sought for each single one."""
 
@@ -71,8 +69,11 @@ class Search:
 
         def value(attempt: Attempt) -> float:
             """Of steps that cost cases, the best is the one that pays least for each case that it mends."""
-            mended = len(targets.intersection(attempt.fixed))
-            return attempt.worth / mended if attempt.worth < 0 else attempt.worth
+            worth = attempt.worth
+            if stage.is_urgent:
+                # A step that mends what the change broke is preferred to one that gains somewhere else.
+                worth -= len(self.goal.failed_before.intersection(attempt.fixed) - targets)
+            return worth / len(targets.intersection(attempt.fixed)) if worth < 0 else worth
 
         return sorted((it for it in tried if self.may_help(stage, it, targets)), key=value, reverse=True)
 
@@ -101,7 +102,7 @@ class Search:
             return False
         if stage.is_urgent:
             return len(must_pass.intersection(attempt.broke)) <= len(must_pass.intersection(attempt.fixed))
-        return attempt.worth >= LEAST_WORTH and must_pass.isdisjoint(attempt.broke)
+        return attempt.worth >= stage.least_worth and must_pass.isdisjoint(attempt.broke)
 
     def _take(self, stage: Stage, ranked: Sequence[Attempt]) -> bool:
         """Adds the best steps to the draft, and says whether there were any."""

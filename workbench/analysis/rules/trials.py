@@ -17,6 +17,7 @@ from workbench.analysis.rules.rule_set import RuleSet, encoded, run_readable
 from workbench.analysis.variants import Variant, VariantResult, Variants
 from workbench.base.changeset import FileContents
 from workbench.base.errors import InputError
+from workbench.gate.decide import decided_side, per_case
 from workbench.run.pipeline import Pipeline
 from workbench.systems.source import Job
 from workbench.systems.worker.answer_rows import ANSWERED_NONE
@@ -41,7 +42,9 @@ class Trials:
     def _unchanged(self) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The gate may not have asked about dev, as with a paid system. Then the readable cases are run here."""
         run, rows = self.rule_set.run, self.rule_set.cases["case"]
-        given, outcomes = run.result.gate.cases, run.evidence.candidate.outcomes
+        # The result's own answers are veiled where they may quote the holdout, and a variant's are not.
+        evidence, outcomes = run.evidence, run.evidence.candidate.outcomes
+        given = per_case(decided_side(evidence, evidence.candidate), evidence)
         if given["asked"].gather(rows).all():
             return given, outcomes
         (result,) = self.run([Variant({}, rows)])

@@ -7,10 +7,9 @@ from workbench.cli import options
 from workbench.cli.output import say, say_json, show_meanwhile
 from workbench.cli.running import running
 from workbench.cli.spending import Spend, approved
-from workbench.suite.overrides import Overrides
+from workbench.suite.load import NO_OVERRIDES
 
 
-@options.overridable()
 def command(
     suite: options.SuiteName = None,
     apply: Annotated[bool, typer.Option("--apply", help="Write the patch, if the gate passes with it.")] = False,
@@ -27,15 +26,14 @@ def command(
     ] = None,
     spend: Spend = False,
     as_json: options.AsJson = False,
-    *,
-    overrides: Overrides,
 ) -> None:
     """Find a patch that makes the gate pass.
 
     It tries real changes on dev and must-pass cases, and keeps what your change gained. It exits 1 if none passes.
     """
+    # It takes no override, since a pass on another split or with other cases would not be the gate's.
     found, interruption = None, None
-    with running(suite, overrides, every_split=True, reuse=True) as (pipeline, job):
+    with running(suite, NO_OVERRIDES, every_split=True, reuse=True) as (pipeline, job):
         run = approved(job, spend, lambda: pipeline.gate(pipeline.read_suite(), job))
         from workbench.analysis.fix.find import FoundFix, find_fix
         from workbench.reports.fix import fix_text, step_lines
