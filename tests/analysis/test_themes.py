@@ -65,6 +65,11 @@ def test_a_planted_theme_is_the_only_one_and_its_filter_finds_its_cases(project,
     assert theme["cases"] == len(theme["broken"])
 
 
+def test_a_handful_of_exceptions_is_no_second_condition(project):
+    suite(project, lambda row: "fee" in row["text"] and len(row["text"]) < 75, size=3000)
+    assert [theme["title"] for theme in diff(project)["themes"]] == ["with the word “fee”"]
+
+
 def test_cases_that_break_at_random_have_no_theme(project):
     for seed in range(10):
         dice = random.Random(seed)

@@ -59,7 +59,7 @@ class Survey:
         self.coverage.switch_context(item.nodeid)
         started = time.process_time()
         outcome = yield
-        self.seconds[item.nodeid] = time.process_time() - started
+        self.seconds[item.nodeid] = max(0.002, time.process_time() - started)
         return outcome
 
     def run(self, options):

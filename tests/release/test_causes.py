@@ -5,6 +5,7 @@ import pickle
 from datetime import UTC, datetime, timedelta
 
 from tests.gate.generated import line
+from workbench.reports.markup import sentence
 
 SHIPPED = '[baseline]\ngit = "main"\n'
 SIGNED = ("--reason", "agreed on Monday", "--role", "release owner")
@@ -47,6 +48,7 @@ def test_a_model_that_was_not_trained_again_is_said_first(repo, cli):
     )
     assert "If they should change model.bin" in first
     assert "zq2" not in printed
+    assert printed.index("does not test") < printed.index("No line fails")
 
 
 def test_replies_that_are_no_labels_are_said_once_with_a_readable_example(repo, cli):
@@ -77,6 +79,7 @@ def test_a_pass_that_a_changed_gate_made_opens_with_that_change(repo, cli):
     assert first.startswith("This passes only because the gate was changed: line accuracy: min = 0.8 → 0.7.")
     assert "agreed on Monday" in first
     assert "No line fails" not in printed
+    assert "This passes only because" in cli("decide", "release", *SIGNED).out
 
 
 def test_lines_with_one_cause_are_one_row_and_allowed_losses_are_folded(repo, cli):
@@ -98,6 +101,11 @@ def test_a_label_renamed_by_hand_is_one_sentence_and_shows_only_readable_cases(r
     assert printed.count("the baseline still answers 'fruit'") == 1
     assert "D0: “toffee apple”" in printed
     assert "zq" not in printed
+
+
+def test_code_marks_go_around_whole_quotations_and_leave_punctuation_outside():
+    text = 'For card_arrival, it said “I got "two" of them”, and not “one of them”.'
+    assert sentence(text) == 'For `card_arrival`, it said “`I got "two" of them`”, and not “one of them”.'
 
 
 def test_code_in_a_note_is_one_code_span(repo, cli):
@@ -132,4 +140,5 @@ def test_a_retest_repeats_from_the_last_sealed_run(repo, cli):
     assert "every 30 days, next by 2020-01-31, OVERDUE" in cli("seal").out
     cli("gate", "--sealed")
     assert f"every 30 days, next by {today + timedelta(30)}\n" in cli("seal").out
+    assert cli("matrix", "--json").data["systems"][0]["sealed_run"].startswith("PASS for ")
     assert cli("seal", "--retest", "0").code == 2

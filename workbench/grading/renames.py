@@ -48,8 +48,9 @@ def renamed_label(
     found = suspects.filter(_looks_renamed() if old_cases is None else _was_a_label(old_cases))
     for old, new in found.select("baseline", "label").head(1).rows():
         return (
-            f"the baseline still answers {old!r}, which the cases now call {new!r}. "
-            f'Add was = ["{old}"] under [labels.{new if new.isidentifier() else repr(new)}]'
+            f"a label was renamed, and the baseline still answers {old!r}, which the cases now call {new!r}. "
+            f'Add `was = ["{old}"]` under `[labels.{new if new.isidentifier() else repr(new)}]` in the suite, '
+            "and record the rename with `workbench explain`"
         )
     return None
 

@@ -139,7 +139,11 @@ def _moved_lines(old: Result | None, new: Result) -> tuple[MovedLine, ...]:
         if (was := same_line.get((row.line, row.title)) or same_title.get(row.title))
         and (was.value, was.status) != (row.value, row.status)
     ]
-    return tuple(sorted(moved, key=lambda line: line.old_status == line.new_status)[:_MOST_MOVED])
+    return tuple(
+        sorted(moved, key=lambda line: (line.old_value == line.new_value, line.old_status == line.new_status))[
+            :_MOST_MOVED
+        ]
+    )
 
 
 def _old_warnings(old: Result | None, new: Result, merge_base: str) -> tuple[str, ...]:

@@ -45,6 +45,10 @@ class SystemRow(Struct, frozen=True):
     problem: str | None = None
     retest: str | None = None
     """The sealed set's retest date, and whether it has been met."""
+    sealed_run: str | None = None
+    """The verdict of the last run on the sealed set, with its system and its day."""
+    notes: list[str] = field(default_factory=list)
+    """What must be said beside the verdict."""
 
 
 def suite_row(path: Path, job: Job) -> SystemRow:
@@ -52,7 +56,7 @@ def suite_row(path: Path, job: Job) -> SystemRow:
     with Pipeline(path) as pipeline:
         try:
             result = pipeline.run(job)
-            row = SystemRow(path.stem, result.verdict, evidence=evidence_level(result))
+            row = SystemRow(path.stem, result.verdict, evidence=evidence_level(result), notes=result.notes)
         except NeedsApproval:
             row = SystemRow(path.stem, "not run", problem="Its calls cost money. Add --spend to run it.")
         except InputError as error:
@@ -66,8 +70,12 @@ def suite_row(path: Path, job: Job) -> SystemRow:
 def _with_suite(row: SystemRow, suite: Suite, result: Result | None) -> SystemRow:
     spec, pin = suite.spec, suite.spec.sealed
     with suppress(InputError):  # The row already reports a ledger that cannot be read.
-        if pin and pin.retest and (custody := custody_of(suite, read_ledger(suite))):
+        custody = custody_of(suite, read_ledger(suite))
+        if custody and custody.retest:
             row = structs.replace(row, retest=custody.retest_words)
+        if custody and custody.runs:
+            last = max(custody.runs, key=lambda run: run.at)
+            row = structs.replace(row, sealed_run=f"{(last.verdict or '').upper()} for {last.system} on {last.at[:10]}")
     return structs.replace(
         row,
         sealed=f"{pin.sha256[:7]}, held by {stated(pin.custodian)}" if pin else NEEDS_OWNER,

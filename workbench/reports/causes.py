@@ -7,11 +7,11 @@ from polars import col
 
 from workbench.base.words import count, one_line, some
 from workbench.gate.rows import LineResult
-from workbench.reports.review import difference_state
 from workbench.reports.themes import theme_sentence
 from workbench.result.blame import BlamedEdit
 from workbench.result.change import ChangeSummary
 from workbench.result.result import Result
+from workbench.result.review import Review
 
 _FEWEST_TO_MERGE = 3
 _MOST_EDITS = 3
@@ -56,20 +56,19 @@ def merged_problems(problems: list[str], rows: Sequence[LineResult]) -> list[str
     return list(dict.fromkeys(replaced.get(problem, problem) for problem in problems))
 
 
-def plain_cause(result: Result) -> str | None:
+def plain_cause(result: Result, review: Review | None) -> str | None:
     """The cause of the verdict, where it can be told without any analysis."""
-    return _changed_gate(result) if result.passed else replies_that_are_no_labels(result)
+    return _changed_gate(review) if result.passed else replies_that_are_no_labels(result)
 
 
-def _changed_gate(result: Result) -> str | None:
-    review = result.review
+def _changed_gate(review: Review | None) -> str | None:
     if not (review and review.turned):
         return None
     guilty = [it for it in review.differences if it.needs_entry] or review.differences
     changes = "; ".join(one_line(it.edit.words, 120) for it in guilty[:_MOST_EDITS])
     if len(guilty) > _MOST_EDITS:
         changes += f", and {len(guilty) - _MOST_EDITS:,} more"
-    reasons = dict.fromkeys(difference_state(it)[2] for it in guilty if it.explained)
+    reasons = dict.fromkeys(f"{why.reason} ({why.role})" for it in guilty for why in it.explained)
     given = f" The reason given: {'; '.join(reasons)}." if reasons else ""
     return f"This passes only because the gate was changed: {changes}.{given}"
 

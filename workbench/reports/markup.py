@@ -7,11 +7,14 @@ from workbench.base.words import one_line
 from workbench.reports.layout import ReportTable
 
 _PLAIN = re.compile(
-    r"(?![(“]?(www\.|gh-\d))([(“]?[+-]?[^\W_]+([-'’/,.–][^\W_]+)*%?[,.:;)?”]*|[≥≤<>·→–=✓✗?]|--[a-z]+)", re.IGNORECASE
+    r"(?![(“]?(www\.|gh-\d))([(“]?[+-]?[^\W_]+([-'’/,.–][^\W_]+)*%?[,.:;)?”]*|[≥≤<>·→–=✓✗?]|±:?|--[a-z]+)",
+    re.IGNORECASE,
 )
 """A word or a sign that GitHub shows as it is."""
 _CODE_SPAN = re.compile(r"(?<!\S)(\(?`[^`]+`[,.:;)]*)(?!\S)")
 """A command or a key that a message names. It is a code span already."""
+_QUOTATION = re.compile(r"(?<!\S)(“[^”]+”[,.:;]?)(?!\S)")
+_PUNCTUATED = re.compile(r"([“']?)(\S(?:.*?\S)??)([”']?[,.:;]?)")
 
 
 def code(text: str, most: int = 160) -> str:
@@ -34,8 +37,24 @@ def sentence(text: str, most: int = 400) -> str:
 
 
 def _words(text: str, most: int) -> str:
-    runs = groupby(text.split(" "), lambda word: not word or bool(_PLAIN.fullmatch(word)))
-    return " ".join(" ".join(run) if plain else code(" ".join(run), most) for plain, run in runs)
+    """A quotation is plain or code as a whole, since code marks around some of its words would look like chance."""
+    parts = _QUOTATION.split(text)
+    for at, part in enumerate(parts):
+        runs = [(plain, " ".join(run)) for plain, run in groupby(part.split(" "), _is_plain)]
+        if at % 2 and not all(plain for plain, _ in runs):
+            runs = [(False, part)]
+        parts[at] = " ".join(run if plain else _coded(run, most) for plain, run in runs)
+    return "".join(parts)
+
+
+def _is_plain(word: str) -> bool:
+    return not word or bool(_PLAIN.fullmatch(word))
+
+
+def _coded(words: str, most: int) -> str:
+    """The punctuation of the sentence stays outside the code span."""
+    found = _PUNCTUATED.fullmatch(words)
+    return found[1] + code(found[2], most) + found[3] if found else code(words, most)
 
 
 def line_start(text: str, most: int = 400) -> str:

@@ -29,9 +29,14 @@ _NARROWEST = sum(_WIDTHS) + 2 * len(_WIDTHS)
 def _cells(row: SystemRow) -> list[list[str]]:
     """The lines of text for each column."""
     lines = [f"{SIGNS.get(line.status or '', '·')} {line.line}: {line.bounds}" for line in row.lines]
-    verdict = [row.verdict.upper(), *filter(None, [row.evidence])]
+    verdict = [row.verdict.upper(), *row.notes, *filter(None, [row.evidence])]
     facts = [[fact] for fact in (row.type, row.costly_error, row.label_owner, row.release_owner)]
-    facts.append([row.sealed, f"retest {row.retest}"] if row.retest else [row.sealed])
+    sealed = [row.sealed]
+    if row.sealed_run:
+        sealed.append(f"last run {row.sealed_run}")
+    if row.retest:
+        sealed.append(f"retest {row.retest}")
+    facts.append(sealed)
     lines = [*lines, *filter(None, [row.problem])] or [NEEDS_OWNER]
     return [[row.system], verdict, *facts, lines, [f"· a line for {need}" for need in row.lacks]]
 

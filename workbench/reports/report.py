@@ -43,7 +43,7 @@ class Report(Struct, frozen=True, kw_only=True):
     def causes(self, most: int) -> list[str]:
         """The reasons for the verdict. The first is the likeliest cause of the others."""
         causes = merged_problems(self.problems, self.rows)
-        plain = plain_cause(self.result) if self.result else None
+        plain = plain_cause(self.result, self.review) if self.result else None
         if plain:
             # A change to the gate that nobody explained fails the run, whatever the candidate does.
             causes.insert(len(self.review.problems) if self.review else 0, plain)
@@ -63,7 +63,7 @@ class Report(Struct, frozen=True, kw_only=True):
         if self.result is None or analysed is None:
             return causes
         ahead = len(self.review.problems) if self.review else 0
-        if plain_cause(self.result):
+        if plain_cause(self.result, self.review):
             ahead += 1
         return [*causes[:ahead], analysed, *causes[ahead:]]
 

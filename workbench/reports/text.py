@@ -23,9 +23,10 @@ def gate_text(result: Result, review: Review | None = None) -> str:
 
 
 def verdict_text(report: Report) -> str:
-    """The verdict and its causes. They need no analysis, so they can be printed at once."""
+    """The verdict, and what keeps it from being a pass. These need no analysis, so they can be printed at once."""
     first = verdict_line(report.verdict, report.notes, report.facts)
-    return "\n".join([first, *(f"  {one_line(cause)}" for cause in report.causes(_MOST_PROBLEMS))])
+    causes = [] if report.verdict == "pass" else report.causes(_MOST_PROBLEMS)
+    return "\n".join([first, *(f"  {one_line(cause)}" for cause in causes)])
 
 
 def details_text(report: Report) -> str:
@@ -35,5 +36,9 @@ def details_text(report: Report) -> str:
     sections = [section.lines(width) for section in content.sections if not section.folded]
     folded = [f"{it.title}: {it.summary}." if it.summary else f"{it.title}." for it in content.sections if it.folded]
     footer = [paint(f"  {one_line(line)}", "dim") for line in (*folded, *content.footer)]
-    cause = [paint(line, "bold") for line in wrap(one_line(report.analysed_cause or ""), width, break_on_hyphens=False)]
-    return f"{scores}\n{paragraphs(cause, *sections, footer)}".rstrip()
+    found = wrap(one_line(report.analysed_cause or ""), max(20, width - 2), break_on_hyphens=False)
+    causes = [paint(f"  {line}", "bold") for line in found]
+    if report.verdict == "pass":
+        # The analysis may find that a pass tests nothing new, and that matters more than what the pass means.
+        causes += [f"  {one_line(cause)}" for cause in report.causes(_MOST_PROBLEMS)]
+    return "".join(f"{line}\n" for line in causes) + f"{scores}\n{paragraphs(*sections, footer)}".rstrip()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from workbench.reports.layout import Section
+from workbench.reports.layout import Block, Note, Section
 from workbench.reports.tables.table import report_table
 from workbench.reports.tables.themes import OPPOSITES, share_words, theme_table
 from workbench.result.themes import Outcome, Theme
@@ -21,8 +21,10 @@ def theme_sentence(theme: Theme) -> str:
 
 def theme_section(themes: Sequence[Theme], outcome: Outcome) -> Section:
     listed = [theme for theme in themes if theme.outcome == outcome]
-    table = report_table(theme_table(outcome), listed)
-    return Section(f"What the {outcome} cases have in common", [table] if listed else [])
+    blocks: list[Block] = [report_table(theme_table(outcome), listed)] if listed else []
+    if any(theme.leaves_out_holdout for theme in listed):
+        blocks.append(Note("A theme of the input counts only the cases outside the holdout.", "dim"))
+    return Section(f"What the {outcome} cases have in common", blocks)
 
 
 def themes_data(themes: Sequence[Theme]) -> dict[str, list[dict[str, Any]]]:

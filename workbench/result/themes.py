@@ -28,6 +28,8 @@ class Theme(Struct, frozen=True, kw_only=True):
     """How many cases outside the theme could have had the outcome, and how many of those had it."""
     opposite: int = 0
     """How many of its cases went the other way, such as those that were fixed."""
+    leaves_out_holdout: bool = False
+    """Veiled cases had the outcome too, and are not counted since the theme is about their text."""
 
     @property
     def share_inside(self) -> float:

@@ -174,6 +174,7 @@ def _measured(question: Question, conditions: Sequence[Condition]) -> Theme:
         others=int((could & ~inside).sum()),
         outside=int((had & ~inside).sum()),
         opposite=int((question.opposite & inside).sum()),
+        leaves_out_holdout=is_partial,
     )
 
 

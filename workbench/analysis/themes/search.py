@@ -16,6 +16,7 @@ from workbench.analysis.themes.conditions import FEWEST_CASES, Condition, Counts
 MOST_THEMES = 5
 _FALSE_ALARMS = 0.02
 """The chance that rows which were hit at random get a theme of one condition is at most this. So it is for two."""
+_MOST_KEPT = 0.8
 _TRIED_IN_PAIRS = 4
 """A second condition is sought for this many of the best single ones."""
 
@@ -59,11 +60,17 @@ def _best_theme(families: Sequence[Family], hit: Mask, left: Mask, tried: int) -
     for first in singles:
         for second in _best_conditions(families, hit, left, left & first.mask, 1):
             both = first.mask & second.mask
-            each_is_needed = all(_is_beyond_chance(both, hit, left & it.mask, tried) for it in (first, second))
+            each_is_needed = all(_narrows(both, left & it.mask, hit, tried) for it in (first, second))
             if each_is_needed and _is_beyond_chance(both, hit, left, tried**2):
                 # A second condition must fit better by more than a search among so many gives for nothing.
                 sound.append(Found((*first.conditions, *second.conditions), both, second.fit - log(tried)))
     return max(sound, key=lambda it: it.fit, default=None)
+
+
+def _narrows(both: Mask, one: Mask, hit: Mask, tried: int) -> bool:
+    """Whether two conditions are worth saying in place of one. Leaving out a handful of odd cases is not."""
+    keeps_nearly_all = np.count_nonzero(both & one) > _MOST_KEPT * np.count_nonzero(one)
+    return not keeps_nearly_all and _is_beyond_chance(both, hit, one, tried)
 
 
 def _best_conditions(families: Sequence[Family], hit: Mask, left: Mask, within: Mask, most: int) -> list[Found]:

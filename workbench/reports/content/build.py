@@ -73,13 +73,14 @@ def _changes_only_the_gate(report: Report) -> bool:
 def _warnings(report: Report, most: int) -> list[Section]:
     review = report.review
     old = review.old_warnings if review else ()
+    inherited = [text for text in old if not _is_said_above(text, report)]
     new = [*(review.warnings if review else ()), *(text for text in report.warnings if text not in old)]
     new = [text for text in new if not _is_said_above(text, report)]
     notes = [Note(text, "warn") for text in new[: 2 * most]]
     sections = [Section("Warnings", notes + left_out(len(new) - len(notes), "warning"))]
-    if old:
-        title = f"{count(len(old), 'warning')} that the base branch has too"
-        sections.append(Section(title, [Note(text) for text in old[:most]], folded=True))
+    if inherited:
+        title = f"{count(len(inherited), 'warning')} that the base branch has too"
+        sections.append(Section(title, [Note(text) for text in inherited[:most]], folded=True))
     return sections
 
 
@@ -87,6 +88,8 @@ def _is_said_above(warning: str, report: Report) -> bool:
     result = report.result
     if result is None:
         return False
+    if warning in same_system_warnings(result.provenance.candidate, result.provenance.baseline):
+        return bool(result.change and result.change.other_changes)
     reason = result.gate.evidence.incomparable
     if reason and reason in warning:
         return any(reason in problem for problem in report.problems)
