@@ -73,8 +73,9 @@ def blame_section(result: Result, most: int) -> Section | None:
         title = "Edits that fixed cases"
     blocks: list[Block] = [_edits_table(result, edits)] if edits else []
     blocks += _notes(result, blame, groups)
-    if edits and (others := len(blame.edits) - len(edits)):
-        blocks.append(Note(f"`workbench blame` also lists the other {count(others, 'edit')}.", "dim"))
+    others = len(blame.edits) - len(edits)
+    if edits and others:
+        blocks.append(Note(f"`workbench blame` also lists {count(others, 'more edit')}.", "dim"))
     return Section(f"{title}, since {one_line(blame.since, 60)}", blocks)
 
 

@@ -39,10 +39,12 @@ class BlamedEdit(Struct, frozen=True):
     """Known for an edit that broke something, while the verdict is not a pass."""
     undoable: bool = True
     """False if the candidate cannot run without the edit, whatever else is undone."""
+    whole_file: bool = False
+    """True for a file that is new, removed, binary or too large to split. Its `line` says nothing."""
 
     @property
     def place(self) -> str:
-        return f"{self.file}:{self.line}"
+        return self.file if self.whole_file else f"{self.file}:{self.line}"
 
     @property
     def flips(self) -> FlipCounts:

@@ -308,4 +308,5 @@ class _Search:
             holdout=HoldoutCount(None if self.countable is None else int((~readable).sum())),
             verdict_if_undone=self.verdicts.get(at),
             undoable=at not in self.stuck,
+            whole_file=not (part.changes or part.rename),
         )
