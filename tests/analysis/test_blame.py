@@ -371,3 +371,25 @@ def test_a_program_that_does_not_load_without_an_edit_is_not_started_for_every_c
     project.write("serve.py", serve % ('KIND = "fruit"', "KIND"))
     [edit] = blamed(path).blame.edits
     assert len(edit.broke) == 20 > len(starts.read_text())
+
+
+def test_the_set_for_a_pass_leaves_out_an_edit_that_only_helps_the_holdout(project):
+    """With the two bad edits undone, dev is mended too, so the holdout's small gain is not suspect."""
+    dev = veg(*(f"{dish} number {number}" for dish in ("soup", "stew") for number in range(60)))
+    holdout = veg("cold leek soup", "soup of the day", "a thick bean stew", "stew with dumplings")
+    holdout.append({"text": "one ripe fig", "kind": "fruit"})
+    cases = [case | {"split": "dev"} for case in dev] + [case | {"split": "holdout"} for case in holdout]
+    path = branch(project, FRUIT.format("apple"), FRUIT.format("apple, soup, fig, stew"), cases=cases)
+    found = blamed(path).blame
+    assert sorted(found.edits[at].summary for at in found.undo_for_pass) == ["+ soup", "+ stew"]
+    assert "`workbench blame` also lists 1 more edit." in project.run("gate").stdout
+    project.write(RULES, FRUIT.format("apple, fig"))
+    assert project.run("gate").stdout.split()[0] == "PASS"
+
+
+def test_a_binary_file_has_no_line_number(project):
+    code = 'W = open("model.bin").read().split("\\0")\npredict = lambda t: "fruit" if any(w in t for w in W) else "veg"'
+    project.write("model.bin", "apple\0plum")
+    path = branch(project, code, code)
+    project.write("model.bin", "apple\0plum\0soup")
+    assert [(edit.place, edit.broke) for edit in blamed(path).blame.edits] == [("model.bin", ["3"])]
