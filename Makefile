@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
 
-.PHONY: run test pytest lint mutants docs snapshots screenshots bench real-model lock
+.PHONY: run test pytest lint mutants docs snapshots screenshots bench real-model cluster lock
 
 run: .venv/run
 	$(BIN)/workbench demo
@@ -25,6 +25,7 @@ mutants: .venv/dev
 
 docs: .venv/dev
 	$(BIN)/python docs/tables.py
+	$(BIN)/python docs/examples.py
 
 snapshots: .venv/dev
 	UPDATE_SNAPSHOTS=1 $(BIN)/pytest -q tests/screen/test_snapshots.py
@@ -37,6 +38,11 @@ bench: .venv/dev .venv-peers/ready
 
 real-model: .venv/dev
 	$(BIN)/python tests/real/run.py
+
+cluster: .venv/dev
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-dask
+	$(BIN)/uv pip install --quiet --python .venv-dask/bin/python 'dask[distributed]'
+	$(BIN)/pytest -q tests/docs/cluster_recipe.py
 
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --extra dev pyproject.toml -o requirements.lock

@@ -1,75 +1,125 @@
-"""Draws the pictures of the demo that the README and concepts.md show. It needs Chromium."""
+"""Draws the manual's pictures of the demo, by pressing the keys that the pages name. `make screenshots` runs it."""
 
 import asyncio
 import html
-import os
-import subprocess
 import tempfile
+from contextlib import asynccontextmanager, chdir
 from pathlib import Path
+
+from rich.segment import Segment
 
 from workbench.cli.demo import build_demo
 from workbench.tui.app import Workbench
 from workbench.tui.snapshot_source import SnapshotSource
 
-DOCS = Path(__file__).resolve().parent
-COLUMNS, ROWS = 124, 30
-CELL_WIDTH, CELL_HEIGHT, MARGIN = 9, 18, 36
+PICTURES = Path(__file__).resolve().parent / "pictures"
+CELL_WIDTH, CELL_HEIGHT, MARGIN = 9, 18, 9
+SMALL, LARGE = (100, 24), (124, 30)
 # The column and row of each number that concepts.md explains. They stand in the margins.
-NUMBERS = [(-2, 0), (COLUMNS + 1, 0), (-2, 1.1), (-2, 2.3), (-2, 6), (-2, 20), (-2, ROWS - 1)]
+NUMBERS = [(-2, 0), (LARGE[0] + 1, 0), (-2, 1.15), (-2, 2.35), (-2, 6), (-2, 20), (-2, LARGE[1] - 1)]
 
 
-async def capture(suite):
-    """The Diff pane, without and with the menu."""
-    source = SnapshotSource(suite)
+def shapes_of(segment, x, y):
+    """The background and the text of a run of cells. The text is stretched to fit them, whatever the font."""
+    style, width = segment.style, segment.cell_length * CELL_WIDTH
+    ink, paper = style.color.get_truecolor().hex if style.color else "#ddd", style.bgcolor.get_truecolor().hex
+    if style.reverse:
+        ink, paper = paper, ink
+    background = f'<rect x="{x}" y="{y}" width="{width}" height="{CELL_HEIGHT}" fill="{paper}"/>'
+    if not segment.text.strip():
+        return background, ""
+    weight = ' font-weight="bold"' if style.bold else ""
+    words = html.escape(segment.text).replace(" ", "\N{NO-BREAK SPACE}")
+    return background, f'<text x="{x}" y="{y + 14}" textLength="{width}" fill="{ink}"{weight}>{words}</text>'
+
+
+def badge(number, column, row):
+    x, y = (column + 0.5) * CELL_WIDTH, round((row + 0.5) * CELL_HEIGHT)
+    circle = f'<circle cx="{x}" cy="{y}" r="10" fill="#ffd43b"/>'
+    return f'{circle}<text x="{x}" y="{y + 5}" text-anchor="middle" font-weight="bold">{number}</text>'
+
+
+def picture(lines, numbers):
+    backgrounds, texts = [], []
+    for row, line in enumerate(lines):
+        x = 0
+        for segment in Segment.simplify(line):
+            background, text = shapes_of(segment, x, row * CELL_HEIGHT)
+            backgrounds.append(background)
+            texts.append(text)
+            x += segment.cell_length * CELL_WIDTH
+    badges = [badge(number, *place) for number, place in enumerate(numbers, 1)]
+    side = 4 * MARGIN if numbers else MARGIN
+    width, height = lines[0].cell_length * CELL_WIDTH + 2 * side, len(lines) * CELL_HEIGHT + 2 * MARGIN
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" viewBox="0 0 {width} {height}" font-size="15" '
+        'font-family="DejaVu Sans Mono, Menlo, Consolas, monospace">\n'
+        f'<rect width="{width}" height="{height}" rx="6" fill="#333"/><g transform="translate({side} {MARGIN})">\n'
+        f'<g shape-rendering="crispEdges">{"".join(backgrounds)}</g>\n{"".join(texts + badges)}\n</g></svg>\n'
+    )
+
+
+class Camera:
+    def __init__(self, pilot):
+        self.pilot, self.press = pilot, pilot.press
+
+    def lines(self):
+        return self.pilot.app.screen._compositor.render_strips()
+
+    async def wait_for(self, *words):
+        """Waits until the screen shows these words, and has stopped changing."""
+        before = None
+        for _ in range(60):
+            text = "\n".join(line.text for line in self.lines())
+            if text == before and all(word in text for word in words):
+                return
+            before = text
+            await self.pilot.pause(1)
+        raise TimeoutError(f"The screen never showed {words}:\n{text}")
+
+    async def shoot(self, name, *words, rows=None, numbers=()):
+        """`rows` keeps only that many rows from the top."""
+        await self.wait_for(*words)
+        (PICTURES / f"{name}.svg").write_text(picture(self.lines()[:rows], numbers))
+
+
+@asynccontextmanager
+async def opened(suite, size):
+    source = SnapshotSource(Path(f"thresholds/{suite}.toml").resolve())
     try:
-        async with Workbench(source).run_test(size=(COLUMNS, ROWS)) as pilot, asyncio.timeout(120):
-
-            async def showing(*words):
-                while True:
-                    lines = pilot.app.screen._compositor.render_strips()
-                    if all(any(word in line.text for line in lines) for word in words):
-                        return lines
-                    await pilot.pause(0.2)
-
-            await showing("FAIL", "Rules", "Hygiene !")
-            await pilot.press("2")
-            diff = await showing("if undone", "decided by", "Let questions")
-            await pilot.press("full_stop")
-            return diff, await showing("Actions", "Undo the edit")
+        async with Workbench(source).run_test(size=size) as pilot:
+            yield Camera(pilot)
     finally:
         source.close()
 
 
-def place(column, row):
-    return f"left:{MARGIN + column * CELL_WIDTH}px;top:{CELL_HEIGHT + row * CELL_HEIGHT}px"
-
-
-def page(lines, numbers):
-    parts = []
-    for row, line in enumerate(lines):
-        cells = [(letter, segment.style) for segment in line for letter in segment.text]
-        for column, (letter, style) in enumerate(cells):
-            parts.append(f'<span style="{place(column, row)};{style.get_html_style()}">{html.escape(letter)}</span>')
-    parts += [f'<b style="{place(*at)}">{number}</b>' for number, at in enumerate(numbers, 1)]
-    return f"""<meta charset="utf-8"><style>
-        body {{ background: #333; font: 15px/{CELL_HEIGHT}px "DejaVu Sans Mono", monospace; }}
-        span {{ position: absolute; width: {CELL_WIDTH}px; height: {CELL_HEIGHT}px; }}
-        b {{ position: absolute; width: 22px; margin: -2px -7px; line-height: 22px; text-align: center;
-             border-radius: 50%; background: #ffd43b; }}
-        </style>{"".join(parts)}"""
-
-
-def draw(name, lines, numbers=()):
-    Path("screen.html").write_text(page(lines, numbers))
-    size = f"--window-size={COLUMNS * CELL_WIDTH + 2 * MARGIN},{(ROWS + 2) * CELL_HEIGHT}"
-    flags = ["--headless", "--no-sandbox", "--hide-scrollbars", "--force-device-scale-factor=1.5", size]
-    subprocess.run(["chromium", *flags, f"--screenshot={DOCS / name}", "screen.html"], check=True)
+async def shoot_all():
+    async with opened("escalation", SMALL) as camera:
+        await camera.wait_for("FAIL")
+        await camera.press("4")
+        await camera.shoot("what-if", "━")
+    async with opened("tickets", LARGE) as camera:
+        await camera.wait_for("FAIL", "Rules", "Hygiene !")
+        await camera.press("2")
+        await camera.shoot("screen", "if undone", "decided by", numbers=NUMBERS)
+        await camera.pilot.resize_terminal(*SMALL)
+        await camera.shoot("loop-edit", "if undone", rows=19)
+        await camera.press("full_stop")
+        await camera.shoot("menu", "Actions")
+        await camera.press("escape", "5", "a", *"Card declined")
+        await camera.shoot("add-case", "Card declined", rows=17)
+    async with opened("tickets", SMALL) as camera:
+        await camera.shoot("loop-fail", "FAIL", "Rules", "Hygiene !", rows=8)
+        await camera.press("F")
+        await camera.shoot("loop-patch", "PASS with this patch")
+        await camera.press("enter")
+        await camera.wait_for("PASS  tickets")
+        await camera.press("1")
+        await camera.shoot("loop-pass", "PASS  tickets", "Hygiene !", rows=8)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
+    PICTURES.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
         build_demo(Path.cwd())
-        diff, menu = asyncio.run(capture(Path("thresholds/tickets.toml").resolve()))
-        draw("screen.png", diff, NUMBERS)
-        draw("screen-menu.png", menu)
+        asyncio.run(shoot_all())

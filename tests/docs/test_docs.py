@@ -1,75 +1,83 @@
 """The docs' examples run, their links work, and their reference tables match the code."""
 
-import os
 import re
-import runpy
 import shlex
-import subprocess
-import sys
 import tomllib
-from pathlib import Path
 
 import pytest
 
+from docs import examples, tables
 from tests.conftest import ROOT
+from workbench.cli.demo import build_demo
 from workbench.suite.keys import KeyReader
 from workbench.suite.model import Spec
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NEEDS_A_PERSON = re.compile(r"workbench (label |demo)")
-PROGRESS = re.compile(r"(?m)^.+: [\d,]+ of [\d,]+\n")
-"""What a command logs if it takes long, as any may on a busy machine."""
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-def commands(page):
-    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
-    return [line for line in lines if line.startswith("workbench") and not NEEDS_A_PERSON.match(line)]
-
-
 def pages(having):
     return pytest.mark.parametrize("page", [page for page in PAGES if having(page)], ids=lambda page: page.name)
 
 
-@pages(lambda page: commands(page) and page.name != "README.md")
-def test_commands_run_in_the_sample(project, tmp_path, page):
-    project.sample()
-    # Blame runs the rules once for each edit, so only the breaking edit is left. The tutorial's test has them all.
-    project.write("candidates/rules_shipped.py", project.read("candidates/rules.py").replace(", question", ""))
-    project.commit()
-    project.git("update-ref", "refs/remotes/origin/main", "HEAD")
-    project.replace("thresholds/tickets.toml", "min = 0.6", "min = 0.65")
-    project.write("traffic.csv", "subject,message\nParcel,The box with our new printer is late\n")
-    sealed = [
-        {"subject": f"Sealed {n}", "body": "An invoice", "category": "billing", "priority": "low"} for n in range(9)
-    ]
-    project.write("../vault/tickets.jsonl", sealed)
-    for line in commands(page):
-        done = project.run(*shlex.split(line, comments=True)[1:], env={"VAULT": str(tmp_path / "vault")})
-        # The samples fail on purpose, so a gate exits 1. The sealed set lacks most labels, and so is undecided.
-        expected = 2 if "--sealed" in line else 1 if re.match(r"workbench (gate|run\.)", line) else 0
-        assert (done.returncode, PROGRESS.sub("", done.stderr)) == (expected, ""), line + done.stdout
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    build_demo(folder)
+    return folder
 
 
-def shell(script):
-    """Runs a script as a reader would, with no terminal and with errors among the output."""
-    who = {f"GIT_{role}_{part}": "reader" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
-    env = os.environ | who | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    script = f"exec 2>&1 </dev/null\n{script}"
-    return PROGRESS.sub("", subprocess.run(["bash", "-c", script], env=env, stdout=subprocess.PIPE, text=True).stdout)
+@pages(lambda page: examples.examples_in(page.read_text()) and page.name != "README.md")
+def test_commands_print_what_the_page_shows(tmp_path, demo, page):
+    for example in examples.run_examples(page.read_text(), tmp_path, demo):
+        assert not example.went_wrong, f"{example.command} exits {example.code}\n{example.printed}"
+        assert example.is_current, f"Run `make docs`. {example.command} prints\n{example.printed}"
 
 
-def test_the_tutorial_prints_what_it_shows(project):
-    text = "".join(blocks(ROOT / "docs/tutorial.md", "console")).replace("\\\n", "")
-    steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE)
-    printed = shell("\n".join(f"{command}\necho END-OF-STEP" for command, _ in steps)).split("END-OF-STEP\n")
-    for (command, shown), output in zip(steps, printed[:-1], strict=True):
-        pattern = re.escape(shown).replace("…\\\n", "…").replace("…", ".*")
-        assert re.fullmatch(pattern, output, re.DOTALL), f"{command}\n{output}"
-    assert steps[-1][1].startswith("PASS")
+def test_the_tutorial_ends_in_a_pass():
+    assert examples.examples_in((ROOT / "docs/tutorial.md").read_text())[-1].shown.startswith("PASS")
+
+
+def test_outdated_output_is_renewed_and_an_error_is_not(tmp_path, demo):
+    page = tmp_path / "page.md"
+    page.write_text("```console\n$ echo one two three\none … three\n$ echo new\nold\n```\n")
+    examples.renew(page, demo)
+    assert page.read_text() == "```console\n$ echo one two three\none … three\n$ echo new\nnew\n```\n"
+    page.write_text("```console\n$ workbench log no-such-suite\n…\n```\n")
+    with pytest.raises(SystemExit, match="exits 2"):
+        examples.renew(page, demo)
+
+
+def test_commands_and_options_in_sentences_exist():
+    flags = {
+        name: {flag for option in command.params for flag in (*option.opts, *option.secondary_opts)} | {"--help"}
+        for name, command in tables.all_commands().items()
+    }
+    anywhere = set().union(*flags.values(), ["--install-completion"])
+    for page in [*PAGES, ROOT / "skills/workbench/SKILL.md"]:
+        prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+        for quoted in re.findall(r"`([^`]+)`", prose):
+            first, *rest = quoted.removeprefix("workbench ").split() or [""]
+            named = set(re.findall(r"(?<!\S)--[a-z-]+", quoted))
+            if first in flags:
+                assert named <= flags[first], (page.name, quoted)
+            elif first.startswith("--") and page.name != "performance.md":
+                assert named <= anywhere, (page.name, quoted)
+            elif quoted.startswith("workbench ") and first.islower():
+                assert (first, rest) == ("tickets", []), (page.name, quoted)
+
+
+def test_the_causes_of_undecided_are_quoted_from_the_source():
+    source = "".join(path.read_text() for path in (ROOT / "workbench").rglob("*.py"))
+    # A long message is written as several strings, one on each line.
+    messages = re.sub(r'"\s+f?"', "", source)
+    rows = re.findall(r"(?m)^\| (.*?) \|", (ROOT / "docs/undecided.md").read_text())
+    quoted = [words for row in rows for words in re.findall(r"`(.*?)`", row)]
+    assert len(quoted) > 40
+    assert [words for words in quoted if words not in messages] == []
 
 
 def test_the_readme_leads_from_a_csv_to_a_blamed_edit(project):
@@ -78,7 +86,8 @@ def test_the_readme_leads_from_a_csv_to_a_blamed_edit(project):
     project.write("tickets.csv", "text,label\n" + "".join(f"About my {it},{topics[it]}\n" for it in topics))
     project.write("rules.py", blocks(readme, "python")[0])
     project.commit()
-    init, _screen, blame, gate = (shlex.split(line, comments=True)[1:] for line in commands(readme))
+    typed = [shlex.split(example.command, comments=True) for example in examples.examples_in(readme.read_text())]
+    _install, _demo, init, _screen, blame, gate = (words[1:] for words in typed)
     # These options stand in for the answers that a reader types.
     assert "Wrote thresholds/tickets.toml" in project.run(*init, "--free", "--bound", "accuracy.min=0.8").stdout
     project.replace("rules.py", '"refund"', '"refund", "printer"')
@@ -119,6 +128,5 @@ def test_links_lead_somewhere():
 
 
 def test_the_reference_tables_are_current():
-    filled = runpy.run_path(str(ROOT / "docs/tables.py"))["filled"]
-    stale = [page.name for page in PAGES if filled(page.read_text()) != page.read_text()]
+    stale = [page.name for page in PAGES if tables.filled(page.read_text()) != page.read_text()]
     assert not stale, "Run `make docs`."
