@@ -87,10 +87,9 @@ def main() -> None:
     for large in (False, True):
         with tempfile.TemporaryDirectory() as folder:
             write_project(Path(folder), COMMANDS["Python"], large)
-            gate, blame = (
-                median(seconds([WORKBENCH, *arguments], folder, (0, 1)) for _ in range(ROUNDS))
-                for arguments in (GATE, ["blame"])
-            )
+            # They take turns, since making files gets slower for a while after many have been deleted.
+            rounds = [[seconds([WORKBENCH, *it], folder, (0, 1)) for it in (GATE, ["blame"])] for _ in range(ROUNDS)]
+        gate, blame = map(median, zip(*rounds, strict=True))
         size = f"{TRACKED_FILES:,} more files and 1 GB ignored" if large else "7 files"
         print(f"{size}: gate {gate:.2f} s, blame {blame:.2f} s, {blame / gate:.2f}x the gate")
 
