@@ -64,12 +64,18 @@ class Screen:
 
     async def settles(self):
         """Waits until no work is going on, and the screen has stopped changing."""
-        background, before = self.app.background, None
-        deadline = time.monotonic() + 60
-        while self.text != before or self.app.snapshot.running or any(map(background.busy, list(background._latest))):
+        before, deadline = None, time.monotonic() + 60
+        while self.text != before or self.is_busy:
             assert time.monotonic() < deadline, self.text
             before = self.text
             await self.pilot.pause(0.05)
+
+    @property
+    def is_busy(self):
+        app = self.app
+        is_recorded = app.session is None or app.source.recorder.latest is app.result
+        working = any(map(app.background.busy, list(app.background._latest)))
+        return app.source.snapshot.running or working or not is_recorded
 
 
 @pytest.fixture

@@ -10,7 +10,9 @@ async def test_the_readme_s_walk_through(project, screen):
         await seen.says("FAIL")
         for pane, title in (("3", "1 of 10 fail"), ("2", "1 broken")):
             await seen.press(pane)
-            await seen.sees(title, "Broken by + question (candidates/rules.py:15) · if undone: PASS", "u undoes it")
+            await seen.sees(
+                title, "Broken by + question (candidates/rules.py:15) · if undone: PASS", "u undo code edit"
+            )
         await seen.press("u")
         await seen.sees("--- a/candidates/rules.py")
         assert project.read(RULES) == before

@@ -84,9 +84,15 @@ class Choice(Dialog[T]):
         yield self._rows
 
     def on_mount(self) -> None:
-        room = self.app.size.height // 2 if self._message else self.app.size.height - 4
-        self._rows.styles.height = max(1, min(len(self._options), room))
+        self._fit(self.app.size)
         self._list(list(self._options), self._current)
+
+    def on_resize(self, event: events.Resize) -> None:
+        self._fit(event.size)
+
+    def _fit(self, terminal: Size) -> None:
+        room = terminal.height // 2 if self._message else terminal.height - 4
+        self._rows.styles.height = max(1, min(len(self._options), room))
 
     def _list(self, keys: list[T], current: T | None) -> None:
         options = self._options

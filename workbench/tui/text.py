@@ -41,8 +41,12 @@ def toned(text: str, tone: Tone = "plain") -> Content:
 
 
 def plain_words(sentence: str) -> str:
-    """A problem or a note, without the two terms that reports and the ledger keep for programs to read."""
+    """A problem or a note, without the terms that reports and the ledger keep for programs to read."""
     sentence = re.sub(r"^([\d,]+ cases?) unrun", r"\1 got no answer", sentence)
+    sentence = re.sub(r"^unrun is ([\d,]+), over the limit of 0$", r"cases with no answer: \1", sentence)
+    sentence = re.sub(
+        r"^must_pass_failures is ([\d,]+), over the limit of 0$", r"must-pass cases that fail: \1", sentence
+    )
     return re.sub(r"^line eased", "bound eased", sentence)
 
 

@@ -31,7 +31,8 @@ def sample_root() -> Path:
     return package / "sample" if (package / "sample").is_dir() else package.parent
 
 
-def build_demo(root: Path) -> None:
+def build_demo(root: Path, now: datetime | None = None) -> None:
+    """The commits are dated in the week before `now`."""
     _copy_sample(root)
     with (root / "cases/tickets.jsonl").open("ab") as tickets:
         tickets.write(_MORE_TICKETS.read_bytes())
@@ -40,7 +41,7 @@ def build_demo(root: Path) -> None:
     shipped = b'python = "candidates/rules_shipped.py:predict"'
     suite.write_bytes(suite.read_bytes().replace(shipped, b'git = "main"'))
     (root / ".gitignore").write_text(".workbench/\n__pycache__/\n")
-    _commit_the_rules(root)
+    _commit_the_rules(root, now or datetime.now(UTC))
 
 
 def _copy_sample(root: Path) -> None:
@@ -65,7 +66,7 @@ def _statements(source: str) -> list[tuple[str, str]]:
     return [(part.split()[0], part) for part in parts if part]
 
 
-def _commit_the_rules(root: Path) -> None:
+def _commit_the_rules(root: Path, now: datetime) -> None:
     """The main branch gets the shipped rules, and each commit of the branch brings in some of the new ones."""
     rules = root / "candidates/rules.py"
     new = _statements(rules.read_text("utf-8"))
@@ -74,7 +75,7 @@ def _commit_the_rules(root: Path) -> None:
 
     def commit(subject: str, hours_ago: int) -> None:
         rules.write_text("".join(shipped[word] if word in to_come else part for word, part in new), "utf-8")
-        when = (datetime.now(UTC) - timedelta(hours=hours_ago)).isoformat(timespec="seconds")
+        when = (now - timedelta(hours=hours_ago)).isoformat(timespec="seconds")
         _git(root, "add", "--all")
         _git(root, "commit", "--allow-empty", "--message", subject, when=when)
 

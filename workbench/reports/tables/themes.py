@@ -28,7 +28,7 @@ def theme_table(outcome: Outcome | None = None) -> Table[Theme]:
 
     def counted(theme: Theme) -> Cell:
         return Cell(
-            _counted(theme) if outcome else f"{theme.inside:,} {theme.outcome} of {theme.cases:,} such", _tone(theme)
+            _counted(theme) if outcome else f"{theme.inside:,} of its {theme.cases:,} {theme.outcome}", _tone(theme)
         )
 
     def opposite(theme: Theme) -> str:
@@ -38,7 +38,7 @@ def theme_table(outcome: Outcome | None = None) -> Table[Theme]:
         TableColumn("theme", lambda theme: theme.title, priority=ESSENTIAL, most=60),
         TableColumn(outcome or "cases", counted, "number", ESSENTIAL),
         TableColumn("share" if outcome else "rate", lambda theme: share_words(theme.share_inside), "number", ESSENTIAL),
-        TableColumn("", lambda theme: Cell(bar(theme.share_inside), _tone(theme)), "bar", only="screen"),
+        TableColumn("", lambda theme: Cell(bar(theme.share_inside), _tone(theme)), "bar", EXTRA + 1, only="screen"),
         TableColumn(
             "elsewhere" if outcome else "rate elsewhere", lambda theme: share_words(theme.share_outside), "number"
         ),

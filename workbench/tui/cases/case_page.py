@@ -46,7 +46,7 @@ class CasePage(Page):
 
     def _details(self, table: CaseTable, view: CaseView, most: int | None, width: int) -> list[Content]:
         shell = shell_of(self)
-        above = _blame_lines(shell, view, with_key=most is not None) + (
+        above = _blame_lines(shell, view, 0 if most is None else width) + (
             [toned(self.notes[view.id], "accent")] if view.id in self.notes else []
         )
         found = self._reasons.value if self._has_reasons and view is self.view else None
@@ -60,8 +60,8 @@ class CasePage(Page):
         self._reasons.close()
 
 
-def _blame_lines(shell: Shell, view: CaseView, with_key: bool) -> list[Content]:
-    """Names the edits that flipped a case."""
+def _blame_lines(shell: Shell, view: CaseView, room_for_keys: int) -> list[Content]:
+    """Names the edits that flipped a case. The keys that act on them follow, if they fit on the line."""
     if not (shell.result and (blame := shell.blame.found)):
         return []
     edits = [blame.edits[at] for at in blame.edits_for(view.id)]
@@ -73,9 +73,10 @@ def _blame_lines(shell: Shell, view: CaseView, with_key: bool) -> list[Content]:
         line = toned(opening, TONES[flip]) + toned(edit_words(edit), "strong")
         if alone and flip == "broken" and edit.verdict_if_undone:
             line += toned(" · if undone: ", "muted") + verdict_word(edit.verdict_if_undone)
-        if with_key and shell.blame.undoable and flip == "broken" and len(edits) == 1 and edit.undoable:
+        if shell.blame.undoable and flip == "broken" and len(edits) == 1 and edit.undoable:
             keys = "F finds a fix · u undoes it" if shell.result.verdict == "fail" else "u undoes it"
-            line += toned(f" · {keys}", "muted")
+            with_keys = line + toned(f" · {keys}", "muted")
+            line = with_keys if with_keys.cell_length <= room_for_keys else line
         lines += [line, toned(f"  in {commit_words(edit)}", "muted")] if edit.commit else [line]
     if len(edits) > _MOST_EDITS:
         lines.append(toned(f"and {len(edits) - _MOST_EDITS:,} more edits", "muted"))
