@@ -69,5 +69,7 @@ def test_each_version_runs_its_own_code_and_data_on_the_cluster(project, cluster
     result = project.gate()
     assert (result.verdict, result.flipped("broken")) == ("fail", ["2", "4"])
 
-    blamed = json.loads(project.run("blame", "--json").stdout)
+    done = project.run("blame", "--json")
+    assert done.returncode == 0, done.stderr
+    blamed = json.loads(done.stdout)
     assert {edit["file"]: edit["broke"] for edit in blamed["edits"]} == {"model.py": ["2"], "fruit.txt": ["4"]}
