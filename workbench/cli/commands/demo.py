@@ -26,5 +26,5 @@ def command(
     os.chdir(root)
     typer.echo(printable(f"The sample project is in {root}. Run `workbench {FIRST_SUITE}` there to open it again."))
     if is_terminal():
-        greeting = f"Press 2 to see the broken cases, and u to undo their edit. This is a scratch copy in {root}."
+        greeting = f"Press 2 to see the broken cases, and F to find a fix. This is a scratch copy in {root}."
         open_screen(root / "thresholds" / f"{FIRST_SUITE}.toml", greeting=greeting)
