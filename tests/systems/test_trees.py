@@ -133,6 +133,13 @@ def test_where_nothing_can_stop_a_write_no_pass_follows(project, plain_kernel):
     assert project.gate().verdict == "fail"
 
 
+def test_a_write_that_nothing_stopped_takes_back_the_pass_of_that_gate(project, plain_kernel):
+    shell(project, BUILD.replace("model", f"{project.root}/model"), PERFECT.replace("1", "0.5"))
+    project.write("word.txt", "pie")
+    done = project.run("gate", "--against", "main", "--analyse", "60")
+    assert (done.returncode, "model changed while a change was being tried" in done.stdout) == (2, True)
+
+
 def test_a_cache_outside_the_project_is_not_rebuilt_from_other_rules(project, tmp_path):
     cache = tmp_path / "cache/model"
     cache.parent.mkdir()

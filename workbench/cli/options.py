@@ -35,7 +35,7 @@ SuiteNames = Annotated[
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
-Fresh = Annotated[bool, typer.Option("--fresh", help="Ask a paid system again, and use no stored answer.")]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Ask a paid or slow system again, and use no stored answer.")]
 
 _READING = "Reading the file"
 Encoding = Annotated[

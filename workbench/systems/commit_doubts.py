@@ -77,12 +77,13 @@ class CommitDoubts:
     def _of_file(self, path: Path, digest: str) -> Iterator[Doubt]:
         tree = self.tree
         original = tree.original_of(path)
+        submodule = next(filter(original.is_relative_to, tree.missing_submodules), None)
         if not tree.holds(path):
             if digest and not path.is_relative_to(tree.project) and path in self.candidate:
                 yield Doubt(
                     path, f"read {{name}}, which is outside git and which the candidate reads too. {_COMMIT_IT}"
                 )
-        elif submodule := next(filter(original.is_relative_to, tree.missing_submodules), None):
+        elif submodule:
             remedy = "Run `git submodule update --init --recursive`, and `git fetch --tags` in the submodule"
             yield Doubt(submodule, f"needs a commit of the submodule {{name}} that this clone lacks. {remedy}")
         elif repo.is_lfs_pointer(path):

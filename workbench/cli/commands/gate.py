@@ -19,9 +19,7 @@ def command(
         str | None,
         typer.Option(metavar="REF", help="Also judge by the gate at the merge-base, and fail on unexplained changes."),
     ] = None,
-    reuse: Annotated[
-        bool, typer.Option("--reuse", help="Use a paid system's stored answers, and ask only for the rest.")
-    ] = False,
+    reuse: Annotated[bool, typer.Option("--reuse", help="Use stored answers, and ask only for the rest.")] = False,
     trial: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Ask about only N cases, and show the answers. Never a pass.")
     ] = None,
