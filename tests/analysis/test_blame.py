@@ -377,6 +377,7 @@ def test_the_set_for_a_pass_leaves_out_an_edit_that_only_helps_the_holdout(proje
     """With the two bad edits undone, dev is mended too, so the holdout's small gain is not suspect."""
     dev = veg(*(f"{dish} number {number}" for dish in ("soup", "stew") for number in range(60)))
     holdout = veg("cold leek soup", "soup of the day", "a thick bean stew", "stew with dumplings")
+    holdout += veg(*(f"kale {number}" for number in range(100)))
     holdout.append({"text": "one ripe fig", "kind": "fruit"})
     cases = [case | {"split": "dev"} for case in dev] + [case | {"split": "holdout"} for case in holdout]
     path = branch(project, FRUIT.format("apple"), FRUIT.format("apple, soup, fig, stew"), cases=cases)
