@@ -33,7 +33,8 @@ from workbench.suite.overrides import Overrides
 from workbench.systems.source import Job
 from workbench.systems.system_pool import setups_of
 
-_MOST_OLD_PROBLEMS, _MOST_MOVED = 20, 50
+_MOST_OLD_PROBLEMS = 20
+_MOST_MOVED = 50
 
 
 class ReviewedRun(Struct, frozen=True):
@@ -44,22 +45,29 @@ class ReviewedRun(Struct, frozen=True):
     @property
     def to_explain(self) -> list[Edit]:
         """The edits for `explain` to record: those that fail the run, or else all that have no entry."""
-        differences = self.review.unexplained or [found for found in self.review.differences if not found.explained]
+        differences = self.review.unexplained
+        if not differences:
+            differences = [difference for difference in self.review.differences if not difference.explained]
         return [difference.edit for difference in differences]
 
 
 class Against:
     def __init__(self, base: MergeBase) -> None:
-        self.base, self.successors = base, base.successors()
+        self.base = base
+        self.successors = base.successors()
         self._old: dict[Path, OldGate] = {}
 
     def removed(self) -> Iterator[tuple[Path, Review]]:
         """Reviews each deleted suite that has no successor. Its ledger must still exist, and explain the deletion."""
         base = self.base
-        for path in (path for path, successor in self.successors.items() if successor is None):
+        for path, successor in self.successors.items():
+            if successor is not None:
+                continue
             explanations = explanations_of(base, path, ledger_at(path, base.root))
-            edits = [Edit(f"suite {path.stem}", digest_of(str(base.old_path(path)))[:16], None), *explanations.edits]
-            differences = [explanations.difference(edit, True) for edit in edits]
+            digest = digest_of(str(base.old_path(path)))
+            deletion = Edit(f"suite {path.stem}", digest[:16], None)
+            edits = [deletion, *explanations.edits]
+            differences = [explanations.difference(edit, needs_entry=True) for edit in edits]
             warnings = _role_warnings(self._old_gate(path, NO_OVERRIDES), differences)
             yield path, Review(path.stem, base.ref, base.commit, differences=differences, warnings=warnings)
 
@@ -69,7 +77,7 @@ class Against:
         setups = setups_of(suite)
         with suppress(InputError):  # The review reports an old suite that is missing or does not load.
             old = self._old_gate(suite.path, pipeline.overrides).suite.spec
-            setups = {role: for_both_gates(setup, old, suite.spec) if setup else None for role, setup in setups.items()}
+            setups = {role: setup and for_both_gates(setup, old, suite.spec) for role, setup in setups.items()}
         return pipeline.gate(suite, job, setups=setups)
 
     def _old_gate(self, path: Path, overrides: Overrides) -> OldGate:
@@ -78,44 +86,56 @@ class Against:
 
     def review(self, current: CurrentRun, pipeline: Pipeline, job: Job) -> ReviewedRun:
         """Compares the two gates. Pass the `pipeline` that ran today's gate, so that no system is asked twice."""
-        base, suite = self.base, current.result.suite
+        base = self.base
+        suite = current.result.suite
         blank = Review(suite.name, base.ref, base.commit)
         old = self._old_gate(suite.path, current.overrides)
-        path = old.path
-        read = {path for part in ("cases", "baseline", "check") for path in current.files[part]}
-        base.copy_untracked([*read, path])
-        if not base.old_path(path).is_file():
+        gate_files = {old.path}
+        for part in ("cases", "baseline", "check"):
+            gate_files.update(current.files[part])
+        base.copy_untracked(gate_files)
+        is_new_suite = not base.old_path(old.path).is_file()
+        if is_new_suite:
             eased = eased_lines(current, pipeline, base.commit)
             return ReviewedRun(structs.replace(blank, is_new=True, differences=_veiled(eased, current)))
+
         comparison = GateComparison(old, current, pipeline, job)
-        explanations = old.explanations(current)
-        untracked = sorted(suite.shown(path) for path in base.untracked & {*read, path})
-        warnings = (
-            [f"Git does not track {some(untracked, 3)}, so changes there cannot be detected."] if untracked else []
-        )
-        details = {
-            edit: case_differences(old.cases(old.suite.spec), current.cases, suite.spec, ids)
-            for edit, ids in comparison.case_edits.items()
-        }
-        differences = [
-            structs.replace(
-                explanations.difference(edit, needed, comparison.reasons.get(edit, ())),
-                details=details.get(edit, ()),
-            )
-            for edit, needed in comparison.edits.items()
-        ]
+        differences = _differences(comparison)
+        warnings = []
+        untracked = sorted(suite.shown(path) for path in base.untracked & gate_files)
+        if untracked:
+            warnings.append(f"Git does not track {some(untracked, 3)}, so changes there cannot be detected.")
+        warnings += comparison.warnings
+        warnings += _role_warnings(old, differences)
+        old_problems = comparison.problems[:_MOST_OLD_PROBLEMS] if comparison.edits else []
         review = structs.replace(
             blank,
             old_verdict=comparison.verdict,
-            old_problems=comparison.problems[:_MOST_OLD_PROBLEMS] if comparison.edits else [],
+            old_problems=old_problems,
             turned=comparison.turned,
             differences=_veiled(differences, current),
-            warnings=[*warnings, *comparison.warnings, *_role_warnings(old, differences)],
+            warnings=warnings,
             switched_to=comparison.switched_to,
             moved=_moved_lines(comparison.result, current.result),
             old_warnings=_old_warnings(comparison.result, current.result, base.commit),
         )
         return ReviewedRun(review, comparison.result)
+
+
+def _differences(comparison: GateComparison) -> list[Difference]:
+    """Each edit with its explanations. A change to the cases also has details for the reviewer."""
+    old = comparison.old
+    current = comparison.current
+    explanations = old.explanations(current)
+    differences = []
+    for edit, needs_entry in comparison.edits.items():
+        difference = explanations.difference(edit, needs_entry, comparison.reasons.get(edit, ()))
+        ids = comparison.case_edits.get(edit)
+        if ids is not None:
+            details = case_differences(old.cases(old.suite.spec), current.cases, current.result.suite.spec, ids)
+            difference = structs.replace(difference, details=details)
+        differences.append(difference)
+    return differences
 
 
 def _veiled(differences: list[Difference], current: CurrentRun) -> list[Difference]:
@@ -131,23 +151,23 @@ def _veiled(differences: list[Difference], current: CurrentRun) -> list[Differen
 def _moved_lines(old: Result | None, new: Result) -> tuple[MovedLine, ...]:
     if old is None or old is new:
         return ()
-    # Two lines may share a title, so match an unchanged line first.
-    same_line, same_title = {(it.line, it.title): it for it in old.lines}, {it.title: it for it in old.lines}
-    moved = [
-        MovedLine(row.title, was.figure(was.value), row.figure(row.value), was.status, row.status)
-        for row in new.lines
-        if (was := same_line.get((row.line, row.title)) or same_title.get(row.title))
-        and (was.value, was.status) != (row.value, row.status)
-    ]
-    return tuple(
-        sorted(moved, key=lambda line: (line.old_value == line.new_value, line.old_status == line.new_status))[
-            :_MOST_MOVED
-        ]
-    )
+    by_line = {(row.line, row.title): row for row in old.lines}
+    by_title = {row.title: row for row in old.lines}
+    moved = []
+    for row in new.lines:
+        # Two lines may share a title, so match an unchanged line first.
+        was = by_line.get((row.line, row.title)) or by_title.get(row.title)
+        if was and (was.value, was.status) != (row.value, row.status):
+            moved.append(MovedLine(row.title, was.figure(was.value), row.figure(row.value), was.status, row.status))
+    # Lines whose value moved come first, and among them those whose status changed too.
+    moved.sort(key=lambda line: (line.old_value == line.new_value, line.old_status == line.new_status))
+    return tuple(moved[:_MOST_MOVED])
 
 
 def _old_warnings(old: Result | None, new: Result, merge_base: str) -> tuple[str, ...]:
-    provenance, known = new.provenance, list(old.gate_warnings if old else ())
+    """Today's warnings that the base branch has too."""
+    provenance = new.provenance
+    known = list(old.gate_warnings) if old else []
     if provenance.baseline and provenance.baseline.commit == merge_base:
         known += same_system_warnings(provenance.candidate, provenance.baseline)
     return tuple(warning for warning in new.warnings if warning in known)
@@ -156,7 +176,8 @@ def _old_warnings(old: Result | None, new: Result, merge_base: str) -> tuple[str
 def main_review(current: CurrentRun, pipeline: Pipeline, job: Job) -> Review | None:
     """The review against the main branch, for a release decision. None if there is no such branch."""
     suite = current.result.suite
-    if (ref := main_branch(suite.root)) is None:
+    ref = main_branch(suite.root)
+    if ref is None:
         return None
     try:
         with MergeBase(suite.root, ref) as base:
@@ -170,7 +191,8 @@ def role_warning(spec: Spec, role: str) -> str | None:
     custodian = spec.sealed.custodian if spec.sealed else None
     stated = {"release owner": spec.release_owner, "label owner": spec.label_owner, "custodian": custodian}
     owners = {title: name for title, name in stated.items() if name and name.strip() not in ("", NEEDS_OWNER)}
-    if not owners or column_key(role) in map(column_key, [*owners, *owners.values()]):
+    signatures = {column_key(text) for text in (*owners.keys(), *owners.values())}
+    if not owners or column_key(role) in signatures:
         return None
     return f"“{role}” explained a change, but is not one of the suite's owners ({', '.join(owners.values())})."
 
@@ -179,9 +201,10 @@ def _role_warnings(old: OldGate, differences: list[Difference]) -> list[str]:
     """Checks each role against the old gate's owners, since a branch could name any owner."""
     roles = dict.fromkeys(why.role for difference in differences for why in difference.explained)
     try:
-        return [warning for role in roles if (warning := role_warning(old.suite.spec, role))]
+        warnings = [role_warning(old.suite.spec, role) for role in roles]
     except InputError:
         return []
+    return [warning for warning in warnings if warning]
 
 
 def reviewed(result: Result, review: Review) -> Result:
@@ -192,7 +215,10 @@ def reviewed(result: Result, review: Review) -> Result:
     if EASED not in result.notes and any(found.edit.eased_while_failing for found in marked):
         notes.append(EASED)
     if explained and not review.is_new:
-        notes.append(f"gate changed (old gate: {review.old_verdict})" if review.old_verdict else "gate changed")
+        note = "gate changed"
+        if review.old_verdict:
+            note += f" (old gate: {review.old_verdict})"
+        notes.append(note)
     if review.switched_to:
         notes.append(f"candidate switched to {review.switched_to}")
     return structs.replace(result, review=review, notes=notes + result.notes)

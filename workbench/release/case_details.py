@@ -19,28 +19,40 @@ MOST_DETAILS = 8
 def case_differences(old: Cases, new: Cases, spec: Spec, ids: pl.Series) -> tuple[str, ...]:
     """Lists these cases' changes of label or split, and which of the deleted ones were duplicates."""
     rows = ids.to_frame("id")
-    for name, cases in (("old", old), ("new", new)):
-        rows = rows.join(cases.ids.to_frame("id").with_row_index(name), on="id", how="left", maintain_order="left")
-    kept, details = rows.drop_nulls(), _dropped(old, new, rows.filter(col("new").is_null())["old"])
-    sides = {"split": (old.meta["split"], new.meta["split"])}
-    for field in spec.graded:
-        with suppress(InputError):  # The field may be new.
-            sides[field] = old.kind(field).named(old.truth(field)), new.kind(field).named(new.truth(field))
-    for field, (before, after) in sides.items():
+    for side, cases in (("old", old), ("new", new)):
+        row_numbers = cases.ids.to_frame("id").with_row_index(side)
+        rows = rows.join(row_numbers, on="id", how="left", maintain_order="left")
+    kept = rows.drop_nulls()
+    deleted = rows.filter(col("new").is_null())
+    details = _dropped(old, new, deleted["old"])
+
+    for field, (before, after) in _compared_fields(old, new, spec).items():
         moves = pl.DataFrame({"id": kept["id"], "old": before[kept["old"]], "new": after[kept["new"]]})
         moves = moves.filter(col("old").ne_missing(col("new"))).fill_null("(none)")
         groups = moves.group_by("old", "new", maintain_order=True).agg(col("id").head(MOST_IDS), total=pl.len())
         largest = groups.sort("total", descending=True, maintain_order=True).head(MOST_DETAILS)
-        for was, now, first, total in largest.iter_rows():
+        for was, now, first_ids, total in largest.iter_rows():
             move = f"{one_line(was, 60)} → {one_line(now, 60)}"
-            details.append(f"{field}: {move} for {count(total, 'case')} ({some(first, 3, total)})")
+            details.append(f"{field}: {move} for {count(total, 'case')} ({some(first_ids, 3, total)})")
             if field != "split":
-                details += _texts(
-                    old, new, kept.filter(col("id").is_in(moves.filter(old=was, new=now)["id"].implode()))
-                )
-        if groups.height > MOST_DETAILS:
-            details.append(f"{field}: {count(groups.height - MOST_DETAILS, 'other change')}")
+                moved_ids = moves.filter(old=was, new=now)["id"]
+                moved = kept.filter(col("id").is_in(moved_ids.implode()))
+                details += _texts(old, new, moved)
+        not_listed = groups.height - MOST_DETAILS
+        if not_listed > 0:
+            details.append(f"{field}: {count(not_listed, 'other change')}")
     return tuple(details)
+
+
+def _compared_fields(old: Cases, new: Cases, spec: Spec) -> dict[str, tuple[pl.Series, pl.Series]]:
+    """The old and the new values of the split, and of each graded field."""
+    fields = {"split": (old.meta["split"], new.meta["split"])}
+    for field in spec.graded:
+        with suppress(InputError):  # The field may be new.
+            before = old.kind(field).named(old.truth(field))
+            after = new.kind(field).named(new.truth(field))
+            fields[field] = before, after
+    return fields
 
 
 def _texts(old: Cases, new: Cases, rows: pl.DataFrame) -> list[str]:
@@ -52,16 +64,22 @@ def _texts(old: Cases, new: Cases, rows: pl.DataFrame) -> list[str]:
 
 
 def _dropped(old: Cases, new: Cases, rows: pl.Series) -> list[str]:
+    """Says of the first few deleted cases whether a case with the same input stays."""
     first = rows.head(MOST_DETAILS)
     inputs = old.inputs[first]
-    same = new.inputs.is_in(inputs.drop_nulls().implode()).fill_null(False)
-    copies = dict(zip(new.inputs.filter(same), new.meta.filter(same).select("id", "split").rows(), strict=True))
+    is_copy = new.inputs.is_in(inputs.drop_nulls().implode()).fill_null(False)
+    copies = new.meta.filter(is_copy).select("id", "split").rows()
+    copy_by_input = dict(zip(new.inputs.filter(is_copy), copies, strict=True))
+    deleted = old.meta[first].select("id", "split").rows()
+
     details = []
-    for case, text in zip(old.meta[first].select("id", "split").rows(), inputs, strict=True):
-        if text in copies:
-            details.append(f"{_case_words(*case)} had the same input as {_case_words(*copies[text])}, which stays")
+    for case, text in zip(deleted, inputs, strict=True):
+        name = _case_words(*case)
+        if text in copy_by_input:
+            copy = _case_words(*copy_by_input[text])
+            details.append(f"{name} had the same input as {copy}, which stays")
         elif text is not None:
-            details.append(f"{_case_words(*case)} is gone, and no other case has exactly its input")
+            details.append(f"{name} is gone, and no other case has exactly its input")
     return details
 
 

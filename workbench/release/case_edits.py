@@ -22,16 +22,24 @@ def answer_columns(spec: Spec) -> set[str]:
     if not spec.candidate.is_recorded or spec.candidate.answers is not None:
         return set()
     # Naming a column as an answer must not hide it from the review, if the gate reads it too.
-    filters = " ".join(filter(None, [*(line.where for line in spec.line), *(check.where for check in spec.check)]))
-    read = [
-        *RESERVED,
-        *input_columns(spec.input),
-        *(name for pair in re.findall(r'"([^"]+)"|(\w+)', filters) for name in pair),
-        *(name for line in spec.line for name in line.slices),
-        *(name for check in spec.check for name in check.columns),
-        *(spec.baseline.columns.values() if spec.baseline and not spec.baseline.answers else ()),
-    ]
-    return _keys(spec.candidate.columns.values()) - _keys(read)
+    return _keys(spec.candidate.columns.values()) - _keys(_names_read_by_gate(spec))
+
+
+def _names_read_by_gate(spec: Spec) -> list[str]:
+    """Every name that the gate may read as a column. Each word of a filter counts as one."""
+    names = [*RESERVED, *input_columns(spec.input)]
+    filters = [line.where for line in spec.line]
+    filters += [check.where for check in spec.check]
+    filter_text = " ".join(filter(None, filters))
+    for quoted, bare in re.findall(r'"([^"]+)"|(\w+)', filter_text):
+        names += [quoted, bare]
+    for line in spec.line:
+        names += line.slices
+    for check in spec.check:
+        names += check.columns
+    if spec.baseline and not spec.baseline.answers:
+        names += spec.baseline.columns.values()
+    return names
 
 
 def _keys(names: Iterable[str]) -> set[str]:
@@ -51,53 +59,71 @@ def case_edits(old: Cases, new: Cases, spec: Spec) -> Iterator[tuple[Edit, pl.Se
     """Each kind of difference, with the ids of all its cases."""
     skipped = {"id", "split", "must_pass", old.label_column, new.label_column} | answer_columns(spec)
     names = sorted({*old.values.columns, *new.values.columns} - skipped)
-    graded = [":label", *(name for name in names if name in map(column_key, spec.also or ()))]
-    before, after = _rows(old, names), _rows(new, names)
-    places = after.select(":id").with_row_index("at")
-    at = before.select(":id").join(places, on=":id", how="left", maintain_order="left")["at"]
-    dropped, added = before.filter(at.is_null()), after.join(before, on=":id", how="anti", maintain_order="left")
-    before, after = before.filter(at.is_not_null()), after[at.drop_nulls()]
+    also_graded = {column_key(name) for name in spec.also or ()}
+    graded = [":label", *(name for name in names if name in also_graded)]
+    ungraded = [name for name in names if name not in graded]
+
+    old_rows = _rows(old, names)
+    new_rows = _rows(new, names)
+    places = new_rows.select(":id").with_row_index("at")
+    new_place = old_rows.select(":id").join(places, on=":id", how="left", maintain_order="left")["at"]
+    dropped = old_rows.filter(new_place.is_null())
     if dropped.height:
-        yield _edit("dropped", dropped, None)
-    kinds = {
-        "moved": [":split"],
-        "relabelled": graded,
-        "unflagged": [":must_pass"],
-        "flagged": [":must_pass"],
-        "edited": [name for name in names if name not in graded],
-    }
-    for kind, columns in kinds.items():
-        differs = pl.select(pl.any_horizontal(False, *(before[name].ne_missing(after[name]) for name in columns)))
-        changed = differs.to_series()
-        if columns == [":must_pass"]:
-            changed &= after[":must_pass"] == (kind == "flagged")
+        yield _edit("dropped", dropped[":id"], dropped, None)
+
+    # These two frames hold the cases that both sets have, in the same order.
+    before = old_rows.filter(new_place.is_not_null())
+    after = new_rows[new_place.drop_nulls()]
+    must_pass_now = after[":must_pass"]
+    kinds = [
+        ("moved", [":split"], None),
+        ("relabelled", graded, None),
+        ("unflagged", [":must_pass"], ~must_pass_now),
+        ("flagged", [":must_pass"], must_pass_now),
+        ("edited", ungraded, None),
+    ]
+    for kind, columns, only_among in kinds:
+        changed = _differs(before, after, columns)
+        if only_among is not None:
+            changed &= only_among
         if changed.any():
-            was, now = (
-                pl.DataFrame([side[name] for name in (":id", *columns)]).filter(changed) for side in (before, after)
-            )
-            yield _edit(kind, was, now)
+            was = _cells(before, columns).filter(changed)
+            now = _cells(after, columns).filter(changed)
+            yield _edit(kind, was[":id"], was, now)
+
+    added = new_rows.join(old_rows, on=":id", how="anti", maintain_order="left")
     if added.height:
-        yield _edit("added", None, added)
+        yield _edit("added", added[":id"], None, added)
+
+
+def _differs(before: pl.DataFrame, after: pl.DataFrame, columns: list[str]) -> pl.Series:
+    """Marks the rows that differ in any of these columns."""
+    by_column = [before[name].ne_missing(after[name]) for name in columns]
+    return pl.select(pl.any_horizontal(False, *by_column)).to_series()
+
+
+def _cells(rows: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
+    """The ids and these columns. `select` would read a column's name such as `^a$` as a pattern."""
+    return pl.DataFrame([rows[name] for name in (":id", *columns)])
 
 
 def _rows(cases: Cases, names: list[str]) -> pl.DataFrame:
     """The columns to compare. A leading colon keeps ours apart from the file's own."""
     blank = pl.repeat(None, len(cases), dtype=pl.String, eager=True)
-    return pl.DataFrame(
-        {f":{name}": cases.meta[name] for name in ("id", *_META_COLUMNS)}
-        | {name: cases.values.get_column(name, default=blank) for name in names}
-    )
+    ours = {f":{name}": cases.meta[name] for name in ("id", *_META_COLUMNS)}
+    from_file = {name: cases.values.get_column(name, default=blank) for name in names}
+    return pl.DataFrame(ours | from_file)
 
 
-def _edit(kind: str, before: pl.DataFrame | None, after: pl.DataFrame | None) -> tuple[Edit, pl.Series]:
-    ids = next(rows for rows in (before, after) if rows is not None)[":id"]
-    return Edit(f"cases {kind}", _hash(before), _hash(after), cases=tuple(ids.head(MOST_IDS)), total=len(ids)), ids
+def _edit(kind: str, ids: pl.Series, before: pl.DataFrame | None, after: pl.DataFrame | None) -> tuple[Edit, pl.Series]:
+    first_ids = tuple(ids.head(MOST_IDS))
+    edit = Edit(f"cases {kind}", _hash(before), _hash(after), cases=first_ids, total=len(ids))
+    return edit, ids
 
 
 def _hash(rows: pl.DataFrame | None) -> str | None:
     """A hash of these rows that does not depend on their order, or on columns that only other cases fill."""
     if rows is None:
         return None
-    return fingerprint(
-        rows.select([cells for cells in rows if cells.count()]).sort(":id").write_csv(quote_style="non_numeric")
-    )
+    filled = rows.select([cells for cells in rows if cells.count()])
+    return fingerprint(filled.sort(":id").write_csv(quote_style="non_numeric"))

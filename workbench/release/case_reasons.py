@@ -23,12 +23,30 @@ def _excuses(change: CaseChange) -> bool:
     return bool(change.reason) and change.before != "pass"
 
 
+def _replayed(
+    changes: Sequence[CaseChange], old_hashes: Mapping[str, str], new_hashes: Mapping[str, str]
+) -> dict[str, list[CaseChange]]:
+    """The changes that apply to each case in turn. Empty unless they lead from the old hashes to the new ones."""
+    hashes: dict[str, str | None] = dict(old_hashes)
+    applied: dict[str, list[CaseChange]] = {}
+    for change in changes:
+        for id, (before, after) in change.marks.items():
+            if hashes.get(id) == before:
+                hashes[id] = after
+                applied.setdefault(id, []).append(change)
+    not_deleted = {id: hashed for id, hashed in hashes.items() if hashed}
+    if not_deleted != new_hashes:
+        return {}
+    return applied
+
+
 class CaseReasons:
     def __init__(
         self, suite: Suite, old: Cases, new: Cases, edits: Mapping[Edit, pl.Series], new_entries: Sequence[Entry]
     ) -> None:
         """`edits` maps each kind of difference between the old cases and the new to the ids of its cases."""
-        self._edits, self._new = edits, new
+        self._edits = edits
+        self._new = new
         self._changes: dict[str, list[CaseChange]] = {}
         """By id, the changes that turned each old case into today's. Empty if any case was also changed by hand."""
         changes = of_kind(not_undone(list(new_entries)), CaseChange)
@@ -36,17 +54,10 @@ class CaseReasons:
             return
         differing = pl.concat(edits.values())
         relevant = pl.concat([ids_behind_verdict(suite, old), ids_behind_verdict(suite, new)])
-        ids = old.ids.filter(old.ids.is_in(differing.implode()) & old.ids.is_in(relevant.implode())).to_list()
-        # Replay the entries on the old cases' hashes. That must give today's hashes.
-        hashes: dict[str, str | None] = dict(case_hashes(old, ids))
-        replayed: dict[str, list[CaseChange]] = {}
-        for change in changes:
-            for id, (before, after) in change.marks.items():
-                if hashes.get(id) == before:
-                    hashes[id] = after
-                    replayed.setdefault(id, []).append(change)
-        if {id: hashed for id, hashed in hashes.items() if hashed} == case_hashes(new, ids):
-            self._changes = replayed
+        differs = old.ids.is_in(differing.implode())
+        is_relevant = old.ids.is_in(relevant.implode())
+        ids = old.ids.filter(differs & is_relevant).to_list()
+        self._changes = _replayed(changes, case_hashes(old, ids), case_hashes(new, ids))
 
     @property
     def exist(self) -> bool:
@@ -55,14 +66,24 @@ class CaseReasons:
     def _has_reason(self, id: str) -> bool:
         """Whether all that became of a case had a reason. For a deleted case, only the deletion counts."""
         changes = self._changes[id]
-        is_deleted = changes[-1].marks[id][1] is None
-        return all(_excuses(change) for change in (changes[-1:] if is_deleted else changes))
+        last = changes[-1]
+        _, final_hash = last.marks[id]
+        is_deleted = final_hash is None
+        if is_deleted:
+            return _excuses(last)
+        return all(_excuses(change) for change in changes)
 
     def given_for(self, edit: Edit) -> tuple[Explanation, ...]:
         """The reasons that were given for any of an edit's cases."""
-        changes = {change.id: change for id in self._changed_ids(edit) for change in self._changes[id]}
-        in_order = sorted(changes.values(), key=lambda change: change.at)
-        return tuple(Explanation(it.reason, it.by or "label author", it.at) for it in in_order if it.reason)
+        changes = {}
+        for id in self._changed_ids(edit):
+            for change in self._changes[id]:
+                changes[change.id] = change
+        explanations = []
+        for change in sorted(changes.values(), key=lambda change: change.at):
+            if change.reason:
+                explanations.append(Explanation(change.reason, change.by or "label author", change.at))
+        return tuple(explanations)
 
     def cover(self, edit: Edit) -> bool:
         """Whether there is a reason for each of the edit's cases that a verdict can rest on."""
@@ -82,7 +103,8 @@ class CaseReasons:
         stays = new.ids.is_in(old.ids.implode()) & ~new.ids.is_in(unexplained)
         if stays.all() and not unexplained:
             return None
-        parts = [new.at(stays.arg_true()), old.at(old.ids.is_in(unexplained).arg_true())]
+        taken_back = old.ids.is_in(unexplained)
+        parts = [new.at(stays.arg_true()), old.at(taken_back.arg_true())]
         return structs.replace(
             new,
             values=pl.concat([part.values for part in parts], how="diagonal"),

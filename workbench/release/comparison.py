@@ -4,6 +4,8 @@ There are two rules. Changing or removing a part of the old gate always needs an
 gate passes while the old one does not, every difference that could be the cause needs one too.
 """
 
+from contextlib import suppress
+
 import polars as pl
 from msgspec import structs
 
@@ -34,13 +36,23 @@ _DATA_SUFFIXES = (".jsonl", ".csv", ".tsv", ".parquet", ".xlsx")
 
 def _case_sources(spec: Spec) -> set[tuple[str | None, str]]:
     """Each name or glob under `cases`, with the split that it is given."""
-    by_split = spec.cases.items() if isinstance(spec.cases, dict) else [(None, spec.cases)]
-    return {(split, name) for split, names in by_split for name in listed(names)}
+    if not isinstance(spec.cases, dict):
+        return {(None, name) for name in listed(spec.cases)}
+    return {(split, name) for split, names in spec.cases.items() for name in listed(names)}
+
+
+def _cannot_cause_pass(setting: Edit) -> bool:
+    """A new line can only ask for more, and both gates use the same candidate at its own threshold."""
+    is_new_line = setting.kind == "line" and not setting.before
+    return is_new_line or setting.kind in ("candidate", "candidate threshold")
 
 
 class GateComparison:
     def __init__(self, old: OldGate, current: CurrentRun, pipeline: Pipeline, job: Job) -> None:
-        self.old, self.current, self.pipeline, self.job = old, current, pipeline, job
+        self.old = old
+        self.current = current
+        self.pipeline = pipeline
+        self.job = job
         self.edits: dict[Edit, bool] = {}
         """Each difference, and whether it needs an entry."""
         self.reasons: dict[Edit, tuple[Explanation, ...]] = {}
@@ -61,7 +73,9 @@ class GateComparison:
         try:
             self._compare_and_judge()
         except InputError as error:
-            self.verdict, self.problems = "error", [str(error).replace(str(old.base.tree.home), str(old.base.top))]
+            self.verdict = "error"
+            # The old tree is a temporary folder, so the message names the user's own folder instead.
+            self.problems = [str(error).replace(str(old.base.tree.home), str(old.base.top))]
         except NeedsApproval:
             pass
         self.turned = self.verdict not in (None, "pass") and current.result.passed
@@ -71,28 +85,30 @@ class GateComparison:
             self._judge_replaced_candidate(with_labels_renamed(old.suite.spec, current.cases.former_names))
 
     def _compare_files(self) -> None:
-        current, suite = self.current, self.current.result.suite
+        current = self.current
+        suite = current.result.suite
         if self.old.path != suite.path:
-            self.edits[Edit("suite file", suite.shown(self.old.path), suite.file)] = True
-        for flag, value in (("--split", current.overrides.split), ("--threshold", current.overrides.threshold)):
+            moved = Edit("suite file", suite.shown(self.old.path), suite.file)
+            self.edits[moved] = True
+        flags = {"--split": current.overrides.split, "--threshold": current.overrides.threshold}
+        for flag, value in flags.items():
             if value is not None:
                 self.edits[Edit(f"flag {flag}", None, str(value))] = True
         for part in ("check", "baseline"):
             for path, edit in self.old.file_edits(part, current):
                 # A check's own code or rubric always needs an entry. Data, or the candidate's code, may not.
-                shared = path.suffix in _DATA_SUFFIXES or (path.suffix == ".py" and path in current.files["candidate"])
-                self.edits[edit] = part == "check" and needs_entry(edit) and not shared
+                is_data = path.suffix in _DATA_SUFFIXES
+                is_candidate_code = path.suffix == ".py" and path in current.files["candidate"]
+                belongs_to_check = part == "check" and not is_data and not is_candidate_code
+                self.edits[edit] = belongs_to_check and needs_entry(edit)
                 self._contents.append(edit)
                 self._changed.add(part)
 
     def _compare_and_judge(self) -> None:
-        old, current, now = self.old, self.current, self.current.result.suite.spec
-        try:
-            spec = with_labels_renamed(old.suite.spec, current.cases.former_names)
-        except InputError:
-            digests = [digest_of(str(path))[:16] for path in (old.base.old_path(old.path), current.result.suite.path)]
-            self.edits[Edit("suite text", digests[0], digests[1])] = True
-            raise
+        old = self.old
+        current = self.current
+        now = current.result.suite.spec
+        spec = self._old_spec()
         if source_of(spec.candidate) != source_of(now.candidate):
             self.switched_to = source_of(now.candidate)
         try:
@@ -101,32 +117,53 @@ class GateComparison:
             if not same_cases:
                 self._compare_cases(spec)
             same_facts = old.explanations(current).same_facts
-            if same_cases and same_facts and not self.edits and structs.replace(spec, candidate=now.candidate) == now:
-                self.result = current.result
-            else:
-                self.result = self._judge(structs.replace(spec, candidate=now.candidate))
-            self.verdict, self.problems = self.result.verdict, self.result.problems
+            with_todays_candidate = structs.replace(spec, candidate=now.candidate)
+            is_same_gate = same_cases and same_facts and not self.edits and with_todays_candidate == now
+            self.result = current.result if is_same_gate else self._judge(with_todays_candidate)
+            self.verdict = self.result.verdict
+            self.problems = self.result.problems
         finally:
-            self._settings = setting_edits(spec, now, not_passing(self.result) if self.result else ())
-            if _case_sources(spec) < _case_sources(now):
-                # An added file only adds cases, which are listed as a difference of their own.
-                self._settings = [edit for edit in self._settings if edit.kind != "case files"]
-            self.edits = {edit: needs_entry(edit) for edit in self._settings} | self.edits
+            # The settings are listed even if the old gate could not be run.
+            self._compare_settings(spec, now)
+
+    def _old_spec(self) -> Spec:
+        """The old suite's settings, with today's names for labels. If it does not load, its text is the difference."""
+        old = self.old
+        try:
+            return with_labels_renamed(old.suite.spec, self.current.cases.former_names)
+        except InputError:
+            before = digest_of(str(old.base.old_path(old.path)))
+            after = digest_of(str(self.current.result.suite.path))
+            self.edits[Edit("suite text", before[:16], after[:16])] = True
+            raise
+
+    def _compare_settings(self, old: Spec, now: Spec) -> None:
+        failing = not_passing(self.result) if self.result else []
+        self._settings = setting_edits(old, now, failing)
+        if _case_sources(old) < _case_sources(now):
+            # An added file only adds cases, which are listed as a difference of their own.
+            self._settings = [edit for edit in self._settings if edit.kind != "case files"]
+        self.edits = {edit: needs_entry(edit) for edit in self._settings} | self.edits
 
     def _compare_cases(self, spec: Spec) -> None:
-        old, current = self.old, self.current
-        self.case_edits = edits = old.case_edits(current)
-        for edit in edits:
+        old = self.old
+        current = self.current
+        self.case_edits = old.case_edits(current)
+        for edit in self.case_edits:
             self._add_content_edit(edit)
         entries = old.explanations(current).new_entries
-        self._case_reasons = reasons = CaseReasons(current.result.suite, old.cases(spec), current.cases, edits, entries)
-        self.reasons = {edit: reasons.given_for(edit) for edit in edits if reasons.cover(edit)}
+        reasons = CaseReasons(current.result.suite, old.cases(spec), current.cases, self.case_edits, entries)
+        self._case_reasons = reasons
+        self.reasons = {edit: reasons.given_for(edit) for edit in self.case_edits if reasons.cover(edit)}
 
     def _reasons_suffice(self, reasons: CaseReasons) -> bool:
         """Whether today's gate also passes with only those changes to the cases that were given a reason."""
-        current, suite, spec = self.current, self.current.result.suite, self.old.suite.spec
-        old = with_names_of(self.old.cases(spec), spec, current.cases)
-        cases = reasons.only_with_reasons(with_answers_of(old, current.cases, answer_columns(suite.spec)))
+        current = self.current
+        suite = current.result.suite
+        old_spec = self.old.suite.spec
+        old_cases = with_names_of(self.old.cases(old_spec), old_spec, current.cases)
+        old_cases = with_answers_of(old_cases, current.cases, answer_columns(suite.spec))
+        cases = reasons.only_with_reasons(old_cases)
         if cases is None:
             return True
         try:
@@ -143,14 +180,16 @@ class GateComparison:
         if not spec.candidate.is_asked or self.current.result.suite.spec.candidate.is_asked:
             return
         was = source_of(spec.candidate)
-        try:
-            result = None if spec.candidate.is_paid else self._judge(spec)
-        except (InputError, NeedsApproval):
-            result = None
+        result = None
+        if not spec.candidate.is_paid:
+            with suppress(InputError, NeedsApproval):
+                result = self._judge(spec)
         if result is None:
             self.warnings.append(f"{was} was not run (it is paid, slow or gone), so its replacement may be stale.")
         elif not result.passed:
-            self.result, self.verdict, self.turned = result, result.verdict, True
+            self.result = result
+            self.verdict = result.verdict
+            self.turned = True
             self.problems = [f"{was}, which is still here: {problem}" for problem in result.problems]
             self.edits |= {edit: True for edit in self._settings if edit.kind == "candidate"}
 
@@ -158,7 +197,8 @@ class GateComparison:
         provenance = self.current.result.provenance.baseline
         if not (then and now and provenance and then.git and then.git == now.git):
             return
-        if (commit := self.old.base.baseline_commit(then.git)) != provenance.commit:
+        commit = self.old.base.baseline_commit(then.git)
+        if commit != provenance.commit:
             # Today's hash is not recorded, since a ref such as HEAD moves again when the entry is committed.
             self._add_content_edit(Edit(f"baseline {then.git}", commit[:12], "a later commit"))
             self._changed.add("baseline")
@@ -169,28 +209,34 @@ class GateComparison:
 
     def _require_entries_for_pass(self) -> None:
         """Today's gate passes and the old one does not, so every edit that could be the cause needs an entry."""
-        # A new line can only ask for more, and both gates use the same candidate at its own threshold.
-        harmless = {
-            edit
-            for edit in self._settings
-            if edit.kind in ("candidate", "candidate threshold") or (edit.kind == "line" and not edit.before)
-        }
+        harmless = {edit for edit in self._settings if _cannot_cause_pass(edit)}
         if self._contents and self._settings and self._settings_suffice():
             harmless.update(self._contents)
         reasons = self._case_reasons
         if reasons and reasons.exist and self._reasons_suffice(reasons):
             self.reasons = {edit: reasons.given_for(edit) for edit in self.case_edits}
             harmless.update(edit for edit in self.case_edits if not self.reasons[edit])
-        self.edits = {edit: needed or edit not in harmless for edit, needed in self.edits.items()}
-        if not any(self.edits.values()) and not (self.result and self.result.gate.judgement.gates_nothing):
-            provenance = self.current.result.provenance
-            after = f"pass for gate {fingerprint(provenance.suite, provenance.cases)[:12]}"
-            edit = Edit("verdict", self.verdict, after)
-            self.edits[edit], self.reasons[edit] = True, self.old.explanations(self.current).settled_disputes()
+        for edit in self.edits:
+            if edit not in harmless:
+                self.edits[edit] = True
+        if any(self.edits.values()):
+            return
+        old_gate_required_nothing = self.result and self.result.gate.judgement.gates_nothing
+        if not old_gate_required_nothing:
+            self._require_entry_for_verdict()
+
+    def _require_entry_for_verdict(self) -> None:
+        """No listed difference accounts for the pass, so the change of verdict itself needs an entry."""
+        provenance = self.current.result.provenance
+        gate = fingerprint(provenance.suite, provenance.cases)[:12]
+        edit = Edit("verdict", self.verdict, f"pass for gate {gate}")
+        self.edits[edit] = True
+        self.reasons[edit] = self.old.explanations(self.current).settled_disputes()
 
     def _settings_suffice(self) -> bool:
         """Whether today's settings also pass on the old cases and files. If so, changes to those were not the cause."""
         try:
-            return self._judge(structs.replace(self.current.result.suite.spec, cases=self.old.suite.spec.cases)).passed
+            on_old_cases = structs.replace(self.current.result.suite.spec, cases=self.old.suite.spec.cases)
+            return self._judge(on_old_cases).passed
         except (InputError, NeedsApproval):
             return False

@@ -63,19 +63,24 @@ def suite_row(path: Path, job: Job) -> SystemRow:
             row = SystemRow(path.stem, "error", problem=str(error))
         if result and result.passed and result.answered:
             problem = f"Its stored answers of {result.answered[:10]} pass, and may be out of date: --spend asks it."
-            result, row = None, SystemRow(path.stem, "not run", problem=problem)
-        return _with_suite(row, pipeline.suite, result) if pipeline.suite else row
+            row = SystemRow(path.stem, "not run", problem=problem)
+            result = None
+        if pipeline.suite is None:
+            return row
+        return _with_suite(row, pipeline.suite, result)
 
 
 def _with_suite(row: SystemRow, suite: Suite, result: Result | None) -> SystemRow:
-    spec, pin = suite.spec, suite.spec.sealed
+    spec = suite.spec
+    pin = spec.sealed
     with suppress(InputError):  # The row already reports a ledger that cannot be read.
         custody = custody_of(suite, read_ledger(suite))
         if custody and custody.retest:
             row = structs.replace(row, retest=custody.retest_words)
         if custody and custody.runs:
             last = max(custody.runs, key=lambda run: run.at)
-            row = structs.replace(row, sealed_run=f"{(last.verdict or '').upper()} for {last.system} on {last.at[:10]}")
+            verdict = (last.verdict or "").upper()
+            row = structs.replace(row, sealed_run=f"{verdict} for {last.system} on {last.at[:10]}")
     return structs.replace(
         row,
         sealed=f"{pin.sha256[:7]}, held by {stated(pin.custodian)}" if pin else NEEDS_OWNER,
@@ -86,11 +91,19 @@ def _with_suite(row: SystemRow, suite: Suite, result: Result | None) -> SystemRo
 
 
 def _line(line: Line, index: int, result: Result | None) -> LineRow:
-    found = {row.status for row in result.lines if row.index == index} if result else set()
-    bounds = ", ".join(
-        f"{key} {bound if isinstance(bound, str) else f'{bound:g}'}" for key, bound in line.bounds.items()
-    )
-    return LineRow(line_name(line), bounds or "reported", worst(found) if found else None)
+    status = None
+    if result:
+        statuses = {row.status for row in result.lines if row.index == index}
+        if statuses:
+            status = worst(statuses)
+    bounds = ", ".join(_bound_words(key, bound) for key, bound in line.bounds.items())
+    return LineRow(line_name(line), bounds or "reported", status)
+
+
+def _bound_words(key: str, bound: float | str) -> str:
+    if isinstance(bound, str):
+        return f"{key} {bound}"
+    return f"{key} {bound:g}"
 
 
 def stated(value: object) -> str:

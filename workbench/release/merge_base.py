@@ -19,14 +19,17 @@ MAIN_REFS = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 
 def main_branch(root: Path) -> str | None:
     """The branch that a pull request would most likely be merged into."""
-    for ref in MAIN_REFS if repo.top_of(root) else ():
+    if not repo.top_of(root):
+        return None
+    for ref in MAIN_REFS:
         if repo.commit_of(root, ref):
             return repo.git(root, "rev-parse", "--abbrev-ref", ref) or ref
     return None
 
 
 def main_or_error(root: Path) -> str:
-    if ref := main_branch(root):
+    ref = main_branch(root)
+    if ref:
         return ref
     if repo.top_of(root) is None:
         raise InputError("This project is not in a git repository, so there is no older gate to compare with.")
@@ -35,16 +38,20 @@ def main_or_error(root: Path) -> str:
 
 
 def merge_base(root: Path, ref: str) -> str:
-    if commit := repo.git(root, "merge-base", repo.resolve(root, ref), "HEAD"):
+    commit = repo.git(root, "merge-base", repo.resolve(root, ref), "HEAD")
+    if commit:
         return commit
-    shallow = repo.git(root, "rev-parse", "--is-shallow-repository") == "true"
-    advice = " The clone is shallow: run `git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout."
-    raise InputError(f"HEAD and {ref!r} have no commit in common, so there is no old gate.{advice if shallow else ''}")
+    message = f"HEAD and {ref!r} have no commit in common, so there is no old gate."
+    if repo.git(root, "rev-parse", "--is-shallow-repository") == "true":
+        message += " The clone is shallow: run `git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout."
+    raise InputError(message)
 
 
 class MergeBase:
     def __init__(self, root: Path, ref: str) -> None:
-        self.root, self.ref, self.commit = root, ref, merge_base(root, ref)
+        self.root = root
+        self.ref = ref
+        self.commit = merge_base(root, ref)
         self.top = repo.top_of(root) or root
         self.untracked: set[Path] = set()
         """The files that git does not have, of which the tree has today's version."""
@@ -82,27 +89,43 @@ class MergeBase:
 
     def baseline_commit(self, ref: str) -> str:
         """The commit that a git baseline named at the merge-base. It is never one that this branch made later."""
-        if ref.startswith(("HEAD", "@")) and (rest := ref.removeprefix("HEAD").removeprefix("@"))[:1] in ("", "~", "^"):
-            return repo.commit_of(self.top, self.commit + rest) or ref
+        steps_back = ref.removeprefix("HEAD").removeprefix("@")
+        counts_from_head = ref.startswith(("HEAD", "@")) and steps_back[:1] in ("", "~", "^")
+        if counts_from_head:
+            return repo.commit_of(self.top, self.commit + steps_back) or ref
         now = repo.commit_of(self.top, ref)
-        if now and repo.git(self.top, "merge-base", now, "HEAD") == now:
+        if not now:
+            return ref
+        is_ancestor_of_head = repo.git(self.top, "merge-base", now, "HEAD") == now
+        if is_ancestor_of_head:
             return repo.git(self.top, "merge-base", now, self.commit) or now
-        return now or ref
+        return now
 
     def successors(self) -> dict[Path, Path | None]:
         """Maps each deleted suite file to the new suite that has the same cases or candidate, or to None."""
-        # The whole project may have moved, so also look wherever a folder of suites was deleted.
-        roots = {self.root} | {path.parents[1] for path in self.deleted() if path.parent.name == FOLDER}
-        roots = {root for root in roots if root == self.root or not (root / FOLDER).is_dir()}
-        old_suites = [self.working_path(path) for root in sorted(roots) for path in suite_files(self.old_path(root))]
+        old_suites = self._old_suites()
         new_suites = [path for path in suite_files(self.root) if not self.old_path(path).exists()]
         found: dict[Path, Path | None] = {}
-        for path in (path for path in old_suites if not path.is_file()):
-            was = _cases_and_candidate(self.old_path(path))
-            best = max(new_suites, key=lambda new: len(was & _cases_and_candidate(new)), default=None)
-            found[path] = best if best and was & _cases_and_candidate(best) else None
-            new_suites = [new for new in new_suites if new != found[path]]
+        for path in old_suites:
+            if path.is_file():
+                continue
+            successor = _most_alike(self.old_path(path), new_suites)
+            found[path] = successor
+            new_suites = [new for new in new_suites if new != successor]
         return found
+
+    def _old_suites(self) -> list[Path]:
+        """The suite files at the merge-base, by the paths that they would have in the working tree."""
+        roots = {self.root}
+        # The whole project may have moved, so also look wherever a folder of suites was deleted.
+        for path in self.deleted():
+            folder = path.parent
+            if folder.name == FOLDER and not folder.is_dir():
+                roots.add(folder.parent)
+        suites = []
+        for root in sorted(roots):
+            suites += [self.working_path(path) for path in suite_files(self.old_path(root))]
+        return suites
 
     def __enter__(self) -> Self:
         return self
@@ -110,6 +133,19 @@ class MergeBase:
     def __exit__(self, *_: object) -> None:
         if "tree" in vars(self):
             self.tree.close()
+
+
+def _most_alike(old_suite: Path, new_suites: list[Path]) -> Path | None:
+    """The new suite that shares most with the old one. None if none has its cases or its candidate."""
+    was = _cases_and_candidate(old_suite)
+
+    def shared(new_suite: Path) -> int:
+        return len(was & _cases_and_candidate(new_suite))
+
+    best = max(new_suites, key=shared, default=None)
+    if best is None or not shared(best):
+        return None
+    return best
 
 
 def _cases_and_candidate(path: Path) -> set[str]:

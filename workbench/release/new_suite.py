@@ -26,28 +26,40 @@ _MOST_VERSIONS = 10
 
 def eased_lines(current: CurrentRun, pipeline: Pipeline, since: str) -> list[Difference]:
     """The eased lines that the ledger records, and those with an earlier bound that today's candidate fails."""
-    found = [
-        Difference(edit, explained=(Explanation(change.reason, change.role, change.at),))
-        for change in of_kind(current.ledger, Change)
-        for edit in change.edits
-        if edit.eased_while_failing
-    ]
+    found = []
+    for change in of_kind(current.ledger, Change):
+        explanation = Explanation(change.reason, change.role, change.at)
+        for edit in change.edits:
+            if edit.eased_while_failing:
+                found.append(Difference(edit, explained=(explanation,)))
     for lines in _earlier_lines(current.result.suite, since):
         known = {difference.edit.what for difference in found}
-        found += [Difference(edit) for edit in _eased_since(lines, current, pipeline) if edit.what not in known]
+        for edit in _eased_since(lines, current, pipeline):
+            if edit.what not in known:
+                found.append(Difference(edit))
     return found
 
 
 def _earlier_lines(suite: Suite, since: str) -> list[tuple[Line, ...]]:
     """The suite's lines in each commit on this branch, then in each version that failed in this checkout."""
-    folder, name = suite.path.parent, suite.path.name
-    commits = repo.git(folder, "--literal-pathspecs", "rev-list", "--reverse", f"{since}..HEAD", "--", name) or ""
-    blobs = (repo.blob(folder, commit, name) for commit in commits.split()[:_MOST_VERSIONS])
     versions = []
-    for text in [*(blob.decode("utf-8-sig", "replace") for blob in blobs if blob), *failed_versions(suite)]:
+    for text in [*_committed_texts(suite, since), *failed_versions(suite)]:
         with suppress(InputError):
-            versions.append(parse_suite(text, suite.path, suite.root).spec.line)
+            earlier = parse_suite(text, suite.path, suite.root)
+            versions.append(earlier.spec.line)
     return [lines for lines in dict.fromkeys(versions) if lines != suite.spec.line]
+
+
+def _committed_texts(suite: Suite, since: str) -> list[str]:
+    folder = suite.path.parent
+    name = suite.path.name
+    commits = repo.git(folder, "--literal-pathspecs", "rev-list", "--reverse", f"{since}..HEAD", "--", name) or ""
+    texts = []
+    for commit in commits.split()[:_MOST_VERSIONS]:
+        blob = repo.blob(folder, commit, name)
+        if blob:
+            texts.append(blob.decode("utf-8-sig", "replace"))
+    return texts
 
 
 def _eased_since(lines: tuple[Line, ...], current: CurrentRun, pipeline: Pipeline) -> list[Edit]:
@@ -58,4 +70,5 @@ def _eased_since(lines: tuple[Line, ...], current: CurrentRun, pipeline: Pipelin
         result = pipeline.evaluate(plan, Job(spend=False, reuse=True), current.setups).result
     except (InputError, NeedsApproval):
         return []
-    return [edit for edit in setting_edits(then.spec, now.spec, not_passing(result)) if edit.eased_while_failing]
+    edits = setting_edits(then.spec, now.spec, not_passing(result))
+    return [edit for edit in edits if edit.eased_while_failing]

@@ -38,7 +38,8 @@ class _SetupForBothGates(Setup, frozen=True):
     specs: tuple[Spec, ...] = ()
 
     def _each(self) -> list[Setup]:
-        return [Setup(self.role, self.system, structs.replace(self.suite, spec=spec), self.home) for spec in self.specs]
+        suites = [structs.replace(self.suite, spec=spec) for spec in self.specs]
+        return [Setup(self.role, self.system, suite, self.home) for suite in suites]
 
     @property
     def fields(self) -> list[str]:
@@ -51,8 +52,11 @@ class _SetupForBothGates(Setup, frozen=True):
 
 def for_both_gates(setup: Setup, old: Spec, now: Spec) -> Setup:
     """A set-up that collects every field that either gate reads, so that the system is asked only once."""
-    # A git system makes its own set-up. A suite with no `also` must still get its warning about unread fields.
-    if setup.system.git or (now.also is None and old.also):
+    if setup.system.git:
+        # A git system makes its own set-up.
+        return setup
+    if now.also is None and old.also:
+        # A suite with no `also` must still get its warning about unread fields.
         return setup
     return _SetupForBothGates(**structs.asdict(setup), specs=(old, now))
 
@@ -62,13 +66,17 @@ class OldGate:
 
     def __init__(self, base: MergeBase, path: Path, overrides: Overrides) -> None:
         """`path` is where the old suite file would be in the working tree."""
-        self.base, self.path = base, path
-        # A flat thresholds file names no cases or candidate, so the old gate needs today's flags too.
-        flat = path.suffix.lower() == ".json"
-        self._overrides = structs.replace(overrides, baseline=None, split=None) if flat else NO_OVERRIDES
+        self.base = base
+        self.path = path
+        self._overrides = NO_OVERRIDES
+        if path.suffix.lower() == ".json":
+            # A flat thresholds file names no cases or candidate, so the old gate needs today's flags too.
+            self._overrides = structs.replace(overrides, baseline=None, split=None)
         self._cases: dict[str, Cases] = {}
         self._explanations: Explanations | None = None
-        self._compared: tuple[object, dict[Edit, pl.Series]] = None, {}
+        self._case_edits: dict[Edit, pl.Series] = {}
+        self._case_edits_key: object = None
+        """What today's cases were when `_case_edits` was found."""
 
     @cached_property
     def suite(self) -> Suite:
@@ -84,14 +92,15 @@ class OldGate:
 
     def _in_old_tree(self, spec: Spec) -> Suite:
         """A suite with these settings that reads the old files."""
+        base = self.base
         # An absolute path into the repository would read today's file.
-        top, tree = (msgspec.json.encode(f"{folder}/")[:-1] for folder in (self.base.top, self.base.tree.home))
+        working_folder = _json_path_prefix(base.top)
         text = msgspec.json.encode(spec)
-        moved = msgspec.json.decode(text.replace(top, tree), type=Spec) if top in text else spec
-        spec = structs.replace(moved, candidate=spec.candidate)
-        return structs.replace(
-            self.suite, spec=spec, path=self.base.old_path(self.path), root=self.base.old_path(self.base.root)
-        )
+        if working_folder in text:
+            text = text.replace(working_folder, _json_path_prefix(base.tree.home))
+            moved = msgspec.json.decode(text, type=Spec)
+            spec = structs.replace(moved, candidate=spec.candidate)
+        return structs.replace(self.suite, spec=spec, path=base.old_path(self.path), root=base.old_path(base.root))
 
     def cases(self, spec: Spec) -> Cases:
         key = repr(spec.case_settings)
@@ -109,57 +118,94 @@ class OldGate:
     def case_edits(self, current: CurrentRun) -> dict[Edit, pl.Series]:
         now = current.result.suite.spec
         key = (current.cases.fingerprint, repr(now.case_settings), answer_columns(now))
-        if self._compared[0] != key:
-            old = with_names_of(self.cases(self.suite.spec), self.suite.spec, current.cases)
-            self._compared = key, dict(case_edits(old, current.cases, now))
-        return self._compared[1]
+        if self._case_edits_key != key:
+            spec = self.suite.spec
+            old = with_names_of(self.cases(spec), spec, current.cases)
+            self._case_edits = dict(case_edits(old, current.cases, now))
+            self._case_edits_key = key
+        return self._case_edits
 
     def file_edits(self, part: str, current: CurrentRun) -> Iterator[tuple[Path, Edit]]:
         """The changes to the files that a part of the gate reads. `part` is `baseline` or `check`."""
+        suite = current.result.suite
         read = current.files[part]
-        files = {path: digest for path, digest in read.items() if not path.is_dir()}
-        for path in self.base.deleted() if read else ():
-            if _may_have_read(path, read, current.result.suite):
-                files[path] = ""
-        for path, now in sorted(files.items()):
-            if not self.base.old_path(path).is_dir() and (was := digest_of(str(self.base.old_path(path)))) != now:
-                name, traffic = current.result.suite.shown(path), current.result.suite.spec.traffic
-                role = "traffic" if traffic and Path(traffic) == Path(name) else part
-                yield path, Edit(f"{role} file {name}", was[:16] or None, now[:16] or None)
+        if not read:
+            return
+        digests = {path: digest for path, digest in read.items() if not path.is_dir()}
+        for path in self.base.deleted():
+            if _may_have_read(path, read, suite):
+                digests[path] = ""
+        for path, now in sorted(digests.items()):
+            old_path = self.base.old_path(path)
+            if old_path.is_dir():
+                continue
+            was = digest_of(str(old_path))
+            if was == now:
+                continue
+            name = suite.shown(path)
+            is_traffic = suite.spec.traffic and Path(suite.spec.traffic) == Path(name)
+            role = "traffic" if is_traffic else part
+            yield path, Edit(f"{role} file {name}", was[:16] or None, now[:16] or None)
 
     def judge(self, spec: Spec, current: CurrentRun, changed: set[str], pipeline: Pipeline, job: Job) -> Result:
         """Judges today's candidate by `spec` and the old files. `changed` names the parts whose files differ."""
-        now, base = current.result.suite.spec, self.base
+        now = current.result.suite.spec
         if spec.input is None and spec.candidate.is_asked:
             raise InputError("It has no `input` to give today's candidate.")
-        in_working_tree, in_old_tree = structs.replace(self.suite, spec=spec), self._in_old_tree(spec)
-        candidate = Setup("candidate", spec.candidate, structs.replace(current.result.suite, spec=spec), base.top)
-        setups = {"candidate" if spec.candidate == now.candidate else "old candidate": candidate}
-        if system := spec.baseline:
-            # If today's baseline is the same system, its answers are reused.
-            same = _source(system) == _source(now.baseline) and "baseline" not in changed
-            if system.git and not same:
-                system = structs.replace(system, git=base.baseline_commit(system.git))
-            current_setup = Setup("baseline", system, in_working_tree, base.top)
-            exported = Setup("baseline", in_old_tree.spec.baseline or system, in_old_tree, base.tree.home, base.tree)
-            setups["baseline" if same else "old baseline"] = current_setup if same or system.git else exported
-        setups = {name: for_both_gates(setup, self.suite.spec, now) for name, setup in setups.items()}
-        cases = with_answers_of(
-            with_names_of(self.cases(spec), spec, current.cases), current.cases, answer_columns(now)
-        )
+        setups = self._setups(spec, current, changed)
+        cases = with_names_of(self.cases(spec), spec, current.cases)
+        cases = with_answers_of(cases, current.cases, answer_columns(now))
         same_checks = spec.check == now.check and "check" not in changed
-        suite, tree = (in_working_tree, None) if same_checks else (in_old_tree, base.tree)
+        if same_checks:
+            suite = structs.replace(self.suite, spec=spec)
+            tree = None
+        else:
+            suite = self._in_old_tree(spec)
+            tree = self.base.tree
         # This branch's reasons count too, since some are about the candidate, which both gates judge.
         entries = self.explanations(current)
         ledger = [*entries.old_entries, *of_kind(entries.new_entries, Change)]
         plan = plan_gate(suite, cases, Facts(suite, cases, ledger))
         # A judge in the old tree is a new process. Let it reuse the paid answers that today's gate just stored.
-        reuse = job.reuse
-        job.reuse, job.reuse_only_paid = True, not reuse
+        was_reusing = job.reuse
+        job.reuse = True
+        job.reuse_only_paid = not was_reusing
         try:
             return pipeline.evaluate(plan, job, setups, tree).result
         finally:
-            job.reuse, job.reuse_only_paid = reuse, False
+            job.reuse = was_reusing
+            job.reuse_only_paid = False
+
+    def _setups(self, spec: Spec, current: CurrentRun, changed: set[str]) -> dict[str, Setup]:
+        """The systems to ask. One that today's gate has too keeps its name, so that its answers are reused."""
+        now = current.result.suite.spec
+        suite = structs.replace(current.result.suite, spec=spec)
+        name = "candidate" if spec.candidate == now.candidate else "old candidate"
+        setups = {name: Setup("candidate", spec.candidate, suite, self.base.top)}
+        if spec.baseline:
+            same_baseline = _source(spec.baseline) == _source(now.baseline) and "baseline" not in changed
+            if same_baseline:
+                setups["baseline"] = self._baseline_in_working_tree(spec.baseline, spec)
+            else:
+                setups["old baseline"] = self._old_baseline(spec.baseline, spec)
+        return {name: for_both_gates(setup, self.suite.spec, now) for name, setup in setups.items()}
+
+    def _baseline_in_working_tree(self, system: System, spec: Spec) -> Setup:
+        return Setup("baseline", system, structs.replace(self.suite, spec=spec), self.base.top)
+
+    def _old_baseline(self, system: System, spec: Spec) -> Setup:
+        """The baseline as it was at the merge-base."""
+        if system.git:
+            at_old_commit = structs.replace(system, git=self.base.baseline_commit(system.git))
+            return self._baseline_in_working_tree(at_old_commit, spec)
+        suite = self._in_old_tree(spec)
+        tree = self.base.tree
+        return Setup("baseline", suite.spec.baseline or system, suite, tree.home, tree)
+
+
+def _json_path_prefix(folder: Path) -> bytes:
+    """How the path of a file in this folder begins in JSON: with the opening quote, and without the closing one."""
+    return msgspec.json.encode(f"{folder}/")[:-1]
 
 
 def _source(system: System | None) -> System | None:
@@ -175,13 +221,16 @@ def _may_have_read(gone: Path, read: dict[Path, str], suite: Suite) -> bool:
         return False  # This is another suite, whose removal is reviewed separately.
     if gone.parent in read:
         return True
-    for path in (path for path, digest in read.items() if digest and path.is_file()):
-        if path.suffix == ".py" and gone.name.encode() in path.read_bytes():
-            return True
-        alike = path.suffix != ".py" and (path.parent, path.suffix) == (gone.parent, gone.suffix)
-        if alike and not _named_in_a_suite(path, suite):
-            return True
-    return False
+    files = (path for path, digest in read.items() if digest and path.is_file())
+    return any(_points_to(gone, path, suite) for path in files)
+
+
+def _points_to(gone: Path, read_file: Path, suite: Suite) -> bool:
+    """Whether a file that today's gate read suggests that the old gate read the deleted one."""
+    if read_file.suffix == ".py":
+        return gone.name.encode() in read_file.read_bytes()
+    is_alike = read_file.parent == gone.parent and read_file.suffix == gone.suffix
+    return is_alike and not _named_in_a_suite(read_file, suite)
 
 
 def _named_in_a_suite(path: Path, suite: Suite) -> bool:

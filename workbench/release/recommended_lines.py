@@ -8,7 +8,9 @@ from workbench.suite.line import Line
 from workbench.suite.model import Spec
 
 _LineTest = Callable[[Line, Spec], bool]
-_BASELINE, _COSTLY, _SLICES = "no loss against the baseline", "the costly error", "each slice (per = a column)"
+_BASELINE = "no loss against the baseline"
+_COSTLY = "the costly error"
+_SLICES = "each slice (per = a column)"
 
 
 def _about(*topics: str) -> _LineTest:
@@ -16,7 +18,16 @@ def _about(*topics: str) -> _LineTest:
 
 
 def _sliced(line: Line, spec: Spec) -> bool:
-    return bool(line.where or {column_key(name) for name in line.slices} - {"label", column_key(spec.label or "")})
+    if line.where:
+        return True
+    label_columns = {"label", column_key(spec.label or "")}
+    return any(column_key(name) not in label_columns for name in line.slices)
+
+
+def _compares_with_baseline(line: Line, spec: Spec) -> bool:
+    if metric_named(line.metric).compares:
+        return True
+    return any(bound in line.bounds for bound in ("max_drop", "max_rise", "max_rise_percent"))
 
 
 def _on_calls(line: Line, spec: Spec) -> bool:
@@ -27,9 +38,7 @@ _LINE_TESTS: dict[str, _LineTest] = {
     "recall": _about("recall"),
     "precision": _about("precision"),
     _SLICES: _sliced,
-    _BASELINE: lambda line, _: (
-        metric_named(line.metric).compares or bool(line.bounds.keys() & {"max_drop", "max_rise", "max_rise_percent"})
-    ),
+    _BASELINE: _compares_with_baseline,
     "pass rate": _about("pass rate", "consistency"),
     _COSTLY: lambda line, _: bool(line.check or line.where),
     "pass^K over repeated attempts": _about("consistency"),
@@ -49,5 +58,9 @@ RECOMMENDED = {
 
 def missing_lines(spec: Spec) -> list[str]:
     lines = [line for line in spec.line if not line.report and find_metric(line.metric)]
-    needs = RECOMMENDED.get(spec.type or "", ())
-    return [need for need in needs if not any(_LINE_TESTS[need](line, spec) for line in lines)]
+    missing = []
+    for need in RECOMMENDED.get(spec.type or "", ()):
+        meets_need = _LINE_TESTS[need]
+        if not any(meets_need(line, spec) for line in lines):
+            missing.append(need)
+    return missing

@@ -21,42 +21,69 @@ from workbench.systems.worker.answer_rows import EXTRA
 
 def recorded_answers(run: CurrentRun) -> bytes:
     """The candidate's answers in this run, as JSON lines."""
-    result, cases, answers = run.result, run.cases, run.answers["candidate"]
-    spec, outcomes, raw = result.suite.spec, result.gate.evidence.candidate.outcomes, answers.frame
+    result = run.result
     if result.unrun:
         raise InputError(
             f"Nothing was recorded: a baseline needs every answer, and these cases are unrun: {some(result.unrun)}."
         )
+    rows = _answer_rows(run)
+    # Only the first line says what holds for the whole file.
+    about = [pl.lit(value).alias(key) for key, value in _about_file(result).items() if value is not None]
+    first_row = rows.head(1).with_columns(about)
+    text = first_row.write_ndjson() + rows.slice(1).write_ndjson()
+    for key, placeholder in secrets().items():
+        if key in text:
+            # Masking the key would change how the answer is graded, so nothing is recorded.
+            variable = placeholder[1:-1]
+            raise InputError(f"Nothing was recorded: an answer holds the value of the environment variable {variable}.")
+    return text.encode()
+
+
+def _answer_rows(run: CurrentRun) -> pl.DataFrame:
+    """One row for each attempt that was made. A column that is empty throughout is left out."""
+    suite = run.result.suite
+    spec = suite.spec
+    outcomes = run.result.gate.evidence.candidate.outcomes
+    answers = run.answers["candidate"]
+    raw = answers.frame
     fields = Fields(raw, answers.columns)
-    columns = {
-        "id": per_attempt(cases.ids, spec.attempts),
-        "attempt": pl.int_range(raw.height, eager=True) % spec.attempts + 1 if spec.attempts > 1 else None,
-        "input_hash": None if cases.inputs.has_nulls() else per_attempt(digests(cases.inputs), spec.attempts),
-        "label": pl.select(pl.when(outcomes["answer"].is_not_null()).then(fields.label(result.suite))).to_series(),
-        **{also_column(name): fields.get(name) for name in spec.also or ()},
-        "output": fields.get("output", bare=spec.label is None or bool(spec.check)),
-        "trace": fields.get("trace"),
-        **{name: outcomes[name] for name in ("score", "latency", "tokens", "tokens_in", "tokens_out", "error")},
+
+    columns: dict[str, pl.Series | None] = {
+        "id": per_attempt(run.cases.ids, spec.attempts),
+        "attempt": None,
+        "input_hash": None,
     }
-    extras = {key.removeprefix(EXTRA): raw[key] for key in raw.columns if key.startswith(EXTRA)}
-    columns |= {name: cells for name, cells in extras.items() if name not in (*columns, *OWN_COLUMNS)}
-    rows = pl.DataFrame({name: cells for name, cells in columns.items() if cells is not None and cells.count()}).filter(
-        raw[PRESENT]
-    )
-    threshold, classes = result.provenance.candidate.threshold, result.gate.evidence.classes
-    about = {
+    if spec.attempts > 1:
+        columns["attempt"] = pl.int_range(raw.height, eager=True) % spec.attempts + 1
+    if not run.cases.inputs.has_nulls():
+        columns["input_hash"] = per_attempt(digests(run.cases.inputs), spec.attempts)
+    has_answer = outcomes["answer"].is_not_null()
+    columns["label"] = pl.select(pl.when(has_answer).then(fields.label(suite))).to_series()
+    for name in spec.also or ():
+        columns[also_column(name)] = fields.get(name)
+    columns["output"] = fields.get("output", bare=spec.label is None or bool(spec.check))
+    columns["trace"] = fields.get("trace")
+    for name in ("score", "latency", "tokens", "tokens_in", "tokens_out", "error"):
+        columns[name] = outcomes[name]
+    for key in raw.columns:
+        name = key.removeprefix(EXTRA)
+        if key.startswith(EXTRA) and name not in columns and name not in OWN_COLUMNS:
+            columns[name] = raw[key]
+
+    filled = {name: cells for name, cells in columns.items() if cells is not None and cells.count()}
+    return pl.DataFrame(filled).filter(raw[PRESENT])
+
+
+def _about_file(result: Result) -> dict[str, object]:
+    threshold = result.provenance.candidate.threshold
+    classes = result.gate.evidence.classes
+    return {
         "workbench_answers": ANSWERS_FORMAT,
         "system": result.candidate,
         "threshold": threshold if isinstance(threshold, float) else None,
         "positive": classes.positive,
         "fallback": classes.fallback,
     }
-    head = rows.head(1).with_columns(pl.lit(value).alias(key) for key, value in about.items() if value is not None)
-    text = head.write_ndjson() + rows.slice(1).write_ndjson()
-    # Masking the key would change how the answer is graded, so nothing is recorded.
-    if shown := next((shown for key, shown in secrets().items() if key in text), None):
-        raise InputError(f"Nothing was recorded: an answer holds the value of the environment variable {shown[1:-1]}.")
-    return text.encode()
 
 
 def use_as_baseline(result: Result, answers: Write, reason: str, role: str) -> None:

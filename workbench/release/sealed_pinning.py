@@ -33,8 +33,10 @@ class Custody(Struct, frozen=True):
             return "no date is set"
         if isinstance(self.retest, int):
             return self._next_retest(self.retest)
-        if done := [run for run in self.runs if run.at[:10] >= self.retest.isoformat()]:
-            return f"{self.retest}, done on {done[0].at[:10]}"
+        for run in self.runs:
+            day = run.at[:10]
+            if day >= self.retest.isoformat():
+                return f"{self.retest}, done on {day}"
         return _due_words(self.retest)
 
     def _next_retest(self, days: int) -> str:
@@ -43,7 +45,8 @@ class Custody(Struct, frozen=True):
         starts = [entry.at for entry in self.runs or self.seals[:1]]
         if not starts:
             return f"{every}, OVERDUE"
-        return f"{every}, next by {_due_words(date.fromisoformat(max(starts)[:10]) + timedelta(days))}"
+        start = date.fromisoformat(max(starts)[:10])
+        return f"{every}, next by {_due_words(start + timedelta(days))}"
 
 
 def _due_words(day: date) -> str:
@@ -51,7 +54,8 @@ def _due_words(day: date) -> str:
 
 
 def custody_of(suite: Suite, ledger: list[Entry]) -> Custody | None:
-    if (pin := suite.spec.sealed) is None:
+    pin = suite.spec.sealed
+    if pin is None:
         return None
     digest = pin.sha256.strip().lower()
     entries = [entry for entry in ledger if getattr(entry, "sha256", None) == digest]
@@ -67,15 +71,20 @@ def custody_of(suite: Suite, ledger: list[Entry]) -> Custody | None:
 
 def pin(suite: Suite, name: str, custodian: str, labelled_by: str) -> Seal:
     """`name` is written to the suite as given: from the project root, or with `~` or `$VARIABLE`."""
-    custodian, labelled_by = _checked_custodian(custodian), labelled_by.strip()
+    custodian = _checked_custodian(custodian)
+    labelled_by = labelled_by.strip()
     if not labelled_by:
         raise InputError("Say who wrote the labels with --labelled-by. Labels that a vendor wrote cannot be sealed.")
     if re.search(VENDOR, labelled_by):
         raise InputError("Labels that a vendor wrote cannot be sealed: the vendor has seen the cases and the answers.")
     data, digest = read_sealed(suite, name)
-    cases, open_cases = sealed_cases(suite, name, data, digest), load_cases(suite)
-    size, known = len(cases), int(also_open(suite, cases, open_cases).sum())
-    if known * 2 > size or cases.values.equals(open_cases.values.drop("split", strict=False)):
+    cases = sealed_cases(suite, name, data, digest)
+    open_cases = load_cases(suite)
+    size = len(cases)
+    already_open = int(also_open(suite, cases, open_cases).sum())
+    is_mostly_open = already_open * 2 > size
+    is_copy = cases.values.equals(open_cases.values.drop("split", strict=False))
+    if is_mostly_open or is_copy:
         raise InputError("Most of these cases are among the suite's own, so sealing them would hide nothing.", name)
     table = {"cases": name, "sha256": digest, "custodian": custodian}
     changes: dict[KeyPath, object] = {("sealed",): table}
@@ -87,7 +96,8 @@ def pin(suite: Suite, name: str, custodian: str, labelled_by: str) -> Seal:
 
 
 def hand_over(suite: Suite, custodian: str) -> None:
-    custody, custodian = custody_of(suite, read_ledger(suite)), _checked_custodian(custodian)
+    custody = custody_of(suite, read_ledger(suite))
+    custodian = _checked_custodian(custodian)
     if not (custody and custody.seals):
         raise suite.error("No set has been pinned, so there is none to hand over. Give --cases and --labelled-by too.")
     write = suite_write(suite, {("sealed", "custodian"): custodian})

@@ -22,12 +22,14 @@ from workbench.ledger.gate_entries import Exposure, Seal, SealedRun
 from workbench.release.sealed_totals import Totals, totals_of
 from workbench.release.setting_edits import source_of
 from workbench.release.write_ledger import figures, fingerprints
+from workbench.result.result import Result
 from workbench.run.facts import Facts
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import plan_gate
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.line import Line
 from workbench.suite.model import Suite
+from workbench.suite.system import System
 from workbench.systems.source import Job
 
 _SPLIT = "sealed"
@@ -66,10 +68,13 @@ def sealed_cases(suite: Suite, name: str, data: bytes, digest: str) -> Cases:
     except InputError as error:
         message = "The sealed set does not load as this suite's cases. The cause is withheld, as it may quote one."
         raise InputError(message, name, error.line if error.file != suite.file else None) from None
-    for column in (column for column in _LABELLER_COLUMNS if column in cases.values):
+    for column in _LABELLER_COLUMNS:
+        if column not in cases.values:
+            continue
         # `source` and `author` may describe the input, not the label, so only a cell of just "vendor" counts.
         pattern = "(?i)^\\s*vendor\\s*$" if column in ("source", "author") else VENDOR
-        if found := int(cases.values[column].str.contains(pattern).sum()):
+        found = int(cases.values[column].str.contains(pattern).sum())
+        if found:
             message = f"`{column}` says that a vendor labelled {count(found, 'case')}, and those cannot be sealed."
             raise InputError(message, name)
     return cases
@@ -78,7 +83,9 @@ def sealed_cases(suite: Suite, name: str, data: bytes, digest: str) -> Cases:
 def also_open(suite: Suite, sealed: Cases, open_cases: Cases) -> pl.Series:
     """Marks the sealed cases whose input is also among the suite's own cases."""
     texts = Texts(suite, open_cases)
-    return texts.keys(sealed.values).is_in(texts.keys(open_cases.values).drop_nulls().implode()).fill_null(False)
+    sealed_keys = texts.keys(sealed.values)
+    open_keys = texts.keys(open_cases.values).drop_nulls()
+    return sealed_keys.is_in(open_keys.implode()).fill_null(False)
 
 
 def _sealed_suite(suite: Suite, keep_baseline: bool = True) -> Suite:
@@ -95,31 +102,38 @@ def _applies(line: Line, holdout: str) -> bool:
 
 def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
     suite = pipeline.read_suite()
-    if (pin := suite.spec.sealed) is None:
+    pin = suite.spec.sealed
+    if pin is None:
         raise suite.error("This suite names no sealed set. `workbench seal` pins one.")
     if pin.custodian.strip() in ("", NEEDS_OWNER):
         raise suite.error("The sealed set has no custodian.", "sealed", "custodian")
     data, digest = read_sealed(suite, pin.cases)
     if digest != pin.sha256.strip().lower():
         raise suite.error("The sealed file is not the one that was pinned: its hash differs.", "sealed", "sha256")
-    if not any(seal.sha256 == digest for seal in of_kind(read_ledger(suite), Seal)):
+    seals = of_kind(read_ledger(suite), Seal)
+    if not any(seal.sha256 == digest for seal in seals):
         raise suite.error("The ledger does not say who labelled this set. Pin it with `workbench seal`.", "sealed")
     cases = sealed_cases(suite, pin.cases, data, digest)
     open_cases = pipeline.cases()
     leaked = also_open(suite, cases, open_cases)
-    old = suite.spec.baseline
+
     # A baseline of recorded answers has none for the sealed cases.
-    baseline_is_recorded = old is not None and bool(old.answers or old.summary) and pipeline.overrides.baseline is None
-    run = _sealed_suite(suite, keep_baseline=not baseline_is_recorded)
-    if (remote := pipeline.remote_systems(run)) and not allow_remote:
+    baseline_is_recorded = _is_file_of_results(suite.spec.baseline) and pipeline.overrides.baseline is None
+    sealed_suite = _sealed_suite(suite, keep_baseline=not baseline_is_recorded)
+    remote = pipeline.remote_systems(sealed_suite)
+    if remote and not allow_remote:
         raise InputError(
             f"The sealed set would leave this machine for {' and '.join(remote)}, so nothing was run. "
             f"If {pin.custodian} consents, add --allow-remote."
         )
-    append(suite, exposure := Exposure(sha256=digest, to=_systems(run), remote=tuple(remote)))
-    job.store = job.reuse = False
+    # The exposure is recorded first, since the systems see the cases even if the run then fails.
+    exposure = Exposure(sha256=digest, to=_systems(sealed_suite), remote=tuple(remote))
+    append(suite, exposure)
+    job.store = False
+    job.reuse = False
     try:
-        plan = plan_gate(run, cases, Facts(run, cases, [], lambda: leaked), open_cases)
+        facts = Facts(sealed_suite, cases, [], lambda: leaked)
+        plan = plan_gate(sealed_suite, cases, facts, open_cases)
         result = pipeline.evaluate(plan, job).result
     except InputError:
         message = "The sealed run ended in an error, which is withheld as it may quote a case."
@@ -128,34 +142,58 @@ def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
         pipeline.forget()
     if digest in result.provenance.candidate.files.values():
         raise InputError("The candidate reads the sealed file itself, so its answers show nothing.", suite.file)
-    left_out = len(suite.spec.line) - len(run.spec.line)
-    warnings = [f"Left out, as they are about other inputs: {count(left_out, 'line')}."] if left_out else []
+
+    lines_left_out = len(suite.spec.line) - len(sealed_suite.spec.line)
+    warnings = _warnings(result, lines_left_out, baseline_is_recorded, int(leaked.sum()))
+    totals = totals_of(result, pin.custodian, warnings)
+    append(suite, _entry_for(suite, exposure, totals))
+    return totals
+
+
+def _is_file_of_results(baseline: System | None) -> bool:
+    return baseline is not None and bool(baseline.answers or baseline.summary)
+
+
+def _warnings(result: Result, lines_left_out: int, baseline_is_recorded: bool, leaked: int) -> list[str]:
+    warnings = []
+    if lines_left_out:
+        warnings.append(f"Left out, as they are about other inputs: {count(lines_left_out, 'line')}.")
     if baseline_is_recorded:
         warnings.append("The baseline is a file of results on other cases, so nothing is compared with it.")
-    if leaked.any():
-        warnings.append(
-            f"The repository also holds {count(int(leaked.sum()), 'sealed case')}. No pass may rest on them."
-        )
-    if in_files := result.gate.evidence.in_files:
-        known = count(len({id for ids in in_files.values() for id in ids}), "sealed case")
-        warnings.append(f"The text of {known} is in {some(list(in_files), 3)}. No pass may rest on them.")
-    totals = totals_of(result, pin.custodian, warnings)
-    overridden = scrubbed(", ".join(f"with {flag}" for flag in suite.overridden))
-    entry = SealedRun(
-        sha256=digest,
+    if leaked:
+        warnings.append(f"The repository also holds {count(leaked, 'sealed case')}. No pass may rest on them.")
+    ids_by_file = result.gate.evidence.in_files
+    if ids_by_file:
+        known_ids = {id for ids in ids_by_file.values() for id in ids}
+        known = count(len(known_ids), "sealed case")
+        files = some(list(ids_by_file), 3)
+        warnings.append(f"The text of {known} is in {files}. No pass may rest on them.")
+    return warnings
+
+
+def _entry_for(suite: Suite, exposure: Exposure, totals: Totals) -> SealedRun:
+    system = totals.provenance.candidate.name
+    flags = scrubbed(", ".join(f"with {flag}" for flag in suite.overridden))
+    if flags:
+        system += f" ({flags})"
+    return SealedRun(
+        sha256=exposure.sha256,
         exposure=exposure.id,
-        system=totals.provenance.candidate.name + (f" ({overridden})" if overridden else ""),
+        system=system,
         fingerprints=fingerprints(totals.provenance),
         verdict=totals.verdict,
         lines=figures(totals.rows),
         evidence=totals.evidence,
     )
-    append(suite, entry)
-    return totals
 
 
 def _systems(suite: Suite) -> tuple[str, ...]:
+    """Everything that will see the sealed cases, in words."""
     spec = suite.spec
-    roles = (("candidate", spec.candidate), ("baseline", spec.baseline))
-    systems = [f"{role} {source_of(system)}" for role, system in roles if system]
-    return (*systems, *(f"check {check.name}" for check in spec.check if check.python or check.judge))
+    systems = [f"candidate {source_of(spec.candidate)}"]
+    if spec.baseline:
+        systems.append(f"baseline {source_of(spec.baseline)}")
+    for check in spec.check:
+        if check.python or check.judge:
+            systems.append(f"check {check.name}")
+    return tuple(systems)

@@ -17,35 +17,61 @@ _NAME_KEYS = ("suite", "id", "name", "system")
 
 
 def unsuited_rows(register: Path, suites: list[Path]) -> list[SystemRow]:
-    known, rows = {column_key(path.stem) for path in suites}, []
-    for number, keys in enumerate(_systems(register), 1):
-        names = [name for key in _NAME_KEYS if (name := stated(keys.get(key))) != NEEDS_OWNER]
+    suite_names = {column_key(path.stem) for path in suites}
+    rows = []
+    for number, system in enumerate(_systems(register), 1):
+        values = [stated(system.get(key)) for key in _NAME_KEYS]
+        names = [value for value in values if value != NEEDS_OWNER]
         if not names:
             raise InputError(f"System {number} has no `name` or `id`.", str(register))
-        # If a system has a `suite` key, its other names are not matched with suites.
-        wanted = [Path(names[0]).name.removesuffix(".toml")] if stated(keys.get("suite")) != NEEDS_OWNER else names
-        if not known & set(map(column_key, wanted)):
-            facts: dict[str, Any] = {fact: stated(keys.get(fact)) for fact in FACTS}
-            rows.append(
-                SystemRow(names[-1], "no suite", lacks=list(RECOMMENDED.get(facts["type"].lower(), ())), **facts)
-            )
+        if _has_suite(system, names, suite_names):
+            continue
+        facts: dict[str, Any] = {fact: stated(system.get(fact)) for fact in FACTS}
+        lacks = RECOMMENDED.get(facts["type"].lower(), ())
+        rows.append(SystemRow(names[-1], "no suite", lacks=list(lacks), **facts))
     return rows
 
 
+def _has_suite(system: dict[str, Any], names: list[str], suite_names: set[str]) -> bool:
+    suite = stated(system.get("suite"))
+    if suite != NEEDS_OWNER:
+        # If a system has a `suite` key, its other names are not matched with suites.
+        names = [Path(suite).name.removesuffix(".toml")]
+    return any(column_key(name) in suite_names for name in names)
+
+
 def _systems(register: Path) -> list[dict[str, Any]]:
-    name = str(register)
-    try:
-        found = msgspec.yaml.decode(decode(read_bytes(register, name, limits.SUITE_BYTES), name))
-    except (msgspec.DecodeError, RecursionError, ValueError) as error:
-        cause = error.__cause__ or error.__context__
-        mark = getattr(cause, "problem_mark", None)
-        message = f"Not valid YAML: {getattr(cause, 'problem', None) or 'it cannot be read'}."
-        raise InputError(message, name, mark and mark.line + 1) from None
+    """The keys of each system. The register may be a list or a map by id, alone or under `systems:`."""
+    found = _read_yaml(register)
     if isinstance(found, dict):
-        found = next((value for key, value in found.items() if column_key(str(key)) == "systems"), found)
-    if isinstance(found, dict) and all(isinstance(keys, dict | None) for keys in found.values()):
-        found = [{"id": key} | (keys or {}) for key, keys in found.items()]
+        for key, value in found.items():
+            if column_key(str(key)) == "systems":
+                found = value
+                break
+    is_map_by_id = isinstance(found, dict) and all(isinstance(keys, dict | None) for keys in found.values())
+    if is_map_by_id:
+        found = [{"id": id} | (keys or {}) for id, keys in found.items()]
     if not isinstance(found, list) or not found:
-        raise InputError("A register is a list of systems, alone or under `systems:`, each with a `name`.", name)
-    tables = [keys if isinstance(keys, dict) else {"name": keys} for keys in found]
-    return [{column_key(str(key)): value for key, value in keys.items()} for keys in tables]
+        message = "A register is a list of systems, alone or under `systems:`, each with a `name`."
+        raise InputError(message, str(register))
+    return [_keys_of(system) for system in found]
+
+
+def _keys_of(system: object) -> dict[str, Any]:
+    if not isinstance(system, dict):
+        return {"name": system}
+    return {column_key(str(key)): value for key, value in system.items()}
+
+
+def _read_yaml(path: Path) -> Any:
+    name = str(path)
+    try:
+        data = read_bytes(path, name, limits.SUITE_BYTES)
+        return msgspec.yaml.decode(decode(data, name))
+    except (msgspec.DecodeError, RecursionError, ValueError) as error:
+        # Only the YAML parser's own error, which msgspec wraps, has the problem and its line.
+        cause = error.__cause__ or error.__context__
+        problem = getattr(cause, "problem", None) or "it cannot be read"
+        mark = getattr(cause, "problem_mark", None)
+        line = mark.line + 1 if mark else None
+        raise InputError(f"Not valid YAML: {problem}.", name, line) from None

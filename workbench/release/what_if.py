@@ -1,6 +1,7 @@
 """The thresholds, bounds and costs that a what-if tries, and saving them to the suite file and the ledger."""
 
 from difflib import unified_diff
+from pathlib import Path
 
 from msgspec import Struct, field, structs
 
@@ -43,26 +44,32 @@ class WhatIfSettings(Struct, frozen=True):
     def prices(self, result: Result) -> tuple[float, float] | None:
         """The costs of a miss and of a false alarm, or None if both are zero."""
         miss, false_alarm = (self.costs.get(key, _cost(result, key)) for key in COSTS)
-        return (miss, false_alarm) if miss or false_alarm else None
+        if not miss and not false_alarm:
+            return None
+        return miss, false_alarm
 
     def pruned(self, result: Result) -> "WhatIfSettings":
         """Leaves out the settings that equal their saved values."""
+        threshold = None if self.threshold == _threshold(result) else self.threshold
         lines = result.gate.evidence.lines
-        return WhatIfSettings(
-            None if self.threshold == _threshold(result) else self.threshold,
-            {(index, key): now for (index, key), now in self.bounds.items() if now != getattr(lines[index], key)},
-            {key: cost for key, cost in self.costs.items() if cost != _cost(result, key)},
-        )
+        bounds = {}
+        for (index, key), bound in self.bounds.items():
+            if bound != getattr(lines[index], key):
+                bounds[index, key] = bound
+        costs = {key: cost for key, cost in self.costs.items() if cost != _cost(result, key)}
+        return WhatIfSettings(threshold, bounds, costs)
 
     def carried(self, old: Result, new: Result) -> "WhatIfSettings":
         """Carries these settings over to a newer result. A setting whose value in the file has changed is dropped."""
-        was, now = _bound_places(old), _bound_places(new)
-        moves = {was[identity]: now[identity] for identity in was.keys() & now.keys()}
-        return WhatIfSettings(
-            self.threshold if _threshold(old) == _threshold(new) else None,
-            {moves[place]: bound for place, bound in self.bounds.items() if place in moves},
-            {k: cost for k, cost in self.costs.items() if new.suite.spec.score and _cost(old, k) == _cost(new, k)},
-        )
+        threshold = self.threshold if _threshold(old) == _threshold(new) else None
+        was = _bound_places(old)
+        now = _bound_places(new)
+        new_place = {was[identity]: now[identity] for identity in was.keys() & now.keys()}
+        bounds = {new_place[place]: bound for place, bound in self.bounds.items() if place in new_place}
+        costs = {}
+        if new.suite.spec.score:
+            costs = {key: cost for key, cost in self.costs.items() if _cost(old, key) == _cost(new, key)}
+        return WhatIfSettings(threshold, bounds, costs)
 
 
 def _threshold(result: Result) -> float | str | None:
@@ -105,63 +112,106 @@ class SavePlan(Struct, frozen=True):
 
 
 def plan_save(result: Result, draft: WhatIfSettings) -> SavePlan:
-    suite, draft = result.suite, draft.pruned(result)
-    if flags := ", ".join(suite.overridden):
+    suite = result.suite
+    draft = draft.pruned(result)
+    if suite.overridden:
         # Otherwise a line that fails under the file's own settings could be eased without being marked.
+        flags = ", ".join(suite.overridden)
         raise InputError(f"This run overrides the file ({flags}). To save, open the suite without flags.")
     if not draft:
         raise InputError("There is nothing to save: every setting is as in the file.")
-    numbers: dict[KeyPath, float | str | None] = {("line", *place): bound for place, bound in draft.bounds.items()}
-    numbers |= {("score", key): cost for key, cost in draft.costs.items()}
+    changes = _keys_to_write(result, draft)
+    saved, _, _ = rewritten_suite(suite, changes)
+    for line in saved.spec.line:
+        fault = line_fault(line, metric_named(line.metric), saved.spec, result.cases)
+        if fault:
+            _, message = fault
+            raise InputError(f"{line.title}: {message}")
+
+    # This gate has the new threshold, but still the old bounds.
+    gate = result.gate
+    if draft.threshold is not None:
+        gate = Gate(gate.evidence.at(draft.threshold))
+    # A line that fails at the new threshold also counts as eased while failing.
+    failing = not_passing(result) + not_passing(structs.replace(result, gate=gate))
+    edits = setting_edits(suite.spec, saved.spec, failing)
+    if draft.threshold is not None and _rests_on_earlier_easing(result, gate):
+        edits = [_marked_if_threshold(edit) for edit in edits]
+
+    verdict = gate.verdict
+    if draft.bounds:
+        verdict = Gate(structs.replace(gate.evidence, lines=saved.spec.lines)).verdict
+    return SavePlan(result, changes, edits, _diff(suite.text, saved.text), verdict)
+
+
+def _keys_to_write(result: Result, draft: WhatIfSettings) -> dict[KeyPath, object]:
+    numbers: dict[KeyPath, float | str | None] = {}
+    for (index, key), bound in draft.bounds.items():
+        numbers["line", index, key] = bound
+    for key, cost in draft.costs.items():
+        numbers["score", key] = cost
     if draft.threshold is not None:
         numbers |= _threshold_changes(result, draft.threshold)
-    changes = {key: _whole_as_int(value) for key, value in numbers.items()}
-    saved, _, _ = rewritten_suite(suite, changes)
-    spec = saved.spec
-    for line in spec.line:
-        if fault := line_fault(line, metric_named(line.metric), spec, result.cases):
-            raise InputError(f"{line.title}: {fault[1]}")
-    gate = result.gate if draft.threshold is None else Gate(result.gate.evidence.at(draft.threshold))
-    # A line that fails at the new threshold also counts as eased while failing.
-    failing = [*not_passing(result), *not_passing(structs.replace(result, gate=gate))]
-    after = Gate(structs.replace(gate.evidence, lines=spec.lines)) if draft.bounds else gate
-    diff = list(unified_diff(suite.text.splitlines(), saved.text.splitlines(), n=2, lineterm=""))[2:]
-    edits = setting_edits(suite.spec, spec, failing)
-    if draft.threshold is not None and _rests_on_earlier_easing(result, gate):
-        moves = ("candidate threshold", "suite threshold")
-        edits = [structs.replace(edit, eased_while_failing=True) if edit.kind in moves else edit for edit in edits]
-    return SavePlan(result, changes, edits, diff, after.verdict)
+    return {path: _whole_as_int(value) for path, value in numbers.items()}
+
+
+def _marked_if_threshold(edit: Edit) -> Edit:
+    if edit.kind in ("candidate threshold", "suite threshold"):
+        return structs.replace(edit, eased_while_failing=True)
+    return edit
+
+
+def _diff(old: str, new: str) -> list[str]:
+    lines = list(unified_diff(old.splitlines(), new.splitlines(), n=2, lineterm=""))
+    # The first two lines would name the files.
+    return lines[2:]
 
 
 def _rests_on_earlier_easing(result: Result, gate: Gate) -> bool:
     """Whether a line holds at the new threshold only because an earlier entry eased it for this same candidate."""
-    changes = of_kind(read_ledger(result.suite), Change)
     candidate = result.provenance.candidate.fingerprint
-    edits = [edit for change in changes if change.candidate == candidate for edit in change.edits]
-    lines = tuple(bounds_before(line, edits) for line in gate.evidence.lines)
-    if lines == tuple(gate.evidence.lines):
+    edits: list[Edit] = []
+    for change in of_kind(read_ledger(result.suite), Change):
+        if change.candidate == candidate:
+            edits += change.edits
+    earlier_lines = tuple(bounds_before(line, edits) for line in gate.evidence.lines)
+    if earlier_lines == tuple(gate.evidence.lines):
         return False
-    then = Gate(structs.replace(gate.evidence, lines=lines))
-    failed, fails = ({row.index for row in one.rows if row.status == "fail"} for one in (then, gate))
-    return bool(failed - fails)
+    earlier_gate = Gate(structs.replace(gate.evidence, lines=earlier_lines))
+    return bool(_failing_lines(earlier_gate) - _failing_lines(gate))
+
+
+def _failing_lines(gate: Gate) -> set[int]:
+    return {row.index for row in gate.rows if row.status == "fail"}
 
 
 def _whole_as_int(value: float | str | None) -> object:
-    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e15 else value
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return int(value)
+    return value
 
 
 def _threshold_changes(result: Result, threshold: float) -> dict[KeyPath, float | str | None]:
     """The keys to write so that the candidate's threshold changes and the baseline's does not."""
-    suite, old = result.suite, result.provenance.baseline
-    candidate, baseline = suite.spec.candidate, suite.spec.baseline
+    suite = result.suite
+    candidate = suite.spec.candidate
+    baseline = suite.spec.baseline
+    baseline_as_run = result.provenance.baseline
     assert suite.spec.score
     changes: dict[KeyPath, float | str | None] = {}
     # A commit or a file of answers may bring a threshold along, which only the candidate's own key overrides.
-    own_key = candidate.threshold is not None or bool(candidate.git or candidate.answers)
-    if baseline and old and baseline.threshold is None and not baseline.summary:
+    needs_own_key = candidate.threshold is not None or bool(candidate.git or candidate.answers)
+    if baseline and baseline_as_run and baseline.threshold is None and not baseline.summary:
         if not baseline.git:
-            own_key |= old.threshold == suite.spec.score.threshold
-        elif git(suite.path.parent, "cat-file", "-e", f"{old.commit}:./{suite.path.name}") is None:
+            shares_threshold = baseline_as_run.threshold == suite.spec.score.threshold
+            needs_own_key = needs_own_key or shares_threshold
+        elif not _commit_has(baseline_as_run.commit, suite.path):
             # A commit from before the suite existed uses today's settings, so its threshold must be pinned.
-            changes["baseline", "threshold"] = old.threshold
-    return changes | {("candidate" if own_key else "score", "threshold"): threshold}
+            changes["baseline", "threshold"] = baseline_as_run.threshold
+    table = "candidate" if needs_own_key else "score"
+    changes[table, "threshold"] = threshold
+    return changes
+
+
+def _commit_has(commit: str | None, path: Path) -> bool:
+    return git(path.parent, "cat-file", "-e", f"{commit}:./{path.name}") is not None

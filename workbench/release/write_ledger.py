@@ -45,12 +45,17 @@ def save_with_entry(
     """Makes `changes` in the suite file, and records them in the ledger as `edits`. `also` are written with them."""
     suite = result.suite
     entry = _entry_for(edits, reason, role, result)
-    write_with_entries(suite, f"changed {suite.file}", [*also, suite_write(suite, changes)], [entry] if edits else [])
+    writes = [*also, suite_write(suite, changes)]
+    entries = [entry] if edits else []
+    write_with_entries(suite, f"changed {suite.file}", writes, entries)
 
 
 def _entry_for(edits: Sequence[Edit], reason: str, role: str, before: Result | None) -> Change:
-    known = {"candidate": before.provenance.candidate.fingerprint, **_verdict_fields(before)} if before else {}
-    return Change(edits=tuple(edits), **signed(reason, role), **known)
+    fields = signed(reason, role)
+    if before:
+        fields["candidate"] = before.provenance.candidate.fingerprint
+        fields |= _verdict_fields(before)
+    return Change(edits=tuple(edits), **fields)
 
 
 def record_decision(
@@ -60,36 +65,52 @@ def record_decision(
 
     `without` are the slices that a narrowed release leaves out.
     """
-    unexplained = [found.edit.words for found in review.unexplained] if review else []
+    unexplained = []
+    notes = list(result.notes)
+    if review:
+        unexplained = [difference.edit.words for difference in review.unexplained]
+        notes += review.warnings
+
+    objections = []
     hashes = fingerprints(result.provenance)
-    sealed = [
-        run
-        for run in of_kind(read_ledger(result.suite), SealedRun)
-        if all(run.fingerprints.get(name) == hashes.get(name) for name in ("candidate", "threshold"))
-    ][-1:]
-    objections = [f"the sealed run of {run.at[:10]} ended in {run.verdict}" for run in sealed if run.verdict != "pass"]
+    sealed = _last_sealed_run(result.suite, hashes)
+    if sealed:
+        hashes["sealed run"] = sealed.id
+        if sealed.verdict != "pass":
+            objections.append(f"the sealed run of {sealed.at[:10]} ended in {sealed.verdict}")
     if review and not review.commit:
         objections.append(f"the gate could not be compared with that of {review.ref}")
     narrowed = narrowed_verdict(result, without) if without else None
     if result.passed and narrowed not in (None, "pass"):
         objections.append(f"the cases that it keeps end in {narrowed}")
+
+    is_release = choice != "stop"
+    is_clean_pass = result.passed and not objections and not unexplained
     decision = Decision(
         choice=choice,
-        exception=choice != "stop" and (not result.passed or bool(objections or unexplained)),
+        exception=is_release and not is_clean_pass,
         system=result.candidate,
         problems=(*objections, *result.problems[:_MOST_PROBLEMS]),
-        notes=(*result.notes, *(review.warnings if review else ())),
+        notes=tuple(notes),
         unexplained=tuple(unexplained[:_MOST_PROBLEMS]),
-        fingerprints=hashes | ({"sealed run": sealed[0].id} if sealed else {}),
+        fingerprints=hashes,
         without=tuple(map(slice_words, without)),
         narrowed_verdict=narrowed,
         owner_not_signing=_owner_not_signing(result.suite, role),
-        by_its_author=choice != "stop" and is_own_change(result, review),
+        by_its_author=is_release and is_own_change(result, review),
         **signed(reason, role),
         **_verdict_fields(result),
     )
     append(result.suite, decision)
     return decision
+
+
+def _last_sealed_run(suite: Suite, hashes: Mapping[str, str]) -> SealedRun | None:
+    """The latest sealed run of the same candidate at the same threshold."""
+    for run in reversed(of_kind(read_ledger(suite), SealedRun)):
+        if all(run.fingerprints.get(name) == hashes.get(name) for name in ("candidate", "threshold")):
+            return run
+    return None
 
 
 def narrowed_verdict(result: Result, without: Sequence[Slice]) -> str:
@@ -142,7 +163,10 @@ def evidence_level(result: Result) -> str | None:
     spec = result.suite.spec
     if spec.sample:
         return "sample data"
-    return "holdout" if result.split == spec.split.strip().lower() != "dev" else None
+    gated_split = spec.split.strip().lower()
+    if result.split == gated_split and gated_split != "dev":
+        return "holdout"
+    return None
 
 
 def _verdict_fields(result: Result) -> dict[str, Any]:
