@@ -8,7 +8,8 @@ from workbench.result.change import OtherChange
 from workbench.result.redact import HoldoutTexts
 from workbench.result.result import Result
 
-_MOST_FILES, _MOST_LINES = 20, 6
+_MOST_FILES = 20
+_MOST_LINES = 6
 _SOURCE = re.compile(r"\.(py|ipynb|r|jl|sh|sql|[cm]?[jt]s|toml|ya?ml|cfg|ini)$|(^|/)Makefile$", re.IGNORECASE)
 _NOT_THE_SYSTEM = re.compile(r"(^|/)(\.[^/]*|tests?|docs?|thresholds|cases)/|(^|/)test_[^/]*$")
 _HUNK = re.compile(r"^@@ \S+ \+(\d+)", re.MULTILINE)
@@ -46,6 +47,12 @@ def _described(root: Path, since: str, name: str, holdout: HoldoutTexts) -> Othe
     first = _HUNK.search(patch)
     if first is None:
         return OtherChange(name, 1, [], 0)
-    changed = [line for line in patch[first.start() :].split("\n") if line.startswith(("+", "-")) and line[1:].strip()]
-    shown = holdout.redacted_lines("\n".join(f"{line[0]} {line[1:].strip()}" for line in changed[:_MOST_LINES]))
-    return OtherChange(name, int(first[1]), [line[:300] for line in shown.splitlines()], len(changed))
+    changed = []
+    for line in patch[first.start() :].split("\n"):
+        sign = line[:1]
+        text = line[1:].strip()
+        if sign in ("+", "-") and text:
+            changed.append(f"{sign} {text}")
+    redacted = holdout.redacted_lines("\n".join(changed[:_MOST_LINES]))
+    shown = [line[:300] for line in redacted.splitlines()]
+    return OtherChange(name, int(first[1]), shown, len(changed))

@@ -11,6 +11,12 @@ from workbench.run.try_inputs import try_inputs
 MOST_WORDS = 200
 
 
+def _systems_agree(view: CaseView) -> bool:
+    if not view.candidate or not view.baseline or view.candidate.error:
+        return False
+    return view.candidate.brief == view.baseline.brief
+
+
 def disagreement_words(pipeline: Pipeline, case: CaseView) -> list[str]:
     """The words without which the two systems would agree on a readable case."""
     if case.veiled:
@@ -22,24 +28,28 @@ def disagreement_words(pipeline: Pipeline, case: CaseView) -> list[str]:
     row = cases.values.row(found[0], named=True)
     typed = typed_columns(cases.tables)
     texts = {name: text for name, text in case.inputs.items() if name not in typed}
-    words = list(dict.fromkeys(word.lower() for word in re.findall(r"\w+", " ".join(texts.values()))))[:MOST_WORDS]
+    every_word = [word.lower() for word in re.findall(r"\w+", " ".join(texts.values()))]
+    words = list(dict.fromkeys(every_word))[:MOST_WORDS]
 
     def without(gone: list[str]) -> dict[str, str | None]:
-        return row | {
-            name: re.sub(r"\w+", lambda word: "" if word[0].lower() in gone else word[0], text)
-            for name, text in texts.items()
-        }
+        def unless_gone(word: re.Match[str]) -> str:
+            return "" if word[0].lower() in gone else word[0]
+
+        return row | {name: re.sub(r"\w+", unless_gone, text) for name, text in texts.items()}
 
     def agree(removals: list[list[str]]) -> list[bool]:
         views = try_inputs(pipeline, [without(gone) for gone in removals])
         if views[0].baseline is None:
             raise InputError("This needs a baseline that can be asked again.")
-        pairs = [(view.candidate, view.baseline) for view in views]
-        return [bool(new and old and not new.error and new.brief == old.brief) for new, old in pairs]
+        return [_systems_agree(view) for view in views]
 
-    already, *each = agree([[], *([word] for word in words)])
-    if already or any(each) or not words:
-        return [] if already else [word for word, agreed in zip(words, each, strict=True) if agreed]
+    single_words = [[word] for word in words]
+    already_agree, *agree_without_word = agree([[], *single_words])
+    if already_agree:
+        return []
+    enough_alone = [word for word, agreed in zip(words, agree_without_word, strict=True) if agreed]
+    if enough_alone:
+        return enough_alone
     # No single word is enough. Remove words one by one until the systems agree: the last word removed is needed.
     needed: list[str] = []
     while words and len(needed) < 5:

@@ -1,7 +1,7 @@
 """Asks the user's own chat endpoint to draft new inputs. A draft has no label, and no veiled text is ever sent."""
 
 from collections.abc import Iterator, Sequence
-from itertools import cycle, islice
+from itertools import cycle
 
 import polars as pl
 from msgspec import Struct, structs
@@ -21,7 +21,8 @@ from workbench.suite.system import Chat, System
 from workbench.systems.source import Job, NeedsApproval, Request, Setup
 from workbench.systems.worker.answer_rows import ERROR
 
-_EXAMPLES, _LONGEST = 3, 2000
+_EXAMPLES = 3
+_LONGEST = 2000
 _ROLE = "drafting model"
 _ONLY_THE_MESSAGE = "Reply with the new message alone, in the examples' language, with no comment."
 _ATTACKS = (
@@ -43,12 +44,17 @@ class _Examples:
     """The readable cases: each one's `row`, `id`, `text` and `label`, what was `predicted`, and whether it `fails`."""
 
     def __init__(self, own: Plan, column: str, outcomes: pl.DataFrame) -> None:
-        cases, self.kind = own.cases, own.cases.kind()
-        rows = cases.meta.select("id", "label", text=cases.values[column]).hstack(outcomes).with_row_index("row")
-        rows = rows.filter(~veiled_cases(cases), col("text").is_not_null())
+        cases = own.cases
+        self.kind = cases.kind()
+        veiled = veiled_cases(cases)
+        rows = cases.meta.select("id", "label", text=cases.values[column])
+        rows = rows.hstack(outcomes).with_row_index("row")
+        rows = rows.filter(~veiled, col("text").is_not_null())
         # A dev case that repeats a holdout case would give its text away.
         keys = Texts(own.suite, cases).keys(cases.values)
-        rows = rows.filter(~keys[rows["row"]].is_in(keys.filter(veiled_cases(cases)).drop_nulls().implode()))
+        veiled_keys = keys.filter(veiled).drop_nulls()
+        repeats_veiled_case = keys[rows["row"]].is_in(veiled_keys.implode())
+        rows = rows.filter(~repeats_veiled_case)
         self.rows = rows.with_columns(text=without_secrets(rows["text"]).str.head(_LONGEST))
         self.failing = self.rows.filter("fails")
         items = self.kind.items(self.rows["label"]).unique(["row", "label"], maintain_order=True)
@@ -71,10 +77,14 @@ def _paraphrases(cases: _Examples) -> Iterator[DraftRequest]:
 
 
 def _near_misses(cases: _Examples) -> Iterator[DraftRequest]:
-    marks = cases.kind.marks(cases.failing["label"], cases.failing["predicted"]).filter(col("actual") != col("called"))
-    extra = marks.filter("called", col("label").is_in(cases.by_label["label"].implode())).select("row", other="label")
-    confused = marks.filter("actual").join(extra, on="row").filter(col("label") != col("other"))
-    commonest = confused.group_by("label", "other").len().sort(-col("len").cast(int), "label", "other").head(3)
+    marks = cases.kind.marks(cases.failing["label"], cases.failing["predicted"])
+    wrong = marks.filter(col("actual") != col("called"))
+    has_examples = col("label").is_in(cases.by_label["label"].implode())
+    missed = wrong.filter("actual")
+    given_instead = wrong.filter("called", has_examples).select("row", other="label")
+    confused = missed.join(given_instead, on="row").filter(col("label") != col("other"))
+    pairs = confused.group_by("label", "other").len()
+    commonest = pairs.sort(-col("len").cast(int), "label", "other").head(3)
     for turn, (label, other, _) in enumerate(cycle(commonest.rows())):
         request = f"Write one new “{label}” message that could be mistaken for “{other}”."
         examples = f"{cases.listed(label, turn)}\n\n{cases.listed(other, turn)}"
@@ -101,22 +111,28 @@ DRAFT_KINDS = {
     "adversarial": _adversarial,
 }
 """Each function yields requests without end, or none at all if no case is a starting point for its kind."""
-FOR_CLASSIFIERS, FOR_ASSISTANTS = ("paraphrase", "near-miss", "thin-label"), ("paraphrase", "adversarial")
+FOR_CLASSIFIERS = ("paraphrase", "near-miss", "thin-label")
+FOR_ASSISTANTS = ("paraphrase", "adversarial")
 
 
 def own_endpoint(spec: Spec) -> Chat | None:
     """The candidate's or a judge's endpoint."""
-    systems = [spec.candidate, *(check.judge for check in spec.check), spec.baseline]
-    return next((system.chat for system in systems if isinstance(system, System) and system.chat), None)
+    judges = [check.judge for check in spec.check]
+    for system in (spec.candidate, *judges, spec.baseline):
+        if isinstance(system, System) and system.chat:
+            return system.chat
+    return None
 
 
 class Drafter:
     def __init__(self, pipeline: Pipeline, job: Job) -> None:
         """Runs the suite to find its failures. If that run would cost money, no case counts as failing."""
         suite = pipeline.read_suite()
-        self.pipeline, self.own = pipeline, pipeline.files.plan(suite)
+        self.pipeline = pipeline
+        self.own = pipeline.files.plan(suite)
         self.column = longest(self.own.cases.values, text_columns(self.own))
-        job.spend, job.reuse = False, True
+        job.spend = False
+        job.reuse = True
         try:
             rows = pipeline.gate(suite, job).result.gate.cases
             outcomes = rows.select("predicted", fails=col("asked") & ~col("ok") & ~col("unrun"))
@@ -126,28 +142,43 @@ class Drafter:
 
     def tasks(self, size: int, kinds: Sequence[str] = ()) -> list[DraftRequest]:
         """`size` requests, which take the kinds in turn."""
-        cases = self._cases
-        kinds = kinds or (FOR_CLASSIFIERS if self.own.suite.spec.label else FOR_ASSISTANTS)
-        if not (possible := [DRAFT_KINDS[name](cases) for name in kinds if any(DRAFT_KINDS[name](cases))]):
+        if not kinds:
+            kinds = FOR_CLASSIFIERS if self.own.suite.spec.label else FOR_ASSISTANTS
+        streams = []
+        for name in kinds:
+            requests_for = DRAFT_KINDS[name]
+            has_starting_point = any(requests_for(self._cases))
+            if has_starting_point:
+                streams.append(requests_for(self._cases))
+        if not streams:
             raise InputError(f"No readable case is a starting point for a draft of the kind {' or '.join(kinds)}.")
-        return [
-            DraftRequest(it.source, f"{it.prompt}\n\n{_ONLY_THE_MESSAGE} (Draft {number // len(possible) + 1}.)")
-            for number, it in enumerate(map(next, islice(cycle(possible), size)))
-        ]
+        tasks = []
+        for number in range(size):
+            turn, kind = divmod(number, len(streams))
+            request = next(streams[kind])
+            prompt = f"{request.prompt}\n\n{_ONLY_THE_MESSAGE} (Draft {turn + 1}.)"
+            tasks.append(DraftRequest(request.source, prompt))
+        return tasks
 
     def ask(self, chat: Chat, tasks: list[DraftRequest], job: Job) -> tuple[list[dict[str, str | None]], list[str]]:
         """The input cells of each draft, and why each of the other calls gave none."""
-        own, system = self.own, System(chat=chat, timeout=120)
+        own = self.own
+        system = System(chat=chat, timeout=120)
         suite = structs.replace(own.suite, spec=Spec(cases=own.suite.spec.cases, candidate=system))
         sources = own.cases.at(pl.Series([task.source for task in tasks], dtype=pl.UInt32))
         prompts = structs.replace(sources, inputs=pl.Series([task.prompt for task in tasks]), structured=False)
-        everyone, job.store = pl.repeat(True, len(tasks), eager=True), False
+        everyone = pl.repeat(True, len(tasks), eager=True)
+        job.store = False
         setups = {_ROLE: Setup(_ROLE, system, suite, suite.root)}
         answers = self.pipeline.ask(Request(prompts, everyone, ~everyone), job, setups)[_ROLE].frame
-        drafts, faults = [], []
+        drafts = []
+        faults = []
         inputs = sources.values.select(input_roots(own.suite, sources.values))
         for cells, answer in zip(inputs.to_dicts(), answers.to_dicts(), strict=True):
-            if text := (answer.get("output") or "").strip().strip('"“”').strip():
+            reply = answer.get("output") or ""
+            # Models often put the message in quotation marks.
+            text = reply.strip().strip('"“”').strip()
+            if text:
                 drafts.append(cells | {self.column: text})
             else:
                 faults.append(answer.get(ERROR) or "gave an empty reply")

@@ -26,8 +26,11 @@ def sampling_order(run: TrafficRun) -> pl.Series:
     if run.comparison is None or run.traffic.cases.label_column is None:
         return pl.Series(dtype=pl.UInt32)
     rows = run.comparison.rows.with_columns(key=run.traffic.keys).with_row_index("row")
-    rows = rows.filter("changed", pl.col("field") == run.new.fields.columns[0]).sort("key", "old", "new", "row")
-    seed = sha256(rows.select("key", "old", "new").write_csv().encode()).digest()
+    label_field = run.new.fields.columns[0]
+    rows = rows.filter("changed", pl.col("field") == label_field)
+    rows = rows.sort("key", "old", "new", "row")
+    changes = rows.select("key", "old", "new").write_csv()
+    seed = sha256(changes.encode()).digest()
     order = rows["row"].to_list()
     Random(seed).shuffle(order)
     return pl.Series(order, dtype=pl.UInt32)
@@ -38,8 +41,8 @@ def estimate_of(run: TrafficRun) -> Estimate | None:
     if run.old is None or not labelled.any():
         return None
     gain = run.new.facts["right"].cast(pl.Int8) - run.old.facts["right"].cast(pl.Int8)
-    gains = pl.select(pl.when(labelled).then(gain)).to_series()[sampling_order(run)]
-    return estimated(gains, len(labelled), run.traffic.total)
+    gains = pl.select(pl.when(labelled).then(gain)).to_series()
+    return estimated(gains[sampling_order(run)], len(labelled), run.traffic.total)
 
 
 def estimated(gains: pl.Series, inputs: int, total: int) -> Estimate | None:
@@ -47,23 +50,47 @@ def estimated(gains: pl.Series, inputs: int, total: int) -> Estimate | None:
 
     The systems were asked about `inputs` of the `total` inputs.
     """
-    known, changed = gains.is_not_null(), len(gains)
-    ends = (known & (known.cum_sum() >= (1 - MOST_SKIPPED) * pl.int_range(1, changed + 1, eager=True))).arg_true()
-    sample = gains.head(ends[-1] + 1 if len(ends) else 0)
-    n, size = sample.count(), len(sample)
-    if n == 0 or n < min(FEWEST_LABELS, changed):
+    changed = len(gains)
+    sample = _labelled_start(gains)
+    size = len(sample)
+    labelled = sample.count()
+    if labelled == 0 or labelled < min(FEWEST_LABELS, changed):
         return None
-    wins, losses = int((sample == 1).sum()), int((sample == -1).sum())
+    wins = int((sample == 1).sum())
+    losses = int((sample == -1).sum())
+    skipped = size - labelled
+    unsampled = changed - size
 
-    def end(sign: int) -> float:
-        """One end of Bonett and Price's interval. Skipped inputs count as gains for the top, and as losses below."""
-        won, lost = (wins + size - n, losses) if sign > 0 else (wins, losses + size - n)
-        up, down, rest = (won + 1) / (size + 2), (lost + 1) / (size + 2), changed - size
-        change = (won - lost + rest * (up - down)) / inputs
-        variance = (up + down - (up - down) ** 2) * (rest**2 / (size + 2) + rest) / inputs**2
+    def end(won: int, lost: int, sign: int) -> float:
+        """One end of Bonett and Price's interval: the top if `sign` is 1, and the bottom if it is -1."""
+        win_rate = (won + 1) / (size + 2)
+        loss_rate = (lost + 1) / (size + 2)
+        net_rate = win_rate - loss_rate
+        flip_rate = win_rate + loss_rate
+        change = (won - lost + unsampled * net_rate) / inputs
+        variance = (flip_rate - net_rate**2) * (unsampled**2 / (size + 2) + unsampled) / inputs**2
         # Where the inputs are themselves a sample of the file, that adds its own error.
-        variance += max(0, (up + down) * changed / inputs - change**2) / inputs * (1 - inputs / total)
-        most = 1 if inputs < total else (sign * (won - lost) + rest) / inputs
-        return sign * min(sign * change + Z95 * sqrt(variance), most)
+        variance += max(0, flip_rate * changed / inputs - change**2) / inputs * (1 - inputs / total)
+        distance = sign * change + Z95 * sqrt(variance)
+        if inputs < total:
+            return sign * min(distance, 1)
+        # The whole file was run, so at most every unsampled input can go this way.
+        farthest = (sign * (won - lost) + unsampled) / inputs
+        return sign * min(distance, farthest)
 
-    return Estimate(n, (wins - losses) / n * changed / inputs, (end(-1), end(1)))
+    # Skipped inputs count as losses for the bottom of the interval, and as gains for its top.
+    bottom = end(wins, losses + skipped, sign=-1)
+    top = end(wins + skipped, losses, sign=1)
+    change = (wins - losses) / labelled * changed / inputs
+    return Estimate(labelled, change, (bottom, top))
+
+
+def _labelled_start(gains: pl.Series) -> pl.Series:
+    """The longest start of the list that ends with a labelled input, and has few enough inputs without a label."""
+    has_label = gains.is_not_null()
+    length = pl.int_range(1, len(gains) + 1, eager=True)
+    has_enough_labels = has_label.cum_sum() >= (1 - MOST_SKIPPED) * length
+    ends = (has_label & has_enough_labels).arg_true()
+    if ends.is_empty():
+        return gains.head(0)
+    return gains.head(ends[-1] + 1)

@@ -52,15 +52,17 @@ def rewording_run(pipeline: Pipeline, own: Plan, job: Job, most: int | None = No
 def _change(own: Plan, field: str, old: str, new: str) -> tuple[str | None, str | None]:
     """Formats an old and a new answer. For sets and entities, it shows only the items that differ."""
     kind = own.cases.kind(field)
-    lost, gained = kind.difference(old, new) if NO_ANSWER not in (old, new) else ([], [])
-    if lost or gained:
-        return ", ".join(lost) or NONE, ", ".join(gained) or NONE
+    if NO_ANSWER not in (old, new):
+        lost, gained = kind.difference(old, new)
+        if lost or gained:
+            return ", ".join(lost) or NONE, ", ".join(gained) or NONE
     return kind.shown(old), kind.shown(new)
 
 
 def summarise_rewordings(own: Plan, run: RewordingRun, examples: int = 3) -> RewordingSummary:
     rows = run.origins.hstack(run.comparison.rows).with_row_index("row")
-    shown = rows.filter("changed").filter(pl.int_range(pl.len()).over("kind") < examples)
+    place_in_kind = pl.int_range(pl.len()).over("kind")
+    shown = rows.filter("changed").filter(place_in_kind < examples)
     changes = [_change(own, *row) for row in shown.select("field", "old", "new").rows()]
     texts = {
         "text": input_texts(own.suite, run.values[shown["row"]]),
@@ -68,14 +70,15 @@ def summarise_rewordings(own: Plan, run: RewordingRun, examples: int = 3) -> Rew
         "new": pl.Series([new for _, new in changes], dtype=pl.String),
     }
     holdout = Veil(own).holdout
-    shown = shown.with_columns(
-        case=own.cases.ids[shown["case"]], **{name: holdout.redacted(it) for name, it in texts.items()}
-    )
+    redacted = {name: holdout.redacted(column) for name, column in texts.items()}
+    shown = shown.with_columns(case=own.cases.ids[shown["case"]], **redacted)
     found = [Reworded(**row) for row in shown.select(Reworded.__struct_fields__).iter_rows(named=True)]
-    kinds = [
-        KindResult(kind, len(changed), int(changed.sum()), [each for each in found if each.kind == kind])
-        for kind in REWORDINGS
-        if len(changed := rows["changed"].filter(rows["kind"] == kind))
-    ]
+    kinds = []
+    for kind in REWORDINGS:
+        changed = rows["changed"].filter(rows["kind"] == kind)
+        if changed.is_empty():
+            continue
+        own_examples = [example for example in found if example.kind == kind]
+        kinds.append(KindResult(kind, len(changed), int(changed.sum()), own_examples))
     kinds.sort(key=lambda each: -each.changed / each.tried)
     return RewordingSummary(run.readable, run.asked, rows.height, int(rows["changed"].sum()), kinds)

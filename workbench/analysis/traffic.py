@@ -37,7 +37,8 @@ class TrafficStudy:
         self, pipeline: Pipeline, own: Plan, job: Job, file: str | None = None, most: int | None = None
     ) -> None:
         """`own` is the suite's plan. `file` replaces the suite's traffic, and `most` the usual size of a sample."""
-        self.pipeline, self.own = pipeline, own
+        self.pipeline = pipeline
+        self.own = own
         sources = pipeline.systems.start(askable(own.suite))
         self.run = run_traffic(own, pipeline.files.traffic(own, file, most), sources, job)
         self._fallback = _fallback_of(pipeline, own, job)
@@ -51,17 +52,24 @@ class TrafficStudy:
         fields = rows.filter("changed").group_by("field")
         parts = [self._what_differs(name, part) for (name,), part in fields]
         flows = pl.concat([rows.clear(), *parts]).group_by("field", "old", "new").agg("rows")
-        return flows.sort(-col("rows").list.len().cast(pl.Int64), "field", "old", "new").head(_MOST_FLOWS)
+        size = col("rows").list.len().cast(pl.Int64)
+        return flows.sort(-size, "field", "old", "new").head(_MOST_FLOWS)
 
     def summary(self, examples: int = 3) -> TrafficSummary:
-        run, label = self.run, self.own.suite.spec.label
+        run = self.run
+        label = self.own.suite.spec.label
         shares = self._shares() if label else []
+        changed = None
+        flows = []
+        if run.comparison:
+            changed = int(run.comparison.rows["changed"].sum())
+            flows = self._flows(examples)
         summary = TrafficSummary(
             file=run.traffic.file,
             in_file=run.traffic.total,
             inputs=len(run.traffic.cases),
-            changed=int(run.comparison.rows["changed"].sum()) if run.comparison else None,
-            flows=self._flows(examples) if run.comparison else [],
+            changed=changed,
+            flows=flows,
             shares=shares[:_MOST_FLOWS],
             fallback=self._fallback_share(),
             estimate=None if run.churn.doubt else estimate_of(run),
@@ -72,7 +80,8 @@ class TrafficStudy:
         return veil_values.veiled(summary, self._holdout)
 
     def _themes(self) -> list[Theme]:
-        traffic, comparison = self.run.traffic, self.run.comparison
+        traffic = self.run.traffic
+        comparison = self.run.comparison
         if comparison is None or not comparison.rows["changed"].any():
             return []
         from workbench.analysis.themes.find import traffic_themes
@@ -93,8 +102,10 @@ class TrafficStudy:
 
     def sample_to_label(self) -> list[dict[str, str | None]]:
         """The input cells of the readable changed inputs, in the order in which the estimate reads their labels."""
-        traffic, rows = self.run.traffic, sampling_order(self.run)
-        if doubt := self.run.churn.doubt:
+        traffic = self.run.traffic
+        rows = sampling_order(self.run)
+        doubt = self.run.churn.doubt
+        if doubt:
             raise InputError(f"Nothing was queued, since {doubt}.")
         if rows.is_empty():
             label = self.own.suite.spec.label
@@ -110,13 +121,18 @@ class TrafficStudy:
             return labels
         known = pl.Series([*self._known_labels, NO_ANSWER], dtype=pl.String)
         safe = pl.concat([labels.filter(~veiled).unique(), known])
-        return labels.set(veiled & ~labels.is_in(safe.implode()).fill_null(True), QUOTATION)
+        is_safe = labels.is_in(safe.implode()).fill_null(True)
+        return labels.set(veiled & ~is_safe, QUOTATION)
 
     @cached_property
     def _known_labels(self) -> list[str]:
-        cases, also = self.own.cases, self.own.suite.spec.also or ()
-        listed = [name for name in also if not cases.kind(name).single]
-        return [*self.own.classes.labels, *(it for name in listed for it in cases.kind(name).labels(cases.truth(name)))]
+        cases = self.own.cases
+        labels = list(self.own.classes.labels)
+        for field in self.own.suite.spec.also or ():
+            kind = cases.kind(field)
+            if not kind.single:
+                labels += kind.labels(cases.truth(field))
+        return labels
 
     def _labels_in(self, answers: pl.Series) -> pl.DataFrame:
         """`row` and `label` for each label or entity type that an answer has."""
@@ -129,15 +145,16 @@ class TrafficStudy:
         """For sets and entities, `old` becomes the labels or types that were lost, and `new` those that were gained."""
         kind = self.own.cases.kind(field)
         if kind.exclusive:
-            return rows.with_columns(self._without_quotations(rows["rows"], rows[side]) for side in ("old", "new"))
+            old = self._without_quotations(rows["rows"], rows["old"])
+            new = self._without_quotations(rows["rows"], rows["new"])
+            return rows.with_columns(old, new)
+        # The old answer takes the place of the truth, so `actual` marks its labels and `called` the new answer's.
         marks = kind.marks(rows["old"], rows["new"]).filter(col("actual") != col("called"))
-        marks = marks.with_columns(self._without_quotations(rows["rows"][marks["row"]], marks["label"]))
-        sides = {"old": col("actual"), "new": col("called")}
-        names = marks.group_by("row").agg(
-            col("label").filter(has).unique().sort().str.join(", ").replace("", NONE).alias(side)
-            for side, has in sides.items()
-        )
-        found = rows.drop(sides).with_row_index("row").join(names, on="row", how="left", maintain_order="left")
+        inputs = rows["rows"][marks["row"]]
+        marks = marks.with_columns(self._without_quotations(inputs, marks["label"]))
+        names = marks.group_by("row").agg(old=_labels_where("actual"), new=_labels_where("called"))
+        found = rows.drop("old", "new").with_row_index("row")
+        found = found.join(names, on="row", how="left", maintain_order="left")
         same_types = (col("old") == col("new")) & (rows["new"] != NO_ANSWER)
         found = found.with_columns(new=pl.when(same_types).then("another " + col("new")).otherwise("new"))
         # Nothing is lost or gained where neither side answered, or where only the form of an entity differs.
@@ -145,24 +162,31 @@ class TrafficStudy:
         return found.select(rows.columns).with_columns(col("old", "new").fill_null(otherwise))
 
     def _flows(self, examples: int) -> list[Flow]:
-        flows, traffic = self.flows, self.run.traffic
-        readable = [rows.filter(~traffic.veiled[rows]) for rows in flows["rows"]]
-        chosen = pl.concat([pl.Series(dtype=pl.UInt32), *(rows.head(examples) for rows in readable)])
+        traffic = self.run.traffic
+        readable = [rows.filter(~traffic.veiled[rows]) for rows in self.flows["rows"]]
+        # The examples of all flows are made into texts at once, and then dealt out in the same order.
+        example_rows = [rows.head(examples) for rows in readable]
+        chosen = pl.concat([pl.Series(dtype=pl.UInt32), *example_rows])
         texts = iter(input_texts(self.own.suite, traffic.cases.values[chosen]))
-        return [
-            Flow(old, new, len(rows), name, len(rows) - len(shown), list(islice(texts, min(examples, len(shown)))))
-            for (name, old, new, rows), shown in zip(flows.iter_rows(), readable, strict=True)
-        ]
+        flows = []
+        for (field, old, new, rows), shown in zip(self.flows.iter_rows(), readable, strict=True):
+            veiled = len(rows) - len(shown)
+            own_texts = list(islice(texts, min(examples, len(shown))))
+            flows.append(Flow(old, new, len(rows), field, veiled, own_texts))
+        return flows
 
     def _fallback_share(self) -> Share | None:
         """The share of inputs that get the fallback. For a set of labels, the fallback must be its only label."""
 
         def share(said: ComparableAnswers) -> float:
-            return int(said.fields.to_series().eq_missing(self._fallback).sum()) / said.fields.height
+            is_fallback = said.fields.to_series().eq_missing(self._fallback)
+            return int(is_fallback.sum()) / said.fields.height
 
-        if (name := self.own.cases.kind().shown(self._fallback)) is None:
+        name = self.own.cases.kind().shown(self._fallback)
+        if name is None:
             return None
-        return Share(name, share(self.run.old) if self.run.old else None, share(self.run.new))
+        before = share(self.run.old) if self.run.old else None
+        return Share(name, before, share(self.run.new))
 
     def _shares(self) -> list[Share]:
         """The labels whose share moved most come first."""
@@ -172,9 +196,23 @@ class TrafficStudy:
             counts = self._labels_in(answers)["label"].value_counts(sort=True).head(10 * _MOST_FLOWS)
             return dict(zip(counts["label"], counts["count"] / len(answers), strict=True))
 
-        after, before = counted(self.run.new.fields), counted(self.run.old.fields) if self.run.old else {}
-        shares = [Share(it, before.get(it, 0.0) if before else None, after.get(it, 0.0)) for it in after | before]
-        return sorted(shares, key=lambda share: (-abs(share.after - (share.before or 0)), share.label))
+        def largest_move_first(share: Share) -> tuple[float, str]:
+            move = abs(share.after - (share.before or 0))
+            return -move, share.label
+
+        after = counted(self.run.new.fields)
+        before = counted(self.run.old.fields) if self.run.old else {}
+        shares = []
+        for label in after | before:
+            old_share = before.get(label, 0.0) if before else None
+            shares.append(Share(label, old_share, after.get(label, 0.0)))
+        return sorted(shares, key=largest_move_first)
+
+
+def _labels_where(mark: str) -> pl.Expr:
+    """An input's labels that have this mark, as one text."""
+    labels = col("label").filter(col(mark)).unique().sort()
+    return labels.str.join(", ").replace("", NONE)
 
 
 def _fallback_of(pipeline: Pipeline, own: Plan, job: Job) -> str | None:

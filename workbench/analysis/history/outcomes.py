@@ -16,10 +16,13 @@ from workbench.result.result import Result
 def as_parquet(result: Result) -> tuple[bytes, bytes]:
     """The ids and the outcomes, as Parquet. Timings are left out, so that equal answers give equal bytes."""
     outcomes = result.gate.cases.with_columns(latency=pl.lit(None, pl.Float64), baseline_ok=False)
-    ids, cases = io.BytesIO(), io.BytesIO()
-    result.cases.ids.to_frame("id").rechunk().write_parquet(ids)
-    outcomes.rechunk().write_parquet(cases)
-    return ids.getvalue(), cases.getvalue()
+    return _parquet(result.cases.ids.to_frame("id")), _parquet(outcomes)
+
+
+def _parquet(frame: pl.DataFrame) -> bytes:
+    file = io.BytesIO()
+    frame.rechunk().write_parquet(file)
+    return file.getvalue()
 
 
 def _aligned(history: History, point: Point, result: Result, wanted: list[str] | None = None) -> pl.DataFrame:
@@ -33,32 +36,48 @@ def _aligned(history: History, point: Point, result: Result, wanted: list[str] |
     else:
         then = pl.read_parquet(kept[point.outcomes], columns=wanted)
     if not ids.equals(result.cases.ids):
-        then = result.cases.ids.to_frame("id").join(then.with_columns(ids), on="id", how="left", maintain_order="left")
-    return then.with_columns(asked=col("asked").fill_null(False) & col("label").eq_missing(result.gate.cases["label"]))
+        todays_ids = result.cases.ids.to_frame("id")
+        then = todays_ids.join(then.with_columns(ids), on="id", how="left", maintain_order="left")
+    was_asked = col("asked").fill_null(False)
+    has_same_label = col("label").eq_missing(result.gate.cases["label"])
+    return then.with_columns(asked=was_asked & has_same_label)
 
 
 def _with_current_names(then: pl.DataFrame, result: Result) -> pl.DataFrame:
     """Translates outcomes from before a label was renamed or merged into today's names."""
-    cases, spec = result.cases, result.suite.spec
-    rights = {"label": cases.kind().right(then["label"], then["predicted"])} if spec.label else {}
-    fields: list[tuple[str | None, str, str, str]] = [(None, "label", "predicted", "label")] if spec.label else []
-    fields += [(it, columns.expected(it), columns.given(it), columns.right(it)) for it in spec.also or ()]
+    cases = result.cases
+    spec = result.suite.spec
+    # Each graded field, with the names of its columns for the expected answer, the given one, and whether it is right.
+    fields: list[tuple[str | None, str, str, str]] = []
+    regraded: dict[str, pl.Series] = {}
+    if spec.label:
+        fields.append((None, "label", "predicted", "label"))
+        regraded["label"] = cases.kind().right(then["label"], then["predicted"])
+    for name in spec.also or ():
+        fields.append((name, columns.expected(name), columns.given(name), columns.right(name)))
+
     for field, expected, given, right in fields:
-        if expected not in then or (truth := translated(cases, then[expected], field)).equals(then[expected]):
+        if expected not in then:
+            continue
+        truth = translated(cases, then[expected], field)
+        if truth.equals(then[expected]):
             continue
         then = then.with_columns(truth, translated(cases, then[given], field))
-        rights[right] = cases.kind(field).right(truth, then[given])
+        regraded[right] = cases.kind(field).right(truth, then[given])
+
     # After a merge, an answer that confused the two labels is right.
-    parts = {name: then[name] for name in columns.graded(then.columns)} | rights
-    if spec.attempts > 1 or not parts:
+    grades = {name: then[name] for name in columns.graded(then.columns)} | regraded
+    if spec.attempts > 1 or not grades:
         return then
-    passes = pl.all_horizontal(pl.lit(part).fill_null(True) for part in parts.values()) & ~col("unrun") & col("asked")
+    all_right = pl.all_horizontal(pl.lit(grade).fill_null(True) for grade in grades.values())
+    passes = all_right & ~col("unrun") & col("asked")
     return then.with_columns(ok=col("ok") | passes, all_ok=col("all_ok") | passes)
 
 
 def passed_at(history: History, point: Point, result: Result) -> pl.Series:
     """Whether each of today's cases passed then. Null where that is not known."""
-    return _aligned(history, point, result, ["asked", "label", "ok"]).select(pl.when("asked").then("ok")).to_series()
+    then = _aligned(history, point, result, ["asked", "label", "ok"])
+    return then.select(pl.when("asked").then("ok")).to_series()
 
 
 def _outcomes_at(history: History, point: Point, result: Result) -> pl.DataFrame:
@@ -69,10 +88,14 @@ def _outcomes_at(history: History, point: Point, result: Result) -> pl.DataFrame
     labels = pl.Series(result.gate.evidence.classes.labels, dtype=pl.String)
 
     def shown(name: str) -> pl.Expr:
-        if then.schema[name] != pl.String or now.schema.get(name) != pl.String:
-            return pl.when(~result.veiled).then(pl.nth(then.columns.index(name)))
-        known = pl.concat([labels, now[name].drop_nulls().unique()])
-        return pl.when(~result.veiled | then[name].is_in(known.implode())).then(then[name])
+        is_readable = ~result.veiled
+        is_text_in_both = then.schema[name] == pl.String and now.schema.get(name) == pl.String
+        if not is_text_in_both:
+            column = pl.nth(then.columns.index(name))
+            return pl.when(is_readable).then(column)
+        shown_today = pl.concat([labels, now[name].drop_nulls().unique()])
+        is_shown_today = then[name].is_in(shown_today.implode())
+        return pl.when(is_readable | is_shown_today).then(then[name])
 
     texts = [name for name, kind in then.schema.items() if not (kind.is_numeric() or kind == pl.Boolean)]
     return then.with_columns(shown(name).alias(name) for name in texts if name != "id")
@@ -83,8 +106,10 @@ class PastTable(CaseTable):
 
     def __init__(self, result: Result, old: Point, new: Point | None = None) -> None:
         super().__init__(result)
-        history, self.points = History(result.suite), (old, new)
-        self.side_names = old.title, new.title if new else "candidate"
+        history = History(result.suite)
+        self.points = (old, new)
+        new_name = new.title if new else "candidate"
+        self.side_names = (old.title, new_name)
         # A crash then is a failure that can be fixed, so only a case that was not asked is left out of the flips.
         self.old = _outcomes_at(history, old, result).with_columns(present="asked", unrun=~col("asked"))
         if new:

@@ -32,7 +32,9 @@ def _now() -> str:
 
 
 def _scored(point: Point, result: Result) -> tuple[Point, list[bytes]]:
-    (ids, outcomes), candidate = as_parquet(result), result.provenance.candidate
+    """The point with this result's verdict and outcomes, and the contents to store for it."""
+    ids, outcomes = as_parquet(result)
+    candidate = result.provenance.candidate
     point = structs.replace(
         point,
         candidate=candidate.fingerprint,
@@ -48,15 +50,21 @@ def _scored(point: Point, result: Result) -> tuple[Point, list[bytes]]:
 def record_save(result: Result, files: dict[str, str], source: list[bytes]) -> None:
     """Adds a save. If only the cases or the suite have changed since the latest save, that save is updated instead."""
     history = History(result.suite)
-    last = next(reversed(history.saves()), None)
+    saves = history.saves()
     point, contents = _scored(Point(at=_now(), files=files), result)
-    if last and (last.candidate, last.threshold) == (point.candidate, point.threshold):
-        point = _scored(last, result)[0] if (last.gate, last.outcomes) != (point.gate, point.outcomes) else last
-    elif last:
-        same = (last.ids, last.outcomes) == (point.ids, point.outcomes)
-        point = structs.replace(point, same_answers=same, subject=some(changed_files(last.files, files), 3))
-    if point is not last:
-        history.put(point, [*source, *contents])
+    if saves:
+        last = saves[-1]
+        is_same_candidate = last.candidate == point.candidate and last.threshold == point.threshold
+        is_same_result = last.gate == point.gate and last.outcomes == point.outcomes
+        if is_same_candidate and is_same_result:
+            return
+        if is_same_candidate:
+            point, _ = _scored(last, result)
+        else:
+            same_answers = last.ids == point.ids and last.outcomes == point.outcomes
+            subject = some(changed_files(last.files, files), 3)
+            point = structs.replace(point, same_answers=same_answers, subject=subject)
+    history.put(point, [*source, *contents])
 
 
 def record_commit(commit: Commit, run: CurrentRun, pipeline: Pipeline, job: Job) -> None:
@@ -71,27 +79,37 @@ def record_commit(commit: Commit, run: CurrentRun, pipeline: Pipeline, job: Job)
     except InputError as error:
         history.put(structs.replace(point, error=error.message), [])
         return
-    files, source = source_files(run, result.provenance.candidate), pipeline.systems.sources["candidate"]
+    files = source_files(run, result.provenance.candidate)
+    source = pipeline.systems.sources["candidate"]
     assert isinstance(source, GitSource)
     assert source.inner
     point, contents = _scored(structs.replace(point, files=files), result)
-    history.put(point, [*read_source(history, source.inner.setup.suite.root, files), *contents])
+    root_at_commit = source.inner.setup.suite.root
+    history.put(point, [*read_source(history, root_at_commit, files), *contents])
 
 
 def restoring(history: History, point: Point) -> ChangeSet:
     """The change that restores a point's source. It first adds today's text to the history, even if that never ran."""
-    source, saves = history.source(point), history.saves()
+    source = history.source(point)
+    saves = history.saves()
     now: FileContents = {name: read_if_there(history.root / name, name) for name in point.files}
     texts = {name: data for name, data in now.items() if data is not None}
-    marks = {name: digest(data) for name, data in texts.items()}
-    differing = [name for name in now if marks.get(name) != point.files[name]]
+    digests = {name: digest(data) for name, data in texts.items()}
+    differing = [name for name in now if digests.get(name) != point.files[name]]
     if not differing:
         raise InputError(f"The source is already that of {point.title}. A restore leaves the suite file as it is.")
-    if lost := [name for name in differing if name not in source or not may_store(name, texts.get(name, b""))]:
+
+    def has_both_versions(name: str) -> bool:
+        return name in source and may_store(name, texts.get(name, b""))
+
+    lost = [name for name in differing if not has_both_versions(name)]
+    if lost:
         raise InputError(f"Nothing was restored: the history cannot keep {some(lost)} (too large, or may hold a key).")
     latest = saves[-1].files if saves else {}
-    if any(latest.get(name) != marks[name] for name in differing if name in marks):
-        unrun = Point(at=_now(), files=latest | marks, subject="before a restore", error="This text was never run.")
+    overwritten = [name for name in differing if name in digests]
+    has_unsaved_text = any(latest.get(name) != digests[name] for name in overwritten)
+    if has_unsaved_text:
+        unrun = Point(at=_now(), files=latest | digests, subject="before a restore", error="This text was never run.")
         history.put(unrun, [data for name, data in texts.items() if may_store(name, data)])
     after: FileContents = {name: source[name] for name in differing}
     return ChangeSet.to_source(history.root, now, after, f"restored {point.title}")

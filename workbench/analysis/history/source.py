@@ -31,11 +31,14 @@ def source_files(run: CurrentRun, candidate: Identity) -> dict[str, str]:
     suite = run.plan.suite
     if not run.answers["candidate"].live:
         return {}
-    home, others = top_of(suite.root) or suite.root, {*run.files["cases"], suite.path, ledger_path(suite)}
-    paths = {name: Path(os.path.normpath(suite.root / name)) for name in candidate.files}
-    return {
-        name: candidate.files[name] for name, path in paths.items() if path.is_relative_to(home) and path not in others
-    }
+    home = top_of(suite.root) or suite.root
+    not_source = {*run.files["cases"], suite.path, ledger_path(suite)}
+    files = {}
+    for name, mark in candidate.files.items():
+        path = Path(os.path.normpath(suite.root / name))
+        if path.is_relative_to(home) and path not in not_source:
+            files[name] = mark
+    return files
 
 
 def may_store(name: str, data: bytes) -> bool:
@@ -73,15 +76,28 @@ def source_diff(history: History, before: Point, after: Point) -> Iterator[Hunk]
     if before.verdict and after.verdict and before.threshold != after.threshold:
         yield Hunk(f"threshold {before.threshold} → {after.threshold}")
     names = changed_files(before.files, after.files)
-    kept = history.contents(point.files[name] for name in names for point in (before, after) if name in point.files)
+    digests = []
+    for point in (before, after):
+        digests += [point.files[name] for name in names if name in point.files]
+    kept = history.contents(digests)
+
+    def content(point: Point, name: str) -> bytes | None:
+        """A file that did not exist counts as empty. None if the file was not kept."""
+        if name not in point.files:
+            return b""
+        return kept.get(point.files[name])
+
     for name in names:
-        old, new = (kept.get(point.files[name]) if name in point.files else b"" for point in (before, after))
+        old = content(before, name)
+        new = content(after, name)
         if old is None or new is None:
             yield Hunk(f"{name} changed. It was not kept: it is too large, or may hold a key")
         elif b"\0" in old + new or (old + new).count(b"\n") > _MOST_LINES:
             yield Hunk(f"{name} changed. It is not text, or is too long to compare")
         else:
-            yield from _hunks(name, *(data.decode(errors="replace").splitlines() for data in (old, new)))
+            old_lines = old.decode(errors="replace").splitlines()
+            new_lines = new.decode(errors="replace").splitlines()
+            yield from _hunks(name, old_lines, new_lines)
 
 
 def _hunks(name: str, old: list[str], new: list[str]) -> Iterator[Hunk]:
@@ -90,5 +106,8 @@ def _hunks(name: str, old: list[str], new: list[str]) -> Iterator[Hunk]:
     old_at = new_at = 0
     for same in distance.Indel.editops(old, new).as_matching_blocks():
         if (same.a, same.b) != (old_at, new_at):
-            yield Hunk(f"{name}:{new_at + 1}", "\n".join(old[old_at : same.a]), "\n".join(new[new_at : same.b]))
-        old_at, new_at = same.a + same.size, same.b + same.size
+            removed = "\n".join(old[old_at : same.a])
+            added = "\n".join(new[new_at : same.b])
+            yield Hunk(f"{name}:{new_at + 1}", removed, added)
+        old_at = same.a + same.size
+        new_at = same.b + same.size

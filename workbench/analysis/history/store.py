@@ -14,7 +14,8 @@ from workbench.base.cache import NAME, cache_folder
 from workbench.base.errors import InputError
 from workbench.suite.model import Suite
 
-_SAVE, _LAST = "save:", "save:last"
+_SAVE = "save:"
+_LAST = "save:last"
 _SCHEMA = """
 PRAGMA auto_vacuum = FULL;
 PRAGMA synchronous = NORMAL;
@@ -68,7 +69,8 @@ def digest(data: bytes) -> str:
 
 class History:
     def __init__(self, suite: Suite) -> None:
-        self.root, self.path = suite.root, suite.root / NAME / f"{suite.name}.history-1"
+        self.root = suite.root
+        self.path = suite.root / NAME / f"{suite.name}.history-1"
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
@@ -103,7 +105,8 @@ class History:
                 (last,) = database.execute("SELECT coalesce(max(number), 0) FROM points").fetchone()
                 point = structs.replace(point, number=last + 1)
             for data in contents:
-                if not _has(database, name := digest(data)):
+                name = digest(data)
+                if not _has(database, name):
                     packed = zlib.compress(data, 1)
                     database.execute("INSERT INTO blobs VALUES (?, ?, ?)", [name, len(packed), packed])
             database.execute("DELETE FROM points WHERE name = ?", [point.name])
@@ -121,9 +124,12 @@ class History:
 
     def contents(self, digests: Iterable[str]) -> dict[str, bytes]:
         """The content for each digest. Digests that are not stored are left out."""
+        found = {}
         with self._open() as database:
-            rows = (database.execute("SELECT digest, data FROM blobs WHERE digest = ?", [name]) for name in digests)
-            return {name: zlib.decompress(data) for found in rows for name, data in found}
+            for name in digests:
+                for (packed,) in database.execute("SELECT data FROM blobs WHERE digest = ?", [name]):
+                    found[name] = zlib.decompress(packed)
+        return found
 
     def source(self, point: Point) -> dict[str, bytes]:
         """The point's files, apart from those that `source.may_store` refused."""
@@ -143,7 +149,8 @@ class History:
             if save.name == name or (name == _LAST and differs):
                 return save.title, self.source(save)
         kept = f"It has {saves[0].name} to {saves[-1].name}." if saves else "The screen adds one each time you save."
-        raise InputError(f"The history has no {'earlier save' if name == _LAST else name}. {kept}")
+        wanted = "earlier save" if name == _LAST else name
+        raise InputError(f"The history has no {wanted}. {kept}")
 
 
 def _has(database: sqlite3.Connection, mark: str) -> bool:

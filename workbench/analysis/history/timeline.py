@@ -34,25 +34,38 @@ class Timeline:
     def steps(self, result: Result, commits: list[str], job: Job) -> list[Step]:
         """Oldest first: every save, and those of these commits, in their order, that have been run."""
         if self._cases != result.provenance.cases:
-            self._cases, self._passed, self._scores = result.provenance.cases, {}, {}
+            self._cases = result.provenance.cases
+            self._passed = {}
+            self._scores = {}
         points = self.history.points()
         by_commit = {point.commit: point for point in points}
-        made = [by_commit[commit] for commit in commits if commit in by_commit]
+        committed = [by_commit[commit] for commit in commits if commit in by_commit]
+        saves = [point for point in points if point.commit is None]
+
         steps: list[Step] = []
-        last: dict[bool, Step] = {}
-        for point in merge(made, [point for point in points if point.commit is None], key=lambda point: point.at):
+        last_commit: Step | None = None
+        last_save: Step | None = None
+        for point in merge(committed, saves, key=lambda point: point.at):
             job.check()
             is_save = point.commit is None
-            before = last.get(is_save) or last.get(False)
-            steps.append(self._step(point, before, result))
-            if point.verdict and not (point.same_answers and is_save in last):
-                last[is_save] = steps[-1]
+            last_of_kind = last_save if is_save else last_commit
+            step = self._step(point, last_of_kind or last_commit, result)
+            steps.append(step)
+            # Later steps are not compared with one that did not run, or that changed no answer.
+            changes_nothing = point.same_answers and last_of_kind is not None
+            if not point.verdict or changes_nothing:
+                continue
+            if is_save:
+                last_save = step
+            else:
+                last_commit = step
         return steps
 
     def _step(self, point: Point, before: Step | None, result: Result) -> Step:
         if point.verdict is None:
             return Step(point, before, None, [])
-        if (key := (point.ids, point.outcomes)) not in self._passed:
+        key = (point.ids, point.outcomes)
+        if key not in self._passed:
             self._passed[key] = passed_at(self.history, point, result)
         passed = self._passed[key]
         pair = (*key, before.point.ids, before.point.outcomes) if before else key
