@@ -29,7 +29,9 @@ class Control:
         grade: Callable[[pl.Series, pl.DataFrame], pl.DataFrame],
     ) -> None:
         """`ask` gives the unedited tree's answers to some rows, and `grade` makes one row for each case of those."""
-        self._run, self._ask, self._grade = run, ask, grade
+        self._run = run
+        self._ask = ask
+        self._grade = grade
 
     @staticmethod
     def rows_to_check(run: Run, asked: Sequence[pl.Series], checked: pl.Series) -> pl.Series:
@@ -80,7 +82,9 @@ class Control:
         return now.filter(differs).select("case", "error", *_COMPARED)
 
     def _difference(self, differing: pl.DataFrame) -> str:
-        ids = self._run.plan.cases.ids[differing["case"]].filter(~self._run.request.veiled[differing["case"]])
+        rows = differing["case"]
+        is_readable = ~self._run.request.veiled[rows]
+        ids = self._run.plan.cases.ids[rows].filter(is_readable)
         examples = f", such as {some(ids.head(3).to_list())}" if len(ids) else ""
         errors = differing["error"].drop_nulls()
         cause = f" There it {errors[0]}." if len(errors) else ""
@@ -100,4 +104,6 @@ def _attempts_at(rows: pl.Series, attempts: int) -> pl.Series:
 
 
 def _column(frame: pl.DataFrame, name: str) -> pl.Series:
-    return frame[name].cast(pl.String) if name in frame else pl.repeat(None, frame.height, dtype=pl.String, eager=True)
+    if name not in frame:
+        return pl.repeat(None, frame.height, dtype=pl.String, eager=True)
+    return frame[name].cast(pl.String)

@@ -27,9 +27,11 @@ def measure_noise(pipeline: Pipeline, job: Job, most: int = 200) -> Noise:
     """Where the baseline cannot be asked, the candidate runs against itself. It forgets the pipeline's answers."""
     own = pipeline.files.plan(pipeline.read_suite())
     spec = own.suite.spec
-    role, system = "candidate", spec.candidate
+    role = "candidate"
+    system = spec.candidate
     if spec.baseline and (spec.baseline.is_asked or spec.baseline.git):
-        role, system = "baseline", spec.baseline
+        role = "baseline"
+        system = spec.baseline
     if not (system.is_asked or system.git):
         raise InputError("Recorded answers cannot vary. Name a system that can be asked, with --baseline.")
     lines = tuple(line for line in spec.line if not metric_named(line.metric).unlabelled)
@@ -82,7 +84,10 @@ def _noise(result: Result, role: str, most: int) -> Noise:
         )
         for row, view in zip(rows, table.views(rows), strict=True)
     ]
-    bounds = [bound for row in gate.rows if row.status != "skipped" for bound in _bounds(gate, row)]
+    bounds: list[NoisyBound] = []
+    for line in gate.rows:
+        if line.status != "skipped":
+            bounds += _bounds(gate, line)
     return Noise(
         role=role,
         system=result.candidate,
@@ -114,9 +119,12 @@ def _noise_of(gate: Gate, row: LineResult) -> float:
     if row.together:
         # A gap moves with its best and its worst group, and the two that vary most are taken for those.
         groups = [it for it in gate.rows if it.index == row.index and not it.together and it.status != "skipped"]
-        return _DEVIATIONS * sqrt(sum(sorted(gate.changes.spread(it).variance for it in groups)[-2:]))
+        variances = sorted(gate.changes.spread(group).variance for group in groups)
+        return _DEVIATIONS * sqrt(sum(variances[-2:]))
     if row.metric.compares:
         # Half of the cases that flip count as regressions in a typical run.
-        expected = int((gate.cases_of(row)[0] & gate.flips.is_in(["broken", "fixed"])).sum()) / 2
+        measured, _ = gate.cases_of(row)
+        flipped = measured & gate.flips.is_in(["broken", "fixed"])
+        expected = int(flipped.sum()) / 2
         return expected + _DEVIATIONS * sqrt(expected)
     return _DEVIATIONS * sqrt(gate.changes.spread(row).variance)

@@ -78,25 +78,34 @@ def undone(text: str, changes: Iterable[Change]) -> str:
     replacements: list[Replacement] = [(step.span, step.old) for step in steps if isinstance(step, Splice)]
     removed: dict[Series, set[int]] = defaultdict(set)
     put_back: dict[Series, list[PutBack]] = defaultdict(list)
-    for drop in (step for step in steps if isinstance(step, Drop)):
-        removed[drop.series].add(drop.member)
-    for back in sorted((step for step in steps if isinstance(step, PutBack)), key=lambda step: step.old_index):
-        put_back[back.series].append(back)
+    for step in steps:
+        if isinstance(step, Drop):
+            removed[step.series].add(step.member)
+        elif isinstance(step, PutBack):
+            put_back[step.series].append(step)
     # An inner list comes first, so that what is added at its end stands before what is added after it.
-    for series in sorted(removed.keys() | put_back.keys(), key=lambda it: it.spans[-1][1] - it.spans[0][0]):
+    for series in sorted(removed.keys() | put_back.keys(), key=_length_of):
         inserted: dict[int, list[str]] = defaultdict(list)
-        for back in put_back[series]:
-            inserted[back.before].append(
-                back.old if isinstance(back.old, str) else _taken(text, back.old, replacements)
-            )
+        for back in sorted(put_back[series], key=lambda step: step.old_index):
+            member = back.old if isinstance(back.old, str) else _taken(text, back.old, replacements)
+            inserted[back.before].append(member)
         replacements += edited(text, series, removed[series], inserted)
     return replaced(text, replacements)
+
+
+def _length_of(series: Series) -> int:
+    start, _ = series.spans[0]
+    _, end = series.spans[-1]
+    return end - start
 
 
 def _taken(text: str, span: TextSpan, replacements: list[Replacement]) -> str:
     """A part of the text, with the replacements that lie in it. Those are taken out of the list."""
     start, end = span
-    inside = [it for it in replacements if start <= it[0][0] <= end]
-    for replacement in inside:
-        replacements.remove(replacement)
-    return replaced(text[start:end], [((at - start, to - start), new) for (at, to), new in inside])
+    inside: list[Replacement] = []
+    for replacement in list(replacements):
+        (at, to), new = replacement
+        if start <= at <= end:
+            replacements.remove(replacement)
+            inside.append(((at - start, to - start), new))
+    return replaced(text[start:end], inside)

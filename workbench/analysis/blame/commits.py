@@ -28,7 +28,8 @@ def commits_of(
     if not repo.top_of(root):
         return found
     for file in dict.fromkeys(part.file for part in parts):
-        history = _FileHistory(file, [it for it in parts if it.file == file], since, variants.files.get(file), labels)
+        own_parts = [part for part in parts if part.file == file]
+        history = _FileHistory(file, own_parts, since, variants.files.get(file), labels)
         for age, commit in enumerate(_commits(file, since, variants)):
             job.check()
             present = history.go_back_to(repo.blob(root, commit.id, file))
@@ -62,32 +63,32 @@ class _FileHistory:
     def __init__(
         self, file: str, parts: list[EditPart], since: EarlierVersion, now: bytes | None, labels: Sequence[str]
     ) -> None:
-        self.file, self.oldest, self.labels = file, since.files[file], labels
+        self.file = file
+        self.oldest = since.files[file]
+        self.labels = labels
         self.present = _numbered(parts)
         self.data = now
-        self.oldest_text, self.newest_text = decoded(self.oldest or b""), decoded(now or b"")
+        self.oldest_text = decoded(self.oldest or b"")
+        self.newest_text = decoded(now or b"")
 
     def go_back_to(self, data: bytes | None) -> list[EditPart]:
         """The edits that this version has, and all the versions since."""
-        newer, older = decoded(self.data or b""), decoded(data or b"")
-        counts = Counter(newer.splitlines())
-        counts.subtract(older.splitlines())
-        changed_lines = "\n".join(line for line, count in counts.items() if count)
-        is_same = data == self.data
+        if data == self.data:
+            return list(self.present.values())
+        older = decoded(data or b"")
+        changed_lines = _changed_lines(older, decoded(self.data or b""))
         self.data = data
 
-        unsure = False
-        for key, part in [] if is_same else list(self.present.items()):
+        needs_comparing = False
+        for key, part in list(self.present.items()):
             text = self._own_text(part)
             if text is None:
-                lines = f"{part.before}\n{part.after}".splitlines()
-                may_be_hidden = part.wording.kind not in ("added", "removed", "changed")
-                unsure |= may_be_hidden or any(line.strip() in changed_lines for line in lines if line.strip())
+                needs_comparing |= _may_be_in(part, changed_lines)
             elif text not in older:
                 del self.present[key]
             else:
-                unsure |= text in changed_lines
-        if unsure:
+                needs_comparing |= text in changed_lines
+        if needs_comparing:
             versions = {} if data is None else {self.file: data}
             then = _numbered(parts_between({self.file: self.oldest}, versions, self.labels))
             self.present = {key: part for key, part in self.present.items() if key in then}
@@ -99,6 +100,21 @@ class _FileHistory:
             return None
         text = part.needles[0].text
         return text if self.newest_text.count(text) == 1 and text not in self.oldest_text else None
+
+
+def _changed_lines(older: str, newer: str) -> str:
+    """The lines that one version has more often than the other."""
+    counts = Counter(newer.splitlines())
+    counts.subtract(older.splitlines())
+    return "\n".join(line for line, count in counts.items() if count)
+
+
+def _may_be_in(part: EditPart, changed_lines: str) -> bool:
+    if part.wording.kind not in ("added", "removed", "changed"):
+        # An edit such as a move need not change any line.
+        return True
+    lines = [line.strip() for line in f"{part.before}\n{part.after}".splitlines()]
+    return any(line in changed_lines for line in lines if line)
 
 
 def _numbered(parts: Iterable[EditPart]) -> dict[tuple[object, int], EditPart]:
@@ -122,4 +138,6 @@ def _identity(part: EditPart) -> object:
     first = part.changes[0]
     if first.kind == "moved" and first.was:
         return "moved", first.was.fingerprint
-    return wording.kind, *(node.fingerprint if node else None for node in (first.was, first.now))
+    was = first.was.fingerprint if first.was else None
+    now = first.now.fingerprint if first.now else None
+    return wording.kind, was, now

@@ -25,58 +25,78 @@ from workbench.base.changeset import FileContents
 
 def parts_between(then: FileContents, now: Mapping[str, bytes], labels: Sequence[str] = ()) -> list[EditPart]:
     """The parts of all edits, by file and line. `labels` are the suite's, and help to name rules."""
-    parts, pairs = [], []
+    parts = []
+    text_files = []
     for file, old in sorted(then.items()):
         new = now.get(file)
         if old == new:
             continue
-        if old is None or new is None or b"\0" in old + new or max(len(old), len(new)) > limits.RULE_FILE_BYTES:
+        if old is None or new is None or not _can_be_split(old, new):
             parts.append(EditPart(file, 1, _file_wording(old, new)))
             continue
         # Git may store other line endings than the working tree has.
         old = old.replace(b"\r\n", b"\n")
         if b"\r\n" in new:
             old = old.replace(b"\n", b"\r\n")
-        pairs.append(_Versions(file, decoded(old), decoded(new), labels))
+        text_files.append(_Versions(file, decoded(old), decoded(new), labels))
 
-    places: Counter[tuple[str, str]] = Counter()
-    defined = set()
-    for candidate in (candidate for pair in pairs for candidate in pair.candidates):
-        names = candidate.rename.old, candidate.rename.new
-        places[names] += candidate.places
-        if candidate.is_defined:
-            defined.add(names)
-    for pair in pairs:
-        parts += pair.parts({names for names in defined if places[names] > 1})
+    renames = _renames_in(text_files)
+    for versions in text_files:
+        parts += versions.parts(renames)
     return sorted(parts, key=lambda part: (part.file, part.line))
 
 
+def _can_be_split(old: bytes, new: bytes) -> bool:
+    is_binary = b"\0" in old or b"\0" in new
+    return not is_binary and max(len(old), len(new)) <= limits.RULE_FILE_BYTES
+
+
+def _renames_in(files: Sequence[_Versions]) -> set[tuple[str, str]]:
+    """The old and new name of each rename: a name that one of the files defines, and that changed in several places."""
+    places: Counter[tuple[str, str]] = Counter()
+    defined = set()
+    for versions in files:
+        for candidate in versions.candidates:
+            names = candidate.rename.old, candidate.rename.new
+            places[names] += candidate.places
+            if candidate.is_defined:
+                defined.add(names)
+    return {names for names in defined if places[names] > 1}
+
+
 def _file_wording(old: bytes | None, new: bytes | None) -> Wording:
-    removed, added = (sha256(data or b"").hexdigest() for data in (old, new))
+    removed = sha256(old or b"").hexdigest()
+    added = sha256(new or b"").hexdigest()
     if old is None:
         return Wording("new file", removed, added)
-    return Wording("removed file" if new is None else "changed file", removed, added)
+    if new is None:
+        return Wording("removed file", removed, added)
+    return Wording("changed file", removed, added)
 
 
 @lru_cache(maxsize=4)
 def _rule_index(file: str, tree: SyntaxTree, labels: tuple[str, ...]) -> RuleIndex:
     """The screen compares every save with the same old version, so that version's rules are found once."""
-    return RuleIndex(tree, find_rules(file, tree.text, labels) if is_rule_format(file) else [])
+    rules = find_rules(file, tree.text, labels) if is_rule_format(file) else []
+    return RuleIndex(tree, rules)
 
 
 class _Versions:
     """The old and the new text of one file."""
 
     def __init__(self, file: str, old: str, new: str, labels: Sequence[str]) -> None:
-        self.file, self.labels = file, labels
+        self.file = file
+        self.labels = labels
         try:
-            self.old, self.new = parse(file, old), parse(file, new)
+            self.old = parse(file, old)
+            self.new = parse(file, new)
             self.changes = changes_between(self.old, self.new)
         except (Unparsed, RecursionError):
             self._compare_lines(old, new)
 
     def _compare_lines(self, old: str, new: str) -> None:
-        self.old, self.new = read_lines(old), read_lines(new)
+        self.old = read_lines(old)
+        self.new = read_lines(new)
         self.changes = changes_between(self.old, self.new)
 
     def _rules(self, tree: SyntaxTree) -> RuleIndex:
@@ -96,7 +116,8 @@ class _Versions:
     def parts(self, accepted: Collection[tuple[str, str]]) -> list[EditPart]:
         """`accepted` has the old and new name of each rename. The other edits are found with those already made."""
         renames = [it for it in self.candidates if (it.rename.old, it.rename.new) in accepted]
-        old_text, old_rules = self.old.text, self._old_rules
+        old_text = self.old.text
+        old_rules = self._old_rules
         if renames:
             try:
                 self.old = parse(self.file, renamed(self.old, [it.rename for it in renames]))
@@ -106,15 +127,18 @@ class _Versions:
                 renames = []
         if not self._adds_up(self.changes):
             # Some layout has defeated the finer split. Whole lines can always be undone.
-            renames, old_rules = [], self._old_rules
+            renames = []
+            old_rules = self._old_rules
             self._compare_lines(old_text, self.new.text)
             if undone(self.new.text, self.changes) != old_text:
                 self.changes = [whole_file(self.old, self.new)]
         namer = Namer(self.file, old_rules, self._rules(self.new))
         found = namer.edits(self.changes)
-        for rename, _, _, at in renames:
+        for candidate in renames:
+            rename = candidate.rename
             wording = Wording("renamed", rename.old, rename.new)
-            found.append(EditPart(self.file, namer.line(at), wording, (), rename, rename.old, rename.new))
+            line = namer.line(candidate.at)
+            found.append(EditPart(self.file, line, wording, rename=rename, before=rename.old, after=rename.new))
         return found
 
     def _adds_up(self, changes: Sequence[Change]) -> bool:
@@ -132,7 +156,8 @@ def first_edits(parts: Sequence[EditPart]) -> dict[int, EditSet]:
     """The parts of each edit, by the index of its first part. Only a rename has several: one for each file."""
     edits: dict[object, list[int]] = {}
     for at, part in enumerate(parts):
-        edits.setdefault((part.rename.old, part.rename.new) if part.rename else at, []).append(at)
+        key = (part.rename.old, part.rename.new) if part.rename else at
+        edits.setdefault(key, []).append(at)
     return {group[0]: frozenset(group) for group in edits.values()}
 
 
@@ -148,17 +173,22 @@ def joined_edits(
         return sorted(edits.keys() - {at}, key=lambda other: abs(other - at))
 
     joined = dict(edits)
-    found = solved({at: smallest(nearest_first(at), always=frozenset([at])) for at in failing}, runs)
-    for at in sorted(failing, key=lambda at: -len(parts[at].before + parts[at].after)):
+    searches = {at: smallest(nearest_first(at), always=frozenset([at])) for at in failing}
+    found = solved(searches, runs)
+    longest_first = sorted(failing, key=lambda at: -len(parts[at].before + parts[at].after))
+    for at in longest_first:
         group = found[at]
         if not group or at not in joined:
             continue
         joined[at] = frozenset().union(*(edits[other] for other in group))
         # Several uses of one new name stay edits of their own as well, since each can be undone alone.
         for other in group - {at}:
-            if found.get(other) == group or (other not in found and len(group) == 2):
+            needs_same_edits = found.get(other) == group
+            is_only_use = other not in found and len(group) == 2
+            if needs_same_edits or is_only_use:
                 joined.pop(other, None)
-    return joined, {at for at in failing if found[at] is None}
+    stuck = {at for at in failing if found[at] is None}
+    return joined, stuck
 
 
 def undone_files(then: FileContents, now: Mapping[str, bytes], parts: Collection[EditPart]) -> FileContents:

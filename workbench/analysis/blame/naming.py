@@ -17,24 +17,32 @@ from workbench.analysis.rules.model import Needle, Rule
 from workbench.analysis.syntax.nodes import Node, SyntaxTree
 from workbench.analysis.syntax.series import Series, TextSpan
 
-_SHORT_PATTERN, _MOST_WORDS = 20, 3
+_SHORT_PATTERN = 20
+_MOST_WORDS = 3
 _EITHER_CASE = re.compile(r"(?i)(?:\[|\((?:\?:)?)([a-z])\|?\1[])]")
 """A letter such as `[Bb]` or `(?:B|b)`."""
 _MOST_APART = 20
 """If more members than this have moved, or more comments have changed, they are one edit."""
+_ALL_MOVES = object()
+_ALL_COMMENTS = object()
+"""The keys under which the changes of those two edits are gathered."""
 
 
 class RuleIndex:
     """The rules of one version of a file, by their place in its text."""
 
     def __init__(self, tree: SyntaxTree, rules: Sequence[Rule]) -> None:
-        self.tree, self.rules = tree, rules
+        self.tree = tree
+        self.rules = rules
         self._starts = [rule.span[0] for rule in rules]
         self._rules_of_label = Counter(rule.label for rule in rules)
 
     @cached_property
     def _docstrings(self) -> set[TextSpan]:
-        blocks = [node for node in self.tree.root.walk() if node.kind == "block"] if self.tree.false else []
+        is_program = bool(self.tree.false)
+        if not is_program:
+            return set()
+        blocks = [node for node in self.tree.root.walk() if node.kind == "block"]
         return {statement.span for block in blocks for statement in block.children if statement.kind == "string"}
 
     def is_comment(self, node: Node | None) -> bool:
@@ -46,12 +54,17 @@ class RuleIndex:
 
     def at(self, span: TextSpan) -> Rule | None:
         index = bisect_right(self._starts, span[0]) - 1
-        return self.rules[index] if index >= 0 and span[1] <= self.rules[index].span[1] else None
+        if index < 0:
+            return None
+        rule = self.rules[index]
+        return rule if span[1] <= rule.span[1] else None
 
     def inside(self, node: Node | None) -> Sequence[Rule]:
         if node is None:
             return ()
-        return self.rules[bisect_left(self._starts, node.span[0]) : bisect_left(self._starts, node.span[1])]
+        first = bisect_left(self._starts, node.span[0])
+        end = bisect_left(self._starts, node.span[1])
+        return self.rules[first:end]
 
     def is_whole(self, rule: Rule, node: Node) -> bool:
         """Whether the node is all of the rule. A rule's span also holds the dash of a YAML item."""
@@ -65,9 +78,12 @@ class RuleIndex:
 
     def name(self, rule: Rule) -> str:
         """A pattern is hard to read. It goes by its label if no other rule has that label, or else by its words."""
-        if rule.name or rule.kind != "pattern":
-            return rule.name or rule.text
-        if rule.label and rule.slot and rule.slot.label and self._rules_of_label[rule.label] == 1:
+        if rule.name:
+            return rule.name
+        if rule.kind != "pattern":
+            return rule.text
+        states_its_label = rule.slot and rule.slot.label
+        if rule.label and states_its_label and self._rules_of_label[rule.label] == 1:
             return rule.label
         if len(rule.text) <= _SHORT_PATTERN:
             return rule.text
@@ -97,29 +113,33 @@ class RuleIndex:
 
 class Namer:
     def __init__(self, file: str, old: RuleIndex, new: RuleIndex) -> None:
-        self.file, self.old, self.new = file, old, new
+        self.file = file
+        self.old = old
+        self.new = new
         self._line_ends = [end.start() for end in re.finditer("\n", new.tree.text)]
 
     def line(self, at: int) -> int:
         return bisect_left(self._line_ends, at) + 1
 
     def edits(self, changes: Sequence[Change]) -> list[EditPart]:
-        groups: dict[object, list[Change]] = defaultdict(list)
         moves = sum(change.kind == "moved" for change in changes)
         comments = sum(map(self._is_layout, changes))
+        groups: dict[object, list[Change]] = defaultdict(list)
         for change in changes:
+            key: object
             if self._is_layout(change):
-                groups["layout" if comments > _MOST_APART else change].append(change)
+                key = _ALL_COMMENTS if comments > _MOST_APART else change
             elif change.kind == "moved" and moves > _MOST_APART:
-                groups["order"].append(change)
+                key = _ALL_MOVES
             else:
-                groups[self._record_changed(change) or change].append(change)
+                key = self._record_changed(change) or change
+            groups[key].append(change)
+
         found = []
         for key, group in groups.items():
-            if key == "order":
-                found.append(
-                    EditPart(self.file, self.line(group[0].at), Wording("reordered", more=moves), tuple(group))
-                )
+            if key is _ALL_MOVES:
+                wording = Wording("reordered", more=moves)
+                found.append(EditPart(self.file, self.line(group[0].at), wording, tuple(group)))
             elif len(group) == 1:
                 found += [self._edit([change]) for change in self._by_rule(group[0])]
             else:
@@ -131,17 +151,17 @@ class Namer:
         if self.old.is_comment(change.was) and self.new.is_comment(change.now):
             return True
         is_text = not self.new.tree.false and self.new.tree.root.kind == "lines"
-        return (
-            is_text
-            and change.kind != "moved"
-            and self.old.text(change.was).split() == self.new.text(change.now).split()
-        )
+        if not is_text or change.kind == "moved":
+            return False
+        return self.old.text(change.was).split() == self.new.text(change.now).split()
 
     def _enclosing(self, change: Change) -> Rule | None:
         """The rule of the new file that a change lies inside, unless the change adds or removes that whole rule."""
         if change.now:
             rule = self.new.around(change.now)
-            return None if rule and change.kind != "changed" and self.new.is_whole(rule, change.now) else rule
+            if rule and change.kind != "changed" and self.new.is_whole(rule, change.now):
+                return None
+            return rule
         old = self.old.around(change.was)
         if old is None or (change.was and self.old.is_whole(old, change.was)):
             return None
@@ -152,11 +172,13 @@ class Namer:
         rule = self._enclosing(change)
         if rule is None or rule.never:
             return None
+        if change.kind == "changed":
+            return rule
         node = change.now or change.was
         is_piece = node is not None and node.whole is not None
         lists = [test for test in rule.tests if is_piece or test.kind != "string"]
         in_test = any(test.span[0] <= change.at < test.span[1] for test in lists)
-        return None if in_test and change.kind != "changed" else rule
+        return None if in_test else rule
 
     def _by_rule(self, change: Change) -> list[Change]:
         """A new entry or branch with several phrases is one edit for each. A new variable is one edit with its use."""
@@ -172,21 +194,24 @@ class Namer:
         if len(rules) < 2:
             return [change]
         entry = Entry(step, len(rules))
-        return [
-            replace(
-                change, now=self.new.node_of(rule), at=rule.span[0], steps=(Drop(rule.series, rule.index),), entry=entry
-            )
-            for rule in rules
-        ]
+        changes = []
+        for rule in rules:
+            drop = Drop(rule.series, rule.index)
+            node = self.new.node_of(rule)
+            changes.append(replace(change, now=node, at=rule.span[0], steps=(drop,), entry=entry))
+        return changes
 
     def _edit(self, changes: list[Change]) -> EditPart:
         first = changes[0]
         rule = self._enclosing(first)
         wording = self._part_wording(first, rule) if rule else self._whole_wording(first)
-        sources = [(self.old, change.was) for change in changes], [(self.new, change.now) for change in changes]
-        before, after = ("\n".join(index.tree.source(node) for index, node in side if node) for side in sources)
-        contexts = [node.whole_string.value for side in sources for _, node in side if node and node.whole]
-        contexts += [it.text for it in self._rules(first)[:2]]
+        old_nodes = [change.was for change in changes if change.was]
+        new_nodes = [change.now for change in changes if change.now]
+        before = "\n".join(self.old.tree.source(node) for node in old_nodes)
+        after = "\n".join(self.new.tree.source(node) for node in new_nodes)
+        contexts = [node.whole_string.value for node in old_nodes + new_nodes if node.whole]
+        contexts += [concerned.text for concerned in self._rules(first)[:2]]
+        needles = [needle for change in changes for needle in self._needles(change)]
         return EditPart(
             file=self.file,
             line=self.line(first.at),
@@ -195,38 +220,49 @@ class Namer:
             before=before,
             after=after,
             contexts=tuple(dict.fromkeys(contexts)),
-            needles=tuple(dict.fromkeys(needle for change in changes for needle in self._needles(change))),
+            needles=tuple(dict.fromkeys(needles)),
             is_layout=self._is_layout(first),
         )
 
     def _part_wording(self, change: Change, rule: Rule) -> Wording:
-        removed, added = self.old.text(change.was), self.new.text(change.now)
+        removed = self.old.text(change.was)
+        added = self.new.text(change.now)
         name = self.new.name(rule)
-        # A change to all of a rule's text names the rule by itself.
-        return Wording(change.kind, removed, added, subject="" if name == added.strip() else name)
+        if name == added.strip():
+            # A change to all of a rule's text names the rule by itself.
+            return Wording(change.kind, removed, added)
+        return Wording(change.kind, removed, added, subject=name)
 
     def _whole_wording(self, change: Change) -> Wording:
         """For a whole rule, or for something that is no rule and lies in none."""
-        index, node = (self.new, change.now) if change.now else (self.old, change.was)
-        assert node
-        removed, added = self.old.text(change.was), self.new.text(change.now)
+        removed = self.old.text(change.was)
+        added = self.new.text(change.now)
         if change.kind == "changed":
             return Wording("changed", removed, added, subject=change.place.key)
-        rule = index.around(node) or next(iter(index.inside(node)), None)
-        if rule is None or node.is_scalar or node.is_definition or len(index.inside(node)) > 1:
+        index = self.new if change.now else self.old
+        node = change.now or change.was
+        assert node
+        rules_inside = index.inside(node)
+        rule = index.around(node) or next(iter(rules_inside), None)
+        if rule is None or node.is_scalar or node.is_definition or len(rules_inside) > 1:
             return Wording(change.kind, removed, added)
         name = index.name(rule)
-        gives = _what_it_gives(node, name)
-        earlier = index.twin(rule) if change.kind == "added" else None
-        return Wording(change.kind, removed, added, rule=name, gives=gives, twin_line=earlier.line if earlier else 0)
+        twin = index.twin(rule) if change.kind == "added" else None
+        twin_line = twin.line if twin else 0
+        return Wording(change.kind, removed, added, rule=name, gives=_what_it_gives(node, name), twin_line=twin_line)
 
     def _rules(self, change: Change) -> list[Rule]:
         found: list[Rule] = []
         for index, node in ((self.new, change.now), (self.old, change.was)):
             around = index.around(node)
-            found += [around] if around else index.inside(node)
+            if around:
+                found.append(around)
+            else:
+                found += index.inside(node)
         enclosing = self._enclosing(change)
-        return [*found, enclosing] if enclosing else found
+        if enclosing:
+            found.append(enclosing)
+        return found
 
     def _needles(self, change: Change) -> Iterator[Needle]:
         """What an input probably holds if the change matters to it."""
@@ -243,5 +279,11 @@ def _what_it_gives(member: Node, name: str) -> str:
     """The weight or label beside a rule's text, in a row, an entry or a tuple."""
     if member.kind not in ("row", "pair", "list"):
         return ""
-    others = [cell.value.strip() for cell in member.children if cell.is_scalar and cell.value.strip() not in ("", name)]
-    return others[0] if others and member.children[0].value.strip() == name else ""
+    starts_with_rule = member.children and member.children[0].value.strip() == name
+    if not starts_with_rule:
+        return ""
+    for cell in member.children:
+        text = cell.value.strip()
+        if cell.is_scalar and text not in ("", name):
+            return text
+    return ""

@@ -14,7 +14,9 @@ from workbench.analysis.blame.renames import Rename
 from workbench.analysis.rules.model import Needle
 from workbench.base.words import one_line
 
-_NAME_CHARACTERS, _SHORT, _LONGEST = 40, 30, 200
+_NAME_CHARACTERS = 40
+_SHORT = 30
+_LONGEST = 200
 _WHOLE_FILE = {"new file": "+ new file", "removed file": "− removed file", "changed file": "changed file"}
 
 
@@ -81,13 +83,28 @@ def _difference(old: str, new: str) -> tuple[str, str]:
         return repr(old[-_SHORT:]), repr(new[-_SHORT:])
     if max(len(old), len(new)) <= _SHORT and "\n" not in old + new:
         return _short(old), _short(new)
-    olds, news = (re.findall(r"\w+|\s+|\\.|.", text, re.DOTALL) for text in (old, new))
-    start = distance.Prefix.similarity(olds, news)
-    end = distance.Postfix.similarity(olds[start:], news[start:])
-    start, end = max(0, start - 3), max(0, end - 2)
-    head, tail = "…" * bool(start), "…" * bool(end)
-    was, now = (one_line(head + "".join(it[start : len(it) - end]) + tail, _LONGEST) for it in (olds, news))
-    return was or "(blank)", now or "(blank)"
+    olds = _tokens(old)
+    news = _tokens(new)
+    same_at_start = distance.Prefix.similarity(olds, news)
+    same_at_end = distance.Postfix.similarity(olds[same_at_start:], news[same_at_start:])
+    cut_start = max(0, same_at_start - 3)
+    cut_end = max(0, same_at_end - 2)
+    return _excerpt(olds, cut_start, cut_end), _excerpt(news, cut_start, cut_end)
+
+
+def _tokens(text: str) -> list[str]:
+    """Words, runs of white space, escapes and single signs."""
+    return re.findall(r"\w+|\s+|\\.|.", text, re.DOTALL)
+
+
+def _excerpt(tokens: list[str], cut_start: int, cut_end: int) -> str:
+    """The text without so many tokens at its start and at its end."""
+    text = "".join(tokens[cut_start : len(tokens) - cut_end])
+    if cut_start:
+        text = "…" + text
+    if cut_end:
+        text += "…"
+    return one_line(text, _LONGEST) or "(blank)"
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,26 +50,38 @@ def candidates(old: SyntaxTree, new: SyntaxTree, changes: Sequence[Change]) -> I
     seen: set[tuple[str, str, frozenset[str]]] = set()
     defined: set[str] | None = None
     for change in changes:
-        was, now = change.was, change.now
-        if not was or not now or was.kind != now.kind or was.kind not in ("name", "string") or now.whole:
+        was = change.was
+        now = change.now
+        if not was or not now or not _may_be_rename(was, now):
             continue
         scopes = [(old.root, new.root)]
-        if was.kind == "string" and len(was.value.split()) > _LONGEST_LABEL:
-            continue
         if change.place.function and was.kind == "name" and _is_only_one(change.place.function, old, new):
             scopes.append(change.place.function)
         for before, after in scopes:
-            if leaves(after)[was.kind, was.value] or leaves(before)[now.kind, now.value]:
-                continue
+            if leaves(after)[was.kind, was.value]:
+                continue  # The old name is still in use.
+            if leaves(before)[now.kind, now.value]:
+                continue  # The new name was in use already.
             function = frozenset() if before is old.root else frozenset((before.first_name, after.first_name))
             rename = Rename(was.kind, was.value, now.value, function)
             # Two old names that became one new name were merged, and cannot be told apart again.
-            if seen.isdisjoint([(rename.kind, name, function) for name in (rename.old, rename.new)]):
-                seen.update((rename.kind, name, function) for name in (rename.old, rename.new))
-                defined = set(_defined_names(new.root)) if defined is None else defined
+            names = [(rename.kind, name, function) for name in (rename.old, rename.new)]
+            if seen.isdisjoint(names):
+                seen.update(names)
+                if defined is None:
+                    defined = set(_defined_names(new.root))
                 is_defined = now.kind == "string" or now.value in defined
                 yield Candidate(rename, leaves(after)[now.kind, now.value], is_defined, change.at)
             break
+
+
+def _may_be_rename(was: Node, now: Node) -> bool:
+    """Whether one name, or one whole short string, has replaced another."""
+    if was.kind != now.kind or now.whole:
+        return False
+    if was.kind == "string":
+        return len(was.value.split()) <= _LONGEST_LABEL
+    return was.kind == "name"
 
 
 def _is_only_one(function: tuple[Node, Node], old: SyntaxTree, new: SyntaxTree) -> bool:

@@ -31,7 +31,8 @@ from workbench.systems.forks import ForkPool
 from workbench.systems.source import Cancelled, Job
 
 _MOST_EDITS = 20_000
-TRIAL_CASES, PAID_TRIAL_CASES = 20, 3
+TRIAL_CASES = 20
+PAID_TRIAL_CASES = 3
 """Each variant also runs this many other cases, to check that the candidate still works with the edit undone."""
 _MOST_FOR_PASS = 30
 """Edits that broke no known case are searched for a set that passes only if there are at most this many edits."""
@@ -78,7 +79,9 @@ class _Search:
     """Here an edit is the index of its main part in `parts`, and a case is its row number."""
 
     def __init__(self, variants: Variants, since: EarlierVersion, job: Job) -> None:
-        self.variants, self.since, self.job = variants, since, job
+        self.variants = variants
+        self.since = since
+        self.job = job
         run = variants.original
         self.gate = run.result.gate
         self.labels = tuple(run.plan.classes.labels)
@@ -117,16 +120,21 @@ class _Search:
 
     def _choose_cases(self) -> list[int]:
         """Notes which cases have flipped. Returns a few cases that show whether a variant works at all."""
-        trials, then = self.trials, self._then()
+        trials = self.trials
+        then = self._then()
         if then["unrun"].all() and self.gate.cases["unrun"].all():
             raise InputError("The candidate answers no case, with or without its edits. `workbench gate` says why.")
         # The other holdout cases are left out from the start, so no figure can tell what an edit does to them.
-        studied = self.variants.readable if self.countable is None else self.variants.readable | self.countable
-        flipped = (flips(self.gate.cases, then).is_in(["broken", "fixed"]) & studied).arg_true().to_list()
+        studied = self.variants.readable
+        if self.countable is not None:
+            studied = studied | self.countable
+        has_flipped = flips(self.gate.cases, then).is_in(["broken", "fixed"])
+        flipped = (has_flipped & studied).arg_true().to_list()
         trials.answered = trials.answered & ~then["unrun"]
         size = PAID_TRIAL_CASES if self.is_paid else TRIAL_CASES
         answered = trials.answered.arg_true()
-        sample: list[int] = answered.gather_every(len(answered) // size or 1).head(size).to_list()
+        stride = max(1, len(answered) // size)
+        sample: list[int] = answered.gather_every(stride).head(size).to_list()
         trials.flipped = set(flipped)
         return sample
 
@@ -136,20 +144,28 @@ class _Search:
         [same] = trials.run([((), rows)])
         by_themselves = trials.changed(same)
         self.varies = bool(by_themselves)
-        for repeat in trials.run([((), sorted(trials.flipped))] * (REPEATS if self.varies else 0)):
-            by_themselves |= trials.changed(repeat)
+        if self.varies:
+            nothing_undone = ((), sorted(trials.flipped))
+            for repeat in trials.run([nothing_undone] * REPEATS):
+                by_themselves |= trials.changed(repeat)
         self.unsteady = sorted(by_themselves & trials.flipped)
         trials.flipped -= by_themselves
 
     def _guess_touched(self) -> dict[int, list[int]]:
         """An edit that lies in no rule may act on any case."""
-        rows, cases = sorted(self.trials.flipped), self.variants.cases
+        rows = sorted(self.trials.flipped)
+        cases = self.variants.cases
         texts = searchable(cases.inputs.gather(rows), cases.structured)
         matches = occurrences(self.parts, pl.DataFrame({"case": pl.Series(rows, dtype=pl.UInt32), "text": texts}))
-        return {at: matches[self.parts[at]] if self.parts[at].needles else rows for at in self.trials.edits}
+        touched = {}
+        for at in self.trials.edits:
+            part = self.parts[at]
+            touched[at] = matches[part] if part.needles else rows
+        return touched
 
     def undo_each(self) -> None:
-        trials, sample = self.trials, self._choose_cases()
+        trials = self.trials
+        sample = self._choose_cases()
         rows = sorted({*trials.flipped, *sample})
         self.touched = self._guess_touched()
         findings = self._measure(rows)
@@ -203,7 +219,11 @@ class _Search:
         return sorted((at for at in broke if broke[at]), key=lambda at: -broke[at])
 
     def _jointly_guilty(self) -> set[int]:
-        return {at for row, chosen in self.together.items() if chosen and not self.trials.passes[row] for at in chosen}
+        guilty: set[int] = set()
+        for row, chosen in self.together.items():
+            if chosen and not self.trials.passes[row]:
+                guilty |= chosen
+        return guilty
 
     def judge_undone(self) -> None:
         if self.gate.verdict == "pass":
@@ -225,7 +245,9 @@ class _Search:
 
     def find_pass(self) -> None:
         """If undoing no one edit makes the gate pass, finds several that do."""
-        if self.gate.verdict == "pass" or "pass" in self.verdicts.values() or self.varies or self.is_paid:
+        if self.gate.verdict == "pass" or "pass" in self.verdicts.values():
+            return
+        if self.varies or self.is_paid:
             return
         guilty = list(dict.fromkeys([*self._guilty(), *sorted(self._jointly_guilty())]))
         if len(guilty) > 1:
@@ -239,26 +261,17 @@ class _Search:
         self.commits = commits_of(self.parts, self.since, self.variants, self.labels, self.job)
 
     def found(self, unfinished: str = "") -> UndoableBlame:
-        ids, passes, readable = self.variants.cases.ids, self.trials.passes, self.variants.readable
-        in_sets = {at for chosen in self.together.values() if chosen for at in chosen}.union(self.for_pass)
-        edits = {
-            at: self._edit(at)
-            for at in self.trials.edits
-            if not self.parts[at].is_layout or self.back.get(at) or at in in_sets
-        }
-        jointly = self._jointly_guilty()
-        order = sorted(edits, key=lambda at: (-edits[at].flips.broke, at not in jointly, -edits[at].flips.fixed, at))
+        ids = self.variants.cases.ids
+        edits = {at: self._edit(at) for at in self._listed_edits()}
+        order = self._worst_first(edits)
         place_of = {at: place for place, at in enumerate(order)}
-        groups: dict[tuple[bool, EditSet], list[int]] = {}
-        for row, chosen in sorted(self.together.items()):
-            if chosen:
-                groups.setdefault((not passes[row], chosen), []).append(row)
-        together = [
-            Together([ids[row] for row in rows], sorted(place_of[at] for at in chosen), broke)
-            for (broke, chosen), rows in groups.items()
-        ]
+        groups = self._cases_by_set()
+        together = []
+        for (broke, chosen), rows in groups.items():
+            places = sorted(place_of[at] for at in chosen)
+            together.append(Together([ids[row] for row in rows], places, broke))
         unexplained = sorted(row for row, chosen in self.together.items() if not chosen)
-        varying = [row for row in self.unsteady if readable[row]]
+        varying = [row for row in self.unsteady if self.variants.readable[row]]
         found = Blame(
             since=self.since.name,
             edits=[edits[at] for at in order],
@@ -280,12 +293,42 @@ class _Search:
 
         return UndoableBlame(found, undo)
 
+    def _listed_edits(self) -> list[int]:
+        """A change to comments or white space is listed only if it has an effect, alone or with others."""
+        with_effect = {at for at, rows in self.back.items() if rows}
+        with_effect.update(self.for_pass)
+        for chosen in self.together.values():
+            with_effect.update(chosen or ())
+        return [at for at in self.trials.edits if at in with_effect or not self.parts[at].is_layout]
+
+    def _worst_first(self, edits: dict[int, BlamedEdit]) -> list[int]:
+        jointly_guilty = self._jointly_guilty()
+
+        def rank(at: int) -> tuple[int, bool, int, int]:
+            counts = edits[at].flips
+            return -counts.broke, at not in jointly_guilty, -counts.fixed, at
+
+        return sorted(edits, key=rank)
+
+    def _cases_by_set(self) -> dict[tuple[bool, EditSet], list[int]]:
+        """The cases that flip back only with several edits undone, by whether they broke and by those edits."""
+        groups: dict[tuple[bool, EditSet], list[int]] = {}
+        for row, chosen in sorted(self.together.items()):
+            if chosen:
+                broke = not self.trials.passes[row]
+                groups.setdefault((broke, chosen), []).append(row)
+        return groups
+
     def _examples(self, lists: list[list[int]]) -> dict[str, str]:
         """The input of the first readable case that is broken, and of the first that is fixed, in each list."""
-        cases, passes, readable = self.variants.original.result.cases, self.trials.passes, self.variants.readable
+        cases = self.variants.original.result.cases
         firsts: set[int] = set()
         for rows in lists:
-            firsts.update({passes[row]: row for row in reversed(rows) if readable[row]}.values())
+            first_by_outcome: dict[bool, int] = {}
+            for row in rows:
+                if self.variants.readable[row]:
+                    first_by_outcome.setdefault(self.trials.passes[row], row)
+            firsts.update(first_by_outcome.values())
         chosen = sorted(firsts)
         texts = searchable(cases.inputs.gather(chosen), cases.structured).str.replace_all("\n", " · ")
         return {
@@ -293,8 +336,12 @@ class _Search:
         }
 
     def _edit(self, at: int) -> BlamedEdit:
-        part, back = self.parts[at], pl.Series(self.back.get(at, ()), dtype=pl.UInt32)
-        ids, fixed, readable = self.variants.cases.ids[back], self.trials.passes[back], self.variants.readable[back]
+        part = self.parts[at]
+        back = pl.Series(self.back.get(at, ()), dtype=pl.UInt32)
+        ids = self.variants.cases.ids[back]
+        fixed = self.trials.passes[back]
+        readable = self.variants.readable[back]
+        broke_on_holdout = None if self.countable is None else int((~readable).sum())
         before, after = self.shown.before_and_after(part)
         return BlamedEdit(
             file=part.file,
@@ -305,7 +352,7 @@ class _Search:
             commit=self.commits.get(part),
             broke=ids.filter(readable & ~fixed).to_list(),
             fixed=ids.filter(readable & fixed).to_list(),
-            holdout=HoldoutCount(None if self.countable is None else int((~readable).sum())),
+            holdout=HoldoutCount(broke_on_holdout),
             verdict_if_undone=self.verdicts.get(at),
             undoable=at not in self.stuck,
             whole_file=not (part.changes or part.rename),

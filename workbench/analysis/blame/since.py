@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from pathlib import Path, PurePath
 
 from msgspec import Struct
@@ -34,23 +35,38 @@ class EarlierVersion(Struct, frozen=True):
 
 def earlier_version(variants: Variants, given: str | None = None) -> EarlierVersion:
     """`given` names a git ref or a save. By default it is the baseline, or else the oldest save."""
-    run, history = variants.original, History(variants.suite)
+    history = History(variants.suite)
     if not variants.files:
         raise InputError("The candidate reads no file of the working tree, so it has no edits to blame.")
-    now = run.answers["candidate"].identity.files
     if given:
-        if save := history.source_named(given, now=now):
-            return EarlierVersion(save[0], dict(save[1]))
+        digests_now = variants.original.answers["candidate"].identity.files
+        save = history.source_named(given, now=digests_now)
+        if save:
+            title, files = save
+            return EarlierVersion(title, dict(files))
         return _at_commit(variants, given, repo.resolve(variants.suite.root, given))
-    if (baseline := run.answers.get("baseline")) and baseline.live:
-        table, commit_then = variants.suite.spec.baseline, baseline.identity.commit
-        if commit_then and table and table.git:
-            return EarlierVersion(table.git, _committed(variants, commit_then), is_baseline=True, commit=commit_then)
-        if files := _of_other_system(variants, baseline.identity.files):
-            return EarlierVersion(baseline.identity.name, files, is_baseline=True)
-    if saves := history.saves():
+    baseline = _of_baseline(variants)
+    if baseline:
+        return baseline
+    saves = history.saves()
+    if saves:
         return earlier_version(variants, f"save:{saves[0].number}")
     raise InputError(NOTHING_EARLIER)
+
+
+def _of_baseline(variants: Variants) -> EarlierVersion | None:
+    """None unless the baseline is a commit, or is run from files that are like the candidate's."""
+    baseline = variants.original.answers.get("baseline")
+    if not baseline or not baseline.live:
+        return None
+    settings = variants.suite.spec.baseline
+    commit = baseline.identity.commit
+    if commit and settings and settings.git:
+        return EarlierVersion(settings.git, _committed(variants, commit), is_baseline=True, commit=commit)
+    files = _of_other_system(variants, baseline.identity.files)
+    if not files:
+        return None
+    return EarlierVersion(baseline.identity.name, files, is_baseline=True)
 
 
 def _at_commit(variants: Variants, name: str, commit: str) -> EarlierVersion:
@@ -62,28 +78,45 @@ def _at_commit(variants: Variants, name: str, commit: str) -> EarlierVersion:
 
 def _committed(variants: Variants, commit: str) -> FileContents:
     """Files that git ignores have no earlier version, and count as unchanged."""
-    root, home = variants.suite.root, variants.home
+    root = variants.suite.root
+    home = variants.home
     names = {(root / name).resolve(): name for name in variants.files}
-    listed = repo.git(home, "diff-index", "-M", "--name-status", "-z", commit) or ""
     untracked = repo.git(root, "--literal-pathspecs", "ls-files", "-oz", "--exclude-standard", "--", *variants.files)
-    files: FileContents = dict.fromkeys(name for name in (untracked or "").split("\0") if name in variants.files)
-    renamed, removed = {}, {}
-    fields = iter(listed.split("\0"))
-    for status in filter(None, fields):
-        then = next(fields)
-        path = home / (next(fields) if status[0] == "R" else then)
+    new_files = [name for name in (untracked or "").split("\0") if name in variants.files]
+    files: FileContents = dict.fromkeys(new_files)
+    renamed = {}
+    removed = {}
+    for status, old_path, new_path in _changed_since(home, commit):
+        path = home / new_path
         if status == "D":
-            removed[variants.suite.shown(path)] = then
-        elif name := names.get(path.resolve()):
-            files[name] = repo.blob(home, commit, then)
-            renamed[variants.suite.shown(home / then)] = name
+            removed[variants.suite.shown(path)] = old_path
+            continue
+        name = names.get(path.resolve())
+        if name:
+            files[name] = repo.blob(home, commit, old_path)
+            renamed[variants.suite.shown(home / old_path)] = name
     files |= _in_submodules(variants, commit, names)
     # A removed file is put back only if the old source mentions its name.
-    texts = b"\n".join(filter(None, files.values()))
-    for name, then in removed.items():
-        if re.search(rb"\b%s\b" % re.escape(PurePath(name).stem.encode(errors="replace")), texts):
-            files[name] = repo.blob(home, commit, then)
+    old_source = b"\n".join(filter(None, files.values()))
+    for name, old_path in removed.items():
+        stem = PurePath(name).stem.encode(errors="replace")
+        if re.search(_whole_word(stem), old_source):
+            files[name] = repo.blob(home, commit, old_path)
     return _under_new_names(files, renamed)
+
+
+def _changed_since(home: Path, commit: str) -> Iterator[tuple[str, str, str]]:
+    """Git's status of each changed file, its path then, and its path now. The paths differ only for a rename."""
+    listing = repo.git(home, "diff-index", "-M", "--name-status", "-z", commit) or ""
+    fields = iter(listing.split("\0"))
+    for status in filter(None, fields):
+        old_path = next(fields)
+        new_path = next(fields) if status.startswith("R") else old_path
+        yield status, old_path, new_path
+
+
+def _whole_word(word: bytes) -> bytes:
+    return rb"\b%s\b" % re.escape(word)
 
 
 def _in_submodules(variants: Variants, commit: str, names: dict[Path, str]) -> FileContents:
@@ -102,20 +135,39 @@ def _in_submodules(variants: Variants, commit: str, names: dict[Path, str]) -> F
 
 def _of_other_system(variants: Variants, theirs: dict[str, str]) -> FileContents:
     """Pairs each file that only the candidate reads with the most similar one that only the baseline reads."""
-    root, spec = variants.suite.root, variants.suite.spec
+    root = variants.suite.root
+    spec = variants.suite.spec
     new = {name: data for name, data in variants.files.items() if name not in theirs}
-    old = {name: read_bytes(root / name, name) for name in theirs if name not in variants.files and _fits(root / name)}
-    pairs = [(was, now) for was in old for now in new if PurePath(was).suffix == PurePath(now).suffix]
-    renamed: dict[str, str] = {}
-    for was, now in sorted(pairs, key=lambda pair: -fuzz.ratio(old[pair[0]][:20_000], new[pair[1]][:20_000])):
-        if was not in renamed and now not in renamed.values():
-            renamed[was] = now
+    old = {}
+    for name in theirs:
+        if name not in variants.files and _fits(root / name):
+            old[name] = read_bytes(root / name, name)
+    renamed = _paired_by_likeness(old, new)
     files = _under_new_names({now: old[was] for was, now in renamed.items()}, renamed)
+
+    # The suite calls the candidate's function by name, so the baseline's function must take that name.
     assert spec.baseline
-    (_, _, was), (target, _, now) = ((it.python or "").partition(":") for it in (spec.baseline, spec.candidate))
-    if was and now and (text := files.get(target)):
-        files[target] = re.sub(rb"\b%s\b" % re.escape(was.encode()), lambda _: now.encode(), text)
+    _, _, old_function = (spec.baseline.python or "").partition(":")
+    file, _, new_function = (spec.candidate.python or "").partition(":")
+    text = files.get(file)
+    if old_function and new_function and text:
+        files[file] = re.sub(_whole_word(old_function.encode()), lambda _: new_function.encode(), text)
     return files
+
+
+def _paired_by_likeness(old: dict[str, bytes], new: dict[str, bytes]) -> dict[str, str]:
+    """Maps old file names to new ones of the same format. The most similar files are paired first."""
+
+    def likeness(pair: tuple[str, str]) -> float:
+        was, now = pair
+        return fuzz.ratio(old[was][:20_000], new[now][:20_000])
+
+    pairs = [(was, now) for was in old for now in new if PurePath(was).suffix == PurePath(now).suffix]
+    paired: dict[str, str] = {}
+    for was, now in sorted(pairs, key=likeness, reverse=True):
+        if was not in paired and now not in paired.values():
+            paired[was] = now
+    return paired
 
 
 def _fits(path: Path) -> bool:

@@ -21,16 +21,20 @@ def smallest(*starts: Sequence[int], always: EditSet = frozenset()) -> Search:
             break
     else:
         return None
-    needed, rest = always, list(start)
+    needed = always
+    rest = list(start)
     while rest and not (yield needed):
-        fails, holds = 0, len(rest)
+        # Halving finds the shortest start of `rest` that has the effect. The last edit of that start is needed.
+        fails = 0
+        holds = len(rest)
         while holds - fails > 1:
             middle = (fails + holds) // 2
             if (yield needed.union(rest[:middle])):
                 holds = middle
             else:
                 fails = middle
-        needed, rest = needed | {rest[holds - 1]}, rest[: holds - 1]
+        needed |= {rest[holds - 1]}
+        rest = rest[: holds - 1]
     # One edit may undo the effect of another, so what was needed early may no longer be.
     for edit in sorted(needed - always):
         if (yield needed - {edit}):
@@ -67,5 +71,9 @@ def smaller_sets(found: Mapping[int, EditSet | None], edits: Sequence[int], test
             break
         sets = [frozenset(chosen) for chosen in combinations(edits, size)]
         answers = test(dict.fromkeys(sets, keys))
-        better |= {key: chosen for chosen in reversed(sets) for key in keys if answers[chosen, key]}
+        # The sets are taken last to first, so each key ends with the first set that has the effect.
+        for chosen in reversed(sets):
+            for key in keys:
+                if answers[chosen, key]:
+                    better[key] = chosen
     return better

@@ -48,7 +48,8 @@ class _Differ:
     """In each method, `was` is a node of the old tree and `now` is one of the new."""
 
     def __init__(self, old: SyntaxTree, new: SyntaxTree) -> None:
-        self.old, self.new = old, new
+        self.old = old
+        self.new = new
 
     def compare(self, was: Node, now: Node, place: Place) -> Changes:
         if was.fingerprint == now.fingerprint:
@@ -74,22 +75,28 @@ class _Differ:
         text = self.old.text[span[0] : span[1]]
         if "\n" not in text or was.kind == "row":
             return text
-        return text.replace("\n" + _indentation(self.old.text, span[0]), "\n" + _indentation(self.new.text, at))
+        old_indentation = _indentation(self.old.text, span[0])
+        new_indentation = _indentation(self.new.text, at)
+        return text.replace("\n" + old_indentation, "\n" + new_indentation)
 
     def _inside(self, was: Node, now: Node, place: Place) -> Changes:
         if was.quoting and now.quoting:
-            return self._strings(was, now, place) if was.quoting.regex_flags == now.quoting.regex_flags else None
+            if was.quoting.regex_flags != now.quoting.regex_flags:
+                return None
+            return self._strings(was, now, place)
         if was.kind != now.kind or was.value != now.value:
             return self._operands(was, now, place)
         if was.series and now.series:
             return self._members(was, now, place)
         if not was.children or not now.children:
             return None
-        if was.kind == "pair" and was.value == "table" and was.children[0].value != now.children[0].value:
+        is_toml_table = was.kind == "pair" and was.value == "table"
+        if is_toml_table and was.children[0].value != now.children[0].value:
             return None
         if now.kind in ("pair", "assignment"):
             target = now.children[0]
-            place = place._replace(key=self.new.source(target) if target.children else target.value)
+            key = self.new.source(target) if target.children else target.value
+            place = place._replace(key=key)
         elif now.kind == "function":
             place = Place(now.first_name, place.function or (was, now))
         if len(was.children) != len(now.children):
@@ -99,7 +106,8 @@ class _Differ:
     def _operands(self, was: Node, now: Node, place: Place) -> Changes:
         """Compares `a` with `a or b`, either way round."""
         if now.kind in ("either", "both") and was.fingerprint in [child.fingerprint for child in now.children]:
-            return self._members(Node(now.kind, was.span, [was], series=Series([was.span], "")), now, place)
+            chain_of_one = Node(now.kind, was.span, [was], series=Series([was.span], ""))
+            return self._members(chain_of_one, now, place)
         if was.kind in ("either", "both"):
             others = [child for child in was.children if child.fingerprint != now.fingerprint]
             if len(others) == 1:
@@ -114,16 +122,20 @@ class _Differ:
             return None
         groups = [self.compare(was.children[old_at], now.children[new_at], place) for old_at, new_at in kept]
         last_old = last_new = -1
-        for old_at, new_at in [*kept, (len(was.children), len(now.children))]:
-            if (old_at, new_at) != (last_old + 1, last_new + 1):
+        past_the_end = (len(was.children), len(now.children))
+        for old_at, new_at in [*kept, past_the_end]:
+            follows_directly = old_at == last_old + 1 and new_at == last_new + 1
+            if not follows_directly:
                 gone, old_span = _between(was, last_old, old_at)
                 come, new_span = _between(now, last_new, new_at)
                 step = Splice(new_span, self.old.text[old_span[0] : old_span[1]])
                 at = come.span[0] if come else new_span[0]
                 if gone and come:
                     groups.append([Change("changed", gone, come, at, (step,), place)])
+                elif come:
+                    groups.append([Change("added", None, come, at, (step,), place)])
                 else:
-                    groups.append([Change("added" if come else "removed", gone, come, at, (step,), place)])
+                    groups.append([Change("removed", gone, None, at, (step,), place)])
             last_old, last_new = old_at, new_at
         return _all_of(groups)
 
@@ -140,11 +152,11 @@ class _Differ:
                 found = self._replaced(old, new, was.series.spans[old_at], now.series.spans[new_at], place)
             groups.append(found)
         paired = {new_at for _, new_at in alignment.kept} | set(alignment.moved.values())
-        added = [
-            Change("added", None, member, now.series.spans[at][0], (Drop(now.series, at),), place)
-            for at, member in enumerate(now.children)
-            if at not in paired
-        ]
+        added = []
+        for at, member in enumerate(now.children):
+            if at not in paired:
+                offset, _ = now.series.spans[at]
+                added.append(Change("added", None, member, offset, (Drop(now.series, at),), place))
         return _all_of([*groups, added, self._removed_and_moved(was, now, alignment, place)])
 
     def _removed_and_moved(self, was: Node, now: Node, alignment: Alignment, place: Place) -> Changes:
@@ -168,7 +180,8 @@ class _Differ:
             old = self._old_text(member, was.series.spans[at], now.children[neighbour], offset)
             if old is None or was.hangs != now.hangs:
                 return None
-            found.append(Change("removed", member, None, offset, (PutBack(now.series, before, at, old),), place))
+            put_back = PutBack(now.series, before, at, old)
+            found.append(Change("removed", member, None, offset, (put_back,), place))
         return found
 
     @cached_property
@@ -176,7 +189,8 @@ class _Differ:
         return Uses(self.new.root).separators if self.new.false else {}
 
     def _strings(self, was: Node, now: Node, place: Place) -> Changes:
-        parts = cut(was.value, now.value, at_spaces=self._separators.get(now.whole_string.span) == " ")
+        is_split_into_words = self._separators.get(now.whole_string.span) == " "
+        parts = cut(was.value, now.value, at_spaces=is_split_into_words)
         if parts is None:
             return None
         olds = pieces(self.old.text, was, parts.olds, parts.joiner or "")
@@ -197,5 +211,7 @@ def _between(parent: Node, left: int, right: int) -> tuple[Node | None, TextSpan
     start = children[left].span[1] if left >= 0 else children[0].span[0]
     end = children[right].span[0] if right < len(children) else children[-1].span[1]
     run = children[left + 1 : right]
-    node = Node("code", (run[0].span[0], run[-1].span[1]), run) if run else None
-    return node, (start, end)
+    if not run:
+        return None, (start, end)
+    span = run[0].span[0], run[-1].span[1]
+    return Node("code", span, run), (start, end)

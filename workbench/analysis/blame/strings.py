@@ -55,7 +55,8 @@ def _cut_at(separator: str, joiner: str, old: str, new: str) -> Cut:
 
 def _inside_common_ends(old: str, new: str) -> Cut | None:
     """Leaves out what both have around their list, such as the key in `key: a, b` or the brackets in `[a, b]`."""
-    head, tail = _HEAD.match(old), _TAIL.search(old)
+    head = _HEAD.match(old)
+    tail = _TAIL.search(old)
     start = head.end() if head and new.startswith(head[0]) else 0
     end = len(tail[0]) if tail and new.endswith(tail[0]) else 0
     if not (start or end) or start + end >= min(len(old), len(new)):
@@ -65,16 +66,28 @@ def _inside_common_ends(old: str, new: str) -> Cut | None:
 
 def _cut_pattern(old: str, new: str) -> Cut | None:
     """Cuts at the outermost alternatives, or else goes into the groups if all outside them is equal."""
-    was, now = regex_groups(old), regex_groups(new)
+    was = regex_groups(old)
+    now = regex_groups(new)
     if was is None or now is None:
         return None
     if len(was.alternatives) > 1 or len(now.alternatives) > 1:
         have_same_flags = old[: was.inside[0]] == new[: now.inside[0]]
-        return Cut(was.alternatives, now.alternatives, "|") if have_same_flags else None
-    olds, news = [group.inside for group in was.inner], [group.inside for group in now.inner]
-    return Cut(olds, news, None) if olds and _outside(old, olds) == _outside(new, news) else None
+        if not have_same_flags:
+            return None
+        return Cut(was.alternatives, now.alternatives, "|")
+    olds = [group.inside for group in was.inner]
+    news = [group.inside for group in now.inner]
+    if not olds or _outside(old, olds) != _outside(new, news):
+        return None
+    return Cut(olds, news, None)
 
 
 def _outside(value: str, parts: list[TextSpan]) -> list[str]:
-    edges = [0, *(edge for part in parts for edge in part), len(value)]
-    return [value[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    """The texts before, between and after some parts of a value."""
+    texts = []
+    at = 0
+    for start, end in parts:
+        texts.append(value[at:start])
+        at = end
+    texts.append(value[at:])
+    return texts

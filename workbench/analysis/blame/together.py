@@ -17,11 +17,11 @@ def sets_for_cases(
 
     def flips_back(questions: dict[EditSet, list[int]]) -> dict[tuple[EditSet, int], bool]:
         # Starting the candidate is most of the cost, so a set is tried on every case that may yet ask about it.
-        asked = {
-            chosen: sorted({*rows, *(row for row, own in suspects.items() if chosen.issubset(own))})
-            for chosen, rows in questions.items()
-            if len(chosen) > 1 and any((chosen, row) not in known for row in rows)
-        }
+        asked = {}
+        for chosen, rows in questions.items():
+            if len(chosen) > 1 and any((chosen, row) not in known for row in rows):
+                may_ask_later = [row for row, own in suspects.items() if chosen.issubset(own)]
+                asked[chosen] = sorted({*rows, *may_ask_later})
         for (chosen, rows), result in zip(asked.items(), trials.run(asked.items()), strict=True):
             back = trials.changed(result) if trials.runs(result) else set()
             known.update({(chosen, row): row in back for row in rows})
@@ -44,7 +44,8 @@ def set_for_pass(trials: EditTrials, edits: Sequence[int]) -> list[int]:
 
     if not passes(edits):
         return []
-    too_few, enough = 1, len(edits)
+    too_few = 1
+    enough = len(edits)
     while enough - too_few > 1:
         middle = (too_few + enough) // 2
         if passes(edits[:middle]):
@@ -52,6 +53,7 @@ def set_for_pass(trials: EditTrials, edits: Sequence[int]) -> list[int]:
         else:
             too_few = middle
     needed = list(edits[:enough])
+    # The last edit is needed, since those before it are too few. Each of the others is tried by leaving it out.
     spare = needed[:-1]
     while spare:
         tries = [[edit for edit in needed if edit != left_out] for left_out in spare]

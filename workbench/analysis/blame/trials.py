@@ -21,7 +21,10 @@ REPEATS = 8
 
 class EditTrials:
     def __init__(self, variants: Variants, since: EarlierVersion, parts: list[EditPart], job: Job) -> None:
-        self.variants, self.since, self.parts, self.job = variants, since, parts, job
+        self.variants = variants
+        self.since = since
+        self.parts = parts
+        self.job = job
         self.edits: dict[int, EditSet] = first_edits(parts)
         """The parts of each edit."""
         now = variants.original.result.gate.cases
@@ -65,11 +68,18 @@ class EditTrials:
 
     def confirmed(self, found: Mapping[int, list[int]]) -> dict[int, list[int]]:
         """Keeps, of the cases that flipped back without each edit, those that do so again and again."""
-        repeated = [edit for edit, rows in found.items() if rows for _ in range(REPEATS)]
+        repeated = []
+        for edit, rows in found.items():
+            if rows:
+                repeated += [edit] * REPEATS
+        results = self.run(([edit], found[edit]) for edit in repeated)
         times: Counter[tuple[int, int]] = Counter()
-        for edit, result in zip(repeated, self.run(([edit], found[edit]) for edit in repeated), strict=True):
+        for edit, result in zip(repeated, results, strict=True):
             times.update((edit, row) for row in self.changed(result))
-        return {edit: [row for row in rows if times[edit, row] >= REPEATS - 1] for edit, rows in found.items()}
+        confirmed = {}
+        for edit, rows in found.items():
+            confirmed[edit] = [row for row in rows if times[edit, row] >= REPEATS - 1]
+        return confirmed
 
     # The rounds that measure rules also measure edits, through these two methods.
 

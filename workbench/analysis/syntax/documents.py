@@ -82,7 +82,9 @@ class Yaml(Grammar):
         parts = self.nodes(syntax)
         if len(parts) == 1:
             return parts[0]
-        return Node("code", extent(parts), parts, "tagged") if parts else self.leaf("constant", syntax)
+        if not parts:
+            return self.leaf("constant", syntax)
+        return Node("code", extent(parts), parts, "tagged")
 
     read_block_node = read_document = read_flow_node
 
@@ -105,7 +107,8 @@ class Yaml(Grammar):
         return self._by_line("map", children, [child.span for child in children], "{}", "{}")
 
     def read_block_sequence(self, syntax: Syntax) -> Node:
-        children, spans = [], []
+        children = []
+        spans = []
         for item in self.parts(syntax):
             dash = item.start_byte
             values = self.nodes(item) or [Node("constant", (dash + 1, dash + 1))]
@@ -114,7 +117,8 @@ class Yaml(Grammar):
         # A list may stand in the column of its own key, where `[]` may not.
         owner = syntax.parent.parent if syntax.parent else None
         is_flush = owner is not None and owner.start_point.column == syntax.start_point.column
-        return self._by_line("list", children, spans, "[]", "  []" if is_flush else "[]")
+        empty = "  []" if is_flush else "[]"
+        return self._by_line("list", children, spans, "[]", empty)
 
     def _by_line(self, kind: NodeKind, children: list[Node], spans: list[TextSpan], name: str, empty: str) -> Node:
         span = spans[0][0], spans[-1][1]
@@ -145,7 +149,8 @@ class Yaml(Grammar):
         span = syntax.start_byte, syntax.start_byte + len(written)
         header = written.partition("\n")[0]
         # The line break that ends the text is outside the node, so `|` and `|-` are read alike.
-        return self._decoded(span, written, (min(len(header) + 1, len(written)), 0), verbatim(r"[\r\n]"))
+        opening = min(len(header) + 1, len(written))
+        return self._decoded(span, written, (opening, 0), verbatim(r"[\r\n]"))
 
     def _decoded(self, span: TextSpan, written: str, quotes: tuple[int, int], style: Style) -> Node:
         try:
@@ -173,7 +178,8 @@ class Toml(Grammar):
         pairs = []
         at = 0
         while at < len(tables):
-            name, first = names[at], tables[at]
+            name = names[at]
+            first = tables[at]
             elements = []
             while at < len(tables) and names[at] == name:
                 end = at + 1

@@ -41,7 +41,8 @@ class Grammar:
         if text.startswith("\ufeff"):
             text = "\n" + text[1:]
         grammar = getattr(import_module(self.package), self.language)()
-        return Parser(Language(grammar)).parse(_NOT_ASCII.sub("x", text).encode()).root_node
+        parser = Parser(Language(grammar))
+        return parser.parse(_NOT_ASCII.sub("x", text).encode()).root_node
 
     def error_line(self, syntax: Syntax) -> int:
         while not syntax.is_error:
@@ -59,7 +60,8 @@ class Grammar:
     def plain(self, syntax: Syntax) -> Node:
         children = [self.node(child) for child in syntax.children if child.type not in self.layout]
         if not children:
-            return self.leaf(self.kinds.get(syntax.type, "token") if syntax.is_named else "token", syntax)
+            kind = self.kinds.get(syntax.type, "token") if syntax.is_named else "token"
+            return self.leaf(kind, syntax)
         return Node(self.kinds.get(syntax.type, "code"), extent(children), children, syntax.type)
 
     def leaf(self, kind: NodeKind, syntax: Syntax) -> Node:
@@ -131,7 +133,8 @@ class Grammar:
     def signed(self, syntax: Syntax) -> Node:
         """A sign and its number are one constant."""
         node = self.plain(syntax)
-        sign, operand = node.children[0], node.children[-1]
+        sign = node.children[0]
+        operand = node.children[-1]
         if sign.value in ("-", "+") and operand.kind == "constant":
             return Node("constant", node.span, value=sign.value + operand.value)
         return node
@@ -141,12 +144,15 @@ class Grammar:
         start = syntax.start_byte + quotes[0]
         children = []
         for hole in holes:
-            span = start, hole.start_byte
-            children += [self.string(span, self.text[start : span[1]], (0, 0), AS_WRITTEN), self.node(hole)]
+            children.append(self._as_written(start, hole.start_byte))
+            children.append(self.node(hole))
             start = hole.end_byte
         end = syntax.end_byte - quotes[1]
-        children.append(self.string((start, end), self.text[start:end], (0, 0), AS_WRITTEN))
+        children.append(self._as_written(start, end))
         return Node("code", syntax.byte_range, children, f"template of {len(holes)}")
+
+    def _as_written(self, start: int, end: int) -> Node:
+        return self.string((start, end), self.text[start:end], (0, 0), AS_WRITTEN)
 
 
 def extent(nodes: Sequence[Node]) -> TextSpan:

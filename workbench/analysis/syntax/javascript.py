@@ -101,16 +101,21 @@ class JavaScript(Grammar):
 
     def read_binary_expression(self, syntax: Syntax) -> Node:
         operator = self.field(syntax, "operator").type
-        if operator in ("||", "&&"):
-            return self.logical("either" if operator == "||" else "both", syntax)
-        return self.added(syntax) if operator == "+" else self.plain(syntax)
+        if operator == "||":
+            return self.logical("either", syntax)
+        if operator == "&&":
+            return self.logical("both", syntax)
+        if operator == "+":
+            return self.added(syntax)
+        return self.plain(syntax)
 
     def read_ternary_expression(self, syntax: Syntax) -> Node:
         return Node("choice", syntax.byte_range, self.nodes(syntax))
 
     def read_if_statement(self, syntax: Syntax) -> Node:
         """A branch spans from its condition to the end of its body, so the keyword `if` stays when it is removed."""
-        branches, otherwise = [], []
+        branches = []
+        otherwise = []
         clause = syntax
         while True:
             parts = [self.node(self.field(clause, name)) for name in ("condition", "consequence")]
@@ -134,6 +139,7 @@ class JavaScript(Grammar):
         clauses = self.parts(syntax)
         for clause in clauses:
             tokens = [self.node(child) for child in clause.children if child.type not in self.layout]
+            # A label is `case`, a value and a colon, or `default` and a colon.
             size = 3 if clause.type == "switch_case" else 2
             labels.append(Node("code", extent(tokens[:size]), tokens[:size], "case"))
             body = tokens[size:]
@@ -155,7 +161,9 @@ class JavaScript(Grammar):
     def read_template_string(self, syntax: Syntax) -> Node:
         holes = [child for child in syntax.children if child.type == "template_substitution"]
         is_tagged = syntax.parent is not None and syntax.parent.type == "call_expression"
-        return self.interpolated(syntax, holes, (1, 1)) if holes or is_tagged else self.read_string(syntax)
+        if holes or is_tagged:
+            return self.interpolated(syntax, holes, (1, 1))
+        return self.read_string(syntax)
 
     def read_regex(self, syntax: Syntax) -> Node:
         pattern = self.field(syntax, "pattern")

@@ -38,19 +38,27 @@ def pieces(text: str, string: Node, parts: Sequence[TextSpan], joiner: str, empt
         return None
     children = []
     for (start, end), span in zip(parts, spans, strict=True):
-        bodies = [
-            Body(max(body.start, span[0]), min(body.end, span[1]), body.style)
-            for body in quoting.bodies
-            if body.start <= span[1] and span[0] <= body.end
-        ]
+        bodies = _bodies_within(quoting, span)
         value = string.value[start:end]
         children.append(Node("string", span, value=value, quoting=Quoting(bodies), whole=(string, start)))
     whole = spans[0][0], spans[-1][1]
     quotes = [(start, end) for start, end in quoting.quotes if whole[0] <= start and end <= whole[1]]
     emptied = whole, empty + "".join(text[start:end] for start, end in quotes)
     written_joiner = quoting.write(joiner)
-    series = Series(spans, joiner if written_joiner is None else written_joiner, emptied, quotes=quotes)
+    if written_joiner is None:
+        written_joiner = joiner
+    series = Series(spans, written_joiner, emptied, quotes=quotes)
     return Node("list", whole, children, joiner, series)
+
+
+def _bodies_within(quoting: Quoting, span: TextSpan) -> list[Body]:
+    """The bodies that touch a span, cut down to it."""
+    start, end = span
+    bodies = []
+    for body in quoting.bodies:
+        if body.start <= end and start <= body.end:
+            bodies.append(Body(max(body.start, start), min(body.end, end), body.style))
+    return bodies
 
 
 def rewritten(text: str, string: Node, part: TextSpan, new: str) -> Replacement:
@@ -68,7 +76,9 @@ def rewritten(text: str, string: Node, part: TextSpan, new: str) -> Replacement:
         string, offset = string.whole
         start, end = start + offset, end + offset
     assert string.quoting
-    return string.span, string.quoting.bodies[0].style.literal(string.value[:start] + new + string.value[end:])
+    value = string.value[:start] + new + string.value[end:]
+    style = string.quoting.bodies[0].style
+    return string.span, style.literal(value)
 
 
 def trimmed(value: str, span: TextSpan) -> TextSpan:
@@ -93,9 +103,16 @@ def separator_of(value: str) -> str | None:
     if separator == "\n" and re.search(r",\s*\n", value):
         separator = ","
     texts = [value[start:end] for start, end in phrases(value, separator)]
+    if len(texts) > 1 and all(map(_is_phrase, texts)):
+        return separator
+    return None
+
+
+def _is_phrase(text: str) -> bool:
+    if not re.search(r"\w", text) or is_prose(text):
+        return False
     # Code has commas too, but splitting at them leaves brackets open.
-    are_phrases = all(re.search(r"\w", it) and not is_prose(it) and it.count("(") == it.count(")") for it in texts)
-    return separator if len(texts) > 1 and are_phrases else None
+    return text.count("(") == text.count(")")
 
 
 def phrases(value: str, separator: str) -> list[TextSpan]:
@@ -139,7 +156,9 @@ class Group:
 
 def regex_groups(pattern: str) -> Group | None:
     """None if the pattern's brackets do not pair up."""
-    open_groups, starts = [Group(0)], [0]
+    open_groups = [Group(0)]
+    # For each open group, where its current alternative starts.
+    starts = [0]
     for token in _REGEX_TOKEN.finditer(pattern):
         if token["flags"] and token.start() == starts[-1]:
             starts[-1] = token.end()

@@ -43,7 +43,8 @@ class Python(Grammar):
         is_match = children[0].kind == "branch"
         if is_match:
             series.emptied = extent(children), "case _: pass"
-        return Node("branches" if is_match else "block", extent(children), children, series=series, hangs=hangs)
+            return Node("branches", extent(children), children, series=series, hangs=hangs)
+        return Node("block", extent(children), children, series=series, hangs=hangs)
 
     def read_expression_statement(self, syntax: Syntax) -> Node:
         children = self.nodes(syntax)
@@ -86,10 +87,14 @@ class Python(Grammar):
         return self.signed(syntax)
 
     def read_binary_operator(self, syntax: Syntax) -> Node:
-        return self.added(syntax) if self.field(syntax, "operator").type == "+" else self.plain(syntax)
+        if self.field(syntax, "operator").type == "+":
+            return self.added(syntax)
+        return self.plain(syntax)
 
     def read_boolean_operator(self, syntax: Syntax) -> Node:
-        return self.logical("either" if self.field(syntax, "operator").type == "or" else "both", syntax)
+        if self.field(syntax, "operator").type == "or":
+            return self.logical("either", syntax)
+        return self.logical("both", syntax)
 
     def read_conditional_expression(self, syntax: Syntax) -> Node:
         then, condition, otherwise = self.nodes(syntax)
@@ -98,7 +103,9 @@ class Python(Grammar):
     def read_if_statement(self, syntax: Syntax) -> Node:
         """A branch spans from its condition to the end of its body, so the keyword `if` stays when it is removed."""
         clauses = [syntax, *syntax.children_by_field_name("alternative")]
-        otherwise = [self.node(clauses.pop())] if clauses[-1].type == "else_clause" else []
+        otherwise = []
+        if clauses[-1].type == "else_clause":
+            otherwise.append(self.node(clauses.pop()))
         branches = []
         for clause in clauses:
             parts = [self.node(self.field(clause, name)) for name in ("condition", "consequence")]
@@ -139,7 +146,8 @@ class Python(Grammar):
             return self.interpolated(syntax, holes, quotes)
         written = self.source(syntax)
         value = written[len(opening) : -len(quote)]
-        if "\r" in value or ("\\" in value and "r" not in prefix):
+        has_escapes = "\\" in value and "r" not in prefix
+        if has_escapes or "\r" in value:
             try:
                 with warnings.catch_warnings(action="ignore"):
                     value = ast.literal_eval(written)

@@ -1,6 +1,7 @@
 """Reads SQL. Its dialects are many, so what the grammar cannot read is kept as plain tokens."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import ClassVar
 
@@ -23,7 +24,22 @@ def _in_common_sql(found: re.Match[str]) -> str:
     """Text of the same length that the grammar knows. Values are still read from the file's own text."""
     if found["operator"]:
         return "like".rjust(len(found[0]))
-    return "p" * len(found[0]) if found["parameter"] else found[0]
+    if found["parameter"]:
+        return "p" * len(found[0])
+    return found[0]
+
+
+def _token_words(node: Node) -> list[str]:
+    """The text of each child that is a token, and an empty string for each other child."""
+    return [child.value if child.kind == "token" else "" for child in node.children]
+
+
+def _when_branch(parts: Sequence[Node], words: list[str], form: str) -> Node:
+    """`parts` run from a WHEN to the end of its result, and `words` are their `_token_words`."""
+    then = words.index("then") if "then" in words else len(parts)
+    tested = parts[1:then]
+    condition = tested[0] if len(tested) == 1 else Node("code", extent(tested or parts), tested, "unread")
+    return Node("branch", extent(parts), [condition, *parts[then + 1 :]], form)
 
 
 class Sql(Grammar):
@@ -71,14 +87,18 @@ class Sql(Grammar):
 
     def read_binary_expression(self, syntax: Syntax) -> Node:
         operator = syntax.child_by_field_name("operator")
-        if operator and operator.type in ("keyword_or", "keyword_and") and not syntax.has_error:
-            return self.logical("either" if operator.type == "keyword_or" else "both", syntax)
+        if operator is None or syntax.has_error:
+            return self.plain(syntax)
+        if operator.type == "keyword_or":
+            return self.logical("either", syntax)
+        if operator.type == "keyword_and":
+            return self.logical("both", syntax)
         return self.plain(syntax)
 
     def read_values(self, syntax: Syntax) -> Node:
         """The rows after VALUES become one list."""
         node = self.plain(syntax)
-        words = [child.value if child.kind == "token" else "" for child in node.children]
+        words = _token_words(node)
         if "values" not in words:
             return node
         first = end = words.index("values") + 1
@@ -96,22 +116,24 @@ class Sql(Grammar):
 
     def read_case(self, syntax: Syntax) -> Node:
         node = self.plain(syntax)
-        words = [child.value if child.kind == "token" else "" for child in node.children]
+        words = _token_words(node)
         edges = [at for at, word in enumerate(words) if word in ("when", "else", "end")]
         starts = [at for at in edges if words[at] == "when"]
         if not starts or len(edges) == len(starts):
             return node
-        # After `CASE value`, each WHEN holds a value to compare it with, and no condition.
-        form = "if" if starts[0] == 1 else "case"
+        if starts[0] == 1:
+            form = "if"
+            never = f"WHEN {self.false} THEN NULL"
+        else:
+            # After `CASE value`, each WHEN holds a value to compare it with, and no condition.
+            form = "case"
+            never = "WHEN NULL THEN NULL"
+        branch_edges = edges[: len(starts) + 1]
         branches = []
-        for start, end in pairwise(edges[: len(starts) + 1]):
-            parts = node.children[start:end]
-            then = words.index("then", start) - start if "then" in words[start:end] else len(parts)
-            condition = parts[1] if then == 2 else Node("code", extent(parts[1:then] or parts), parts[1:then], "unread")
-            branches.append(Node("branch", extent(parts), [condition, *parts[then + 1 :]], form))
-        never = f"WHEN {self.false if form == 'if' else 'NULL'} THEN NULL"
+        for start, end in pairwise(branch_edges):
+            branches.append(_when_branch(node.children[start:end], words[start:end], form))
         series = Series([branch.span for branch in branches], " ", (extent(branches), never), own_lines=True)
         chain = Node("branches", extent(branches), branches, series=series)
-        return Node(
-            "code", node.span, [*node.children[: starts[0]], chain, *node.children[edges[len(starts)] :]], "case"
-        )
+        before = node.children[: starts[0]]
+        after = node.children[branch_edges[-1] :]
+        return Node("code", node.span, [*before, chain, *after], "case")

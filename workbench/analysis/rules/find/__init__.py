@@ -20,7 +20,9 @@ def find_rules(file: str, text: str, labels: Iterable[str] = ()) -> list[Rule]:
 
 def rules_of(file: str, tree: SyntaxTree, labels: Iterable[str] = (), named: bool = False) -> list[Rule]:
     """`named` says that the suite names this file, so that its lists are rules even where they read as prose."""
-    finder = (CodeFinder if tree.false else DataFinder)(file, tree, labels, named)
+    is_program = bool(tree.false)
+    finder_class = CodeFinder if is_program else DataFinder
+    finder = finder_class(file, tree, labels, named)
     try:
         found = finder.rules(tree.root, Scope(finder.label_of_file()))
     except RecursionError:
@@ -32,4 +34,7 @@ def parts_of(sources: Mapping[str, str], rule: Rule) -> list[Rule]:
     """A rule's alternatives, phrases, or operands of `or`. They do not overlap, and each is a rule in its own right."""
     finder = CodeFinder(rule.file, parse(rule.file, sources[rule.file]), (), named=True)
     scope = Scope(rule.label, rule.section)
-    return [part for test in rule.tests for part in finder.parts(test, scope, rule.kind == "pattern")]
+    parts = []
+    for test in rule.tests:
+        parts += finder.parts(test, scope, is_pattern=rule.kind == "pattern")
+    return parts

@@ -19,6 +19,7 @@ _EXPRESSIONS = ("code", "call", "either", "both", "function")
 _SEVERAL_TARGETS = ("pattern_list", "tuple_pattern", "array_pattern")
 _SUBSCRIPTS = ("subscript", "subscript_expression")
 _EQUALITY = {"==", "!=", "===", "!==", "="}
+_COMPARISONS = {"<", ">", "<=", ">=", "==", "===", "="}
 _NEGATION = {"not", "not in", "!", "!=", "!==", "<>"}
 
 
@@ -26,7 +27,8 @@ class CodeFinder(DataFinder):
     def __init__(self, file: str, tree: SyntaxTree, labels: Iterable[str], named: bool) -> None:
         super().__init__(file, tree, labels, named)
         self.uses = Uses(tree.root)
-        self.known_patterns, self.known_separators = self.uses.patterns, self.uses.separators
+        self.known_patterns = self.uses.patterns
+        self.known_separators = self.uses.separators
 
     def rules(self, node: Node, scope: Scope) -> list[Rule]:
         if node.kind == "block":
@@ -89,7 +91,10 @@ class CodeFinder(DataFinder):
         else:
             arguments = list(node.children[1:])
         label = next(filter(None, map(self.label, arguments_of(node))), None)
-        return found + [rule for it in arguments for rule in self.rules(it, scope.under("", label))]
+        inner = scope.under("", label)
+        for argument in arguments:
+            found += self.rules(argument, inner)
+        return found
 
     def _of_block(self, block: Node, scope: Scope) -> list[Rule]:
         assert block.series
@@ -100,7 +105,8 @@ class CodeFinder(DataFinder):
                 if record.label and record.strings:
                     calls[statement.children[0].fingerprint].append(record)
         # Calls such as `add("refund", "billing")` are the rows of a table.
-        found, done = [], set[int]()
+        found = []
+        done: set[int] = set()
         for records in calls.values():
             found += self.of_records(records, block.series, scope)
             done.update(record.index for record in records)
@@ -111,9 +117,10 @@ class CodeFinder(DataFinder):
             is_if = statement.kind == "code" and statement.value == "if"
             if is_if and statement.first_name in ("__name__", "TYPE_CHECKING"):
                 continue
-            if is_if and len(statement.children) == 1 and len(statement.children[0].children) == 1:
+            branch = _only_branch(statement) if is_if else None
+            if branch:
                 # An `if` with no `elif` and no `else` is removed, copied and moved as a statement.
-                found += self._of_branch(statement.children[0].children[0], block.series, index, scope)
+                found += self._of_branch(branch, block.series, index, scope)
             else:
                 found += self.rules(statement, scope)
         return found
@@ -180,27 +187,42 @@ class CodeFinder(DataFinder):
     def _matcher_of(self, condition: Node, scope: Scope) -> Matcher | None:
         strings = list(self._looked_for(condition))
         nodes = list(condition.walk())
-        numbers = [it for it in _reached(condition) if it.kind == "constant" and re.search(r"[1-9]", it.value)]
+        tokens = {node.value for node in nodes if node.kind == "token"}
+        has_number = any(map(_is_nonzero_number, _reached(condition)))
         has_words = any(matchers.has_word(string.value) for string in strings)
-        is_comparison = any(it.kind == "token" and it.value in ("<", ">", "<=", ">=", "==", "===", "=") for it in nodes)
-        has_value = numbers or any(it.kind == "string" and self.label(it) for it in nodes)
-        compares_value = has_value and is_comparison and condition.first_name
-        if not has_words and not (scope.label and (strings or compares_value)):
-            return None
+        if not has_words:
+            # Without a word, a condition is a rule only if it gives a label, and tests a string or a value.
+            has_value = has_number or any(node.kind == "string" and self.label(node) for node in nodes)
+            compares_value = has_value and not tokens.isdisjoint(_COMPARISONS) and condition.first_name
+            if not scope.label or not (strings or compares_value):
+                return None
+
         each = [self._of_compared(string) for string in strings]
-        is_compound = any(it.kind == "both" or (it.kind == "token" and it.value in _NEGATION) for it in nodes)
-        if len(each) == 1 and not is_compound and not numbers and len(_operands(condition)) == 1:
+        has_and = any(node.kind == "both" for node in nodes)
+        has_negation = not tokens.isdisjoint(_NEGATION)
+        has_or = len(_operands(condition)) != 1
+        is_simple = not (has_and or has_or or has_negation or has_number)
+        if len(each) == 1 and is_simple:
             return each[0]
         if each and condition.kind == "function":
-            return matchers.combined(", ".join(it.text for it in each), each, [condition])
-        code = " ".join(re.sub(r"\\\r?\n", " ", self.tree.source(condition)).split())
-        if code.startswith("(") and self.tree.false == "(false)" and code.endswith(")"):
-            code = code[1:-1].strip()
-        return matchers.combined(code, each, [condition])
+            texts = ", ".join(matcher.text for matcher in each)
+            return matchers.combined(texts, each, [condition])
+        return matchers.combined(self._on_one_line(condition), each, [condition])
+
+    def _on_one_line(self, condition: Node) -> str:
+        """A condition's source, without the brackets that JavaScript needs around it."""
+        unwrapped = re.sub(r"\\\r?\n", " ", self.tree.source(condition))
+        code = " ".join(unwrapped.split())
+        is_javascript = self.tree.false == "(false)"
+        if is_javascript and code.startswith("(") and code.endswith(")"):
+            return code[1:-1].strip()
+        return code
 
     def _of_compared(self, string: Node) -> Matcher:
         wildcards = self.uses.wildcards.get(string.span)
-        return matchers.of_like(string, wildcards) if wildcards else matchers.of_string(string, self.is_pattern(string))
+        if wildcards:
+            return matchers.of_like(string, wildcards)
+        return matchers.of_string(string, self.is_pattern(string))
 
     def matcher(self, record: Record, fields: list[Field], are_patterns: bool, scope: Scope) -> Matcher | None:
         """In a program, a record may also match by a function, or may be a named step of a model."""
@@ -210,11 +232,14 @@ class CodeFinder(DataFinder):
         if not fields:
             found = self._matcher_of(code[0], inner) if code else None
             if found is None and record.coded_tests:
-                return matchers.combined(" ".join(self.tree.source(code[0]).split()), [], code[:1])
+                text = " ".join(self.tree.source(code[0]).split())
+                return matchers.combined(text, [], code[:1])
             return found
         found = super().matcher(record, fields, are_patterns, scope)
         is_step = any(node.kind == "call" for node in code) and not inner.label and not record.own_tests
-        return None if is_step and found and found.kind != "pattern" else found
+        if is_step and found and found.kind != "pattern":
+            return None
+        return found
 
     def _is_test(self, node: Node) -> bool:
         """Whether this is an expression such as `"refund" in text`, which is a rule even outside a branch."""
@@ -242,6 +267,18 @@ class CodeFinder(DataFinder):
         if test.kind == "list":
             return [] if matchers.is_token_list(test) else self.rules(test, scope)
         return [part for child in _searched(test) for part in self.parts(child, scope, self.is_pattern(child))]
+
+
+def _only_branch(if_statement: Node) -> Node | None:
+    """None if the statement has an `elif` or an `else`."""
+    if len(if_statement.children) != 1:
+        return None
+    branches = if_statement.children[0].children
+    return branches[0] if len(branches) == 1 else None
+
+
+def _is_nonzero_number(node: Node) -> bool:
+    return node.kind == "constant" and re.search(r"[1-9]", node.value) is not None
 
 
 def _operands(condition: Node) -> list[Node]:

@@ -61,11 +61,13 @@ class DataFinder(Finder):
         if 0 < strings <= others and len(members) <= _LONGEST_RECORD:
             # This is one record, such as `("billing", ["refund", "card"])`.
             return self.inside(Record.of(self, 0, list(fields_of(node))), scope)
-        lists_labels = sum(self.label(member) is not None for member in members) * 2 > len(members)
+        labels = sum(self.label(member) is not None for member in members)
+        lists_labels = labels * 2 > len(members)
         if lists_labels and not scope.label:
             return []
 
-        found, records = [], []
+        found = []
+        records = []
         lengths = {len(member.children) for member in members}
         callees = Counter(member.last_name for member in members if member.kind == "call")
         for index, member in enumerate(members):
@@ -102,7 +104,8 @@ class DataFinder(Finder):
         unknown = [string.value for string in strings if not self.is_known_pattern(string)]
         are_patterns = matchers.are_patterns(unknown)
         long = sum(len(text.split()) > _LONGEST_RULE for text in unknown)
-        if long * 2 > len(records) and not are_patterns and not self.named:
+        are_mostly_long = long * 2 > len(records)
+        if are_mostly_long and not are_patterns and not self.named:
             return []
 
         are_whole = _are_whole_rules(records)
@@ -121,7 +124,10 @@ class DataFinder(Finder):
                     others = [field for field in record.fields if field not in fields]
                     gathered = self.inside(replace(record, fields=others), scope)
             matcher = None if gathered else self.matcher(record, fields, are_patterns, scope)
-            found += [self._of_record(record, matcher, name_key, series, inner)] if matcher else gathered
+            if matcher:
+                found.append(self._of_record(record, matcher, name_key, series, inner))
+            else:
+                found += gathered
         return found
 
     def _hold_lists(self, records: Sequence[Record], tests: list[list[Field]], series: Series, scope: Scope) -> bool:
@@ -132,7 +138,8 @@ class DataFinder(Finder):
             is_headed = record.label or len(record.fields) > 1 or is_one_line
             if is_headed and len(fields) == 1 and self.plainly_listed(fields[0].value, scope):
                 holding += 1
-            if (seen - holding) * 2 > len(records):
+            most_hold_none = (seen - holding) * 2 > len(records)
+            if most_hold_none:
                 break
         return holding > 0 and holding * 2 >= len(records)
 
@@ -156,13 +163,19 @@ class DataFinder(Finder):
         return matchers.combined(", ".join(it.text for it in each), each, values)
 
     def _of_record(self, record: Record, matcher: Matcher, name_key: str | None, series: Series, scope: Scope) -> Rule:
-        name = next((it.value for it in record.fields if it.key == name_key and it.value.kind == "string"), None)
-        label = record.label_field.value if record.label_field and record.label_field.value.quoting else None
+        names = (field.value for field in record.fields if field.key == name_key and field.value.kind == "string")
+        name = next(names, None)
+        label = None
+        if record.label_field and record.label_field.value.quoting:
+            label = record.label_field.value
         if matcher.slot and (name or label):
-            matcher = replace(matcher, slot=replace(matcher.slot, label=label, name=name))
+            slot = replace(matcher.slot, label=label, name=name)
+            matcher = replace(matcher, slot=slot)
         if name:
             return self.rule(matcher, scope, series, record.index, name.value)
-        return self.rule(matcher, scope, series, record.index, record.inner_name if matcher.kind == "code" else "")
+        if matcher.kind == "code":
+            return self.rule(matcher, scope, series, record.index, record.inner_name)
+        return self.rule(matcher, scope, series, record.index)
 
     def _of_map(self, node: Node, scope: Scope) -> list[Rule]:
         assert node.series
@@ -173,12 +186,15 @@ class DataFinder(Finder):
 
         own = [self.label(pair.children[1]) for _, pair in pairs if key_of(pair) in LABEL_KEYS]
         scope = scope.under("", next(filter(None, own), None))
-        found, records = [], []
+        found = []
+        records = []
         for index, pair in pairs:
             key, value = pair.children
             if value.is_scalar and key_of(pair) in ABOUT_KEYS | LABEL_KEYS:
                 continue
-            label = self.label_named(key.value) or (None if scope.label else self.label_in_name(key.value))
+            label = self.label_named(key.value)
+            if not label and not scope.label:
+                label = self.label_in_name(key.value)
             record = Record.of(self, index, list(fields_of(value)))
             if value.kind == "map" and record.own_tests and not label and len(pairs) > 1:
                 records.append(replace(record, fields=[Field("name", key), *record.fields]))
@@ -194,8 +210,10 @@ class DataFinder(Finder):
         if listed:
             return listed
         is_pattern = self.is_pattern(value) or is_regex_key(key_of(pair))
-        is_phrase = (self.label(key) or (scope.label and is_match_key(key_of(pair)))) and not is_prose(value.value)
-        if not value.value or not (is_phrase or (is_pattern and len(value.value.split()) <= _LONGEST_RULE)):
+        is_short_pattern = is_pattern and len(value.value.split()) <= _LONGEST_RULE
+        key_says_phrase = self.label(key) or (scope.label and is_match_key(key_of(pair)))
+        is_phrase = key_says_phrase and not is_prose(value.value)
+        if not value.value or not (is_phrase or is_short_pattern):
             return []
         # A copy with the same key would replace this entry, so it has no slot.
         matcher = replace(matchers.of_string(value, is_pattern), slot=None)
@@ -212,23 +230,24 @@ class DataFinder(Finder):
         if not pairs or any(key.kind in ("name", "token") for key in keys):
             return False
         known_keys = sum(key_of(it) in ABOUT_KEYS | LABEL_KEYS or is_match_key(key_of(it)) for it in pairs)
-        if (known_keys + sum(self.label(key) is not None for key in keys)) * 2 >= len(pairs):
+        label_keys = sum(self.label(key) is not None for key in keys)
+        if (known_keys + label_keys) * 2 >= len(pairs):
             return False
         shallow = [_shallow(value) for value in values]
         if not all(shallow):
             return False
-        if sum(any(map(self.label, scalars)) for scalars in shallow) * 2 > len(pairs):
+        values_with_label = sum(any(map(self.label, scalars)) for scalars in shallow)
+        if values_with_label * 2 > len(pairs):
             return True
         are_alike = len({value.kind for value in values}) == 1
         if not are_alike or (len(pairs) < 3 and not scope.label):
             return False
-        strings = [
-            scalar for value, scalars in zip(values, shallow, strict=True) for scalar in scalars if scalar.quoting
-        ]
+        strings = [scalar for scalars in shallow for scalar in scalars if scalar.quoting]
         if values[0].kind == "list":
             return not strings
         if values[0].kind == "map":
-            return len({tuple(map(key_of, value.children)) for value in values}) * 2 < len(values)
+            key_sets = {tuple(map(key_of, value.children)) for value in values}
+            return len(key_sets) * 2 < len(values)
         if strings and all(_FILE_NAME.fullmatch(it.value) for it in strings):
             return False
         are_rules = [it for it in strings if is_prose(it.value) or self.is_pattern(it) or self.listed(it, scope)]
@@ -257,13 +276,19 @@ def _are_whole_rules(records: Sequence[Record]) -> bool:
     if len(set(labels)) < len(labels):
         return True
     lists = [field.value for record in records for field in record.containers if _lists_strings(field)]
-    with_one_test = sum(len(texts.children) == 1 for texts in lists) + sum(bool(it.coded_tests) for it in records)
-    return with_one_test * 2 > len(records) > 1
+    with_one_text = sum(len(texts.children) == 1 for texts in lists)
+    with_function = sum(bool(record.coded_tests) for record in records)
+    with_one_test = with_one_text + with_function
+    return len(records) > 1 and with_one_test * 2 > len(records)
 
 
 def _in_column(record: Record, column: str | None) -> list[Field]:
+    """The record's strings in this column, or else its first string that is no label."""
     strings = record.strings
-    return [field for field in strings if field.key == column] or [it for it in strings if it.key not in LABEL_KEYS][:1]
+    in_column = [field for field in strings if field.key == column]
+    if in_column:
+        return in_column
+    return [field for field in strings if field.key not in LABEL_KEYS][:1]
 
 
 def _lists_strings(field: Field) -> bool:
@@ -285,4 +310,6 @@ def _shallow(value: Node) -> list[Node]:
         # Several strings are a list of phrases.
         if all(part.kind == "string" for part in parts):
             return []
-    return parts if len(parts) <= 12 and all(part.is_scalar for part in parts) else []
+    if len(parts) > 12 or not all(part.is_scalar for part in parts):
+        return []
+    return parts

@@ -15,7 +15,8 @@ from workbench.analysis.syntax.series import Replacement, Series, TextSpan
 from workbench.base.words import column_key
 
 # These replace a string's last piece, since every input contains the empty string.
-NO_ALTERNATIVES, _NO_PHRASES = "(?!)", "no-phrases-left"
+NO_ALTERNATIVES = "(?!)"
+_NO_PHRASES = "no-phrases-left"
 
 
 class Scope(NamedTuple):
@@ -39,7 +40,10 @@ def _has_letter(alternative: Rule) -> bool:
 
 class Finder:
     def __init__(self, file: str, tree: SyntaxTree, labels: Iterable[str], named: bool) -> None:
-        self.file, self.tree, self.text, self.named = file, tree, tree.text, named
+        self.file = file
+        self.tree = tree
+        self.text = tree.text
+        self.named = named
         self._labels = {column_key(label): label for label in labels}
         self._label_of_text: dict[str, str | None] = {}
         self._line_ends = [end.start() for end in re.finditer("\n", self.text)]
@@ -124,15 +128,21 @@ class Finder:
     def plainly_listed(self, string: Node, scope: Scope) -> list[Rule]:
         """The items of a string that holds a whole list, if they are plain words and no patterns."""
         found = self.listed(string, scope)
-        return [] if any(matchers.looks_like_pattern(rule.text.replace(r"\b", "")) for rule in found) else found
+        texts = (rule.text.replace(r"\b", "") for rule in found)
+        if any(map(matchers.looks_like_pattern, texts)):
+            return []
+        return found
 
     def phrases(self, string: Node, scope: Scope) -> list[Rule]:
         value = string.value
         separator = self.known_separators.get(string.span) or separator_of(value)
-        spans = phrases(value, separator) if separator else []
-        if not separator or not spans:
+        if not separator:
             return []
-        joiner = separator + " " if separator.strip() and separator + " " in value else separator
+        spans = phrases(value, separator)
+        if not spans:
+            return []
+        is_followed_by_space = separator.strip() and separator + " " in value
+        joiner = separator + " " if is_followed_by_space else separator
         items = pieces(self.text, string, spans, joiner, _NO_PHRASES)
         if items is None or items.series is None:
             return []
@@ -159,19 +169,25 @@ class Finder:
         if not is_pattern:
             return self.phrases(string, scope)
         whole = regex_groups(string.value)
+        if whole is None:
+            return []
         found = []
-        for group in whole.choices() if whole else ():
+        for group in whole.choices():
             # The ending in `charge(d|s)` is a fragment of a word, and says nothing alone.
             is_ending = re.search(r"(?<!\\)[^\W\d]\Z", string.value[: group.opens])
-            if not is_ending:
-                choices = self.alternatives(string, group, scope)
-                # A choice such as `(?:^|\s)` only says where the words around it may stand.
-                found += choices if any(map(_has_letter, choices)) else []
+            if is_ending:
+                continue
+            choices = self.alternatives(string, group, scope)
+            # A choice such as `(?:^|\s)` only says where the words around it may stand.
+            if any(map(_has_letter, choices)):
+                found += choices
         return found
 
     def lone_pattern(self, string: Node, scope: Scope) -> list[Rule]:
         """A pattern that stands in no list is a rule if it has a word, or a label. It can only be made to fail."""
-        if not self.is_pattern(string) or not (scope.label or has_word(string.value)) or string.quoting is None:
+        if not self.is_pattern(string) or string.quoting is None:
+            return []
+        if not scope.label and not has_word(string.value):
             return []
         if not self.is_known_pattern(string) and len(string.value.split()) > 6:
             return []

@@ -24,20 +24,29 @@ def sections(finder: Finder, lines: Node) -> Iterator[tuple[str | None, list[Rec
         yield None, _rows(finder, numbered)
         return
     texts = [line.value.strip() for _, line in numbered]
-    sentences = [text for text in texts if is_prose(_BETWEEN.split(text)[0]) and not looks_like_pattern(text)]
-    if len(sentences) * 4 > len(texts) and not finder.named:
+    sentences = sum(map(_is_sentence, texts))
+    reads_as_prose = sentences * 4 > len(texts)
+    if reads_as_prose and not finder.named:
         return
-    have_weights = sum(bool(_WEIGHT.search(text)) for text in texts) > 0.9 * len(texts)
-    label, records = None, list[Record]()
+    weights = sum(bool(_WEIGHT.search(text)) for text in texts)
+    have_weights = weights > 0.9 * len(texts)
+    label = None
+    records: list[Record] = []
     for index, line in numbered:
         heading = _HEADING.fullmatch(line.value)
         named = finder.label_named(heading[1] or heading[2]) if heading else None
         if named:
             yield label, records
-            label, records = named, []
+            label = named
+            records = []
         else:
             records.append(Record.of(finder, index, _fields(finder, line, have_weights)))
     yield label, records
+
+
+def _is_sentence(line: str) -> bool:
+    first_field = _BETWEEN.split(line)[0]
+    return is_prose(first_field) and not looks_like_pattern(line)
 
 
 def _fields(finder: Finder, line: Node, has_weight: bool) -> list[Field]:
@@ -62,12 +71,14 @@ def _rows(finder: Finder, numbered: list[tuple[int, Node]]) -> list[Record]:
     names: dict[str, str] = {}
     header = _header(finder, [row for _, row in numbered[:50]])
     if header is not None:
-        names = {str(position): column_key(cell.value) for position, cell in enumerate(numbered[header][1].children)}
+        _, header_row = numbered[header]
+        names = {str(position): column_key(cell.value) for position, cell in enumerate(header_row.children)}
         numbered = numbered[header + 1 :]
-    return [
-        Record.of(finder, index, [Field(names.get(key, key), cell) for key, cell in fields_of(row)])
-        for index, row in numbered
-    ]
+    records = []
+    for index, row in numbered:
+        fields = [Field(names.get(position, position), cell) for position, cell in fields_of(row)]
+        records.append(Record.of(finder, index, fields))
+    return records
 
 
 def _header(finder: Finder, rows: list[Node]) -> int | None:
@@ -83,7 +94,10 @@ def _header(finder: Finder, rows: list[Node]) -> int | None:
     first_value = next((at for at, row in enumerate(rows) if has_value(row)), None)
     if first_value is None:
         return 0 if names_column(rows[0]) else None
-    named = [at for at in range(min(first_value, _MOST_TITLE_ROWS + 1)) if names_column(rows[at])]
-    if named:
-        return named[0]
-    return 0 if first_value == 1 and len(rows) > 2 and all(map(has_value, rows[1:])) else None
+    for at in range(min(first_value, _MOST_TITLE_ROWS + 1)):
+        if names_column(rows[at]):
+            return at
+    only_first_has_no_value = first_value == 1 and all(map(has_value, rows[1:]))
+    if only_first_has_no_value and len(rows) > 2:
+        return 0
+    return None

@@ -47,13 +47,16 @@ def are_patterns(texts: Sequence[str]) -> bool:
 def of_string(string: Node, is_pattern: bool) -> Matcher:
     """White space around a phrase may be padding, as in a table, so the slot leaves it out."""
     value = string.value
-    part = trimmed(value, (0, len(value)))
+    start, end = trimmed(value, (0, len(value)))
     is_quoted = string.quoting is not None and string.quoting.bodies[0].start > string.span[0]
-    if is_quoted or part[0] == part[1] or (is_pattern and string.whole and "\n" not in value):
-        part = 0, len(value)
-    text = value[part[0] : part[1]]
-    slot = Slot(string, part) if string.quoting else None
-    return Matcher(text, "pattern" if is_pattern else "phrase", (Needle(text, is_pattern),), (string,), slot)
+    is_blank = start == end
+    is_alternative = is_pattern and string.whole and "\n" not in value
+    if is_quoted or is_blank or is_alternative:
+        start, end = 0, len(value)
+    text = value[start:end]
+    slot = Slot(string, (start, end)) if string.quoting else None
+    kind: RuleKind = "pattern" if is_pattern else "phrase"
+    return Matcher(text, kind, (Needle(text, is_pattern),), (string,), slot)
 
 
 def of_like(string: Node, wildcards: str) -> Matcher:
@@ -63,7 +66,8 @@ def of_like(string: Node, wildcards: str) -> Matcher:
     start = len(value) - len(value.lstrip(many))
     inner = value.strip(many)
     if many not in inner and one not in inner:
-        return Matcher(inner, "phrase", (Needle(inner, False),), (string,), Slot(string, (start, start + len(inner))))
+        slot = Slot(string, (start, start + len(inner)))
+        return Matcher(inner, "phrase", (Needle(inner, False),), (string,), slot)
     signs = {many: ".*", one: "."}
     pattern = "".join(signs.get(character) or re.escape(character) for character in inner)
     return Matcher(value, "code", (Needle(pattern, True),), (string,))
@@ -82,27 +86,32 @@ def is_token_list(node: Node) -> bool:
     """Whether this is one of spaCy's patterns, such as `[{"LOWER": "no"}, {"LOWER": "sign"}]`."""
     if node.kind != "list" or not node.children or any(child.kind != "map" for child in node.children):
         return False
-    keys = [_token_key(pair) for token in node.children for pair in token.children]
+    pairs = [pair for token in node.children for pair in token.children]
     # Records that each have only a `text` are no tokens.
-    are_plain_records = all(
-        it.children[0].value == "text" for token in node.children for it in token.children if it.children
-    )
-    return not are_plain_records and all(key in _TOKEN_KEYS or key.startswith(("IS_", "LIKE_")) for key in keys)
+    are_plain_records = all(pair.children[0].value == "text" for pair in pairs if pair.children)
+    if are_plain_records:
+        return False
+    keys = map(_token_key, pairs)
+    return all(key in _TOKEN_KEYS or key.startswith(("IS_", "LIKE_")) for key in keys)
 
 
 def of_tokens(tokens: Node) -> Matcher:
-    shown, patterns = [], []
+    shown = []
+    patterns = []
     for token in tokens.children:
         keys = {_token_key(pair): pair.children[-1] for pair in token.children}
         texts = [keys[key] for key in sorted(_TOKEN_TEXTS & keys.keys())]
         words = [string.value for text in texts for string in matching_strings(text)]
         is_regex = any(_token_key(pair) == "REGEX" for text in texts for pair in text.children)
         shown.append("|".join(words) or "…")
-        if words and "OP" not in keys:
-            patterns.append("(?:" + "|".join(word.strip("^$") if is_regex else re.escape(word) for word in words) + ")")
-        else:
+        if not words or "OP" in keys:
+            # A token that names no word, or that may be left out or repeated, could be any text.
             patterns.append(".*")
-    needles = (Needle(r"\s*".join(patterns), True),) if set(patterns) != {".*"} else ()
+            continue
+        choices = [word.strip("^$") if is_regex else re.escape(word) for word in words]
+        patterns.append(f"(?:{'|'.join(choices)})")
+    matches_anything = set(patterns) == {".*"}
+    needles = () if matches_anything else (Needle(r"\s*".join(patterns), True),)
     return Matcher(" ".join(shown), "code", needles, (tokens,))
 
 

@@ -77,7 +77,9 @@ class Record:
     @classmethod
     def of(cls, finder: Finder, index: int, fields: list[Field]) -> "Record":
         """A record's only string is what it matches, even if that is also a label's name."""
-        naming = [field for field in fields if finder.label(field.value)] if len(fields) > 1 else []
+        if len(fields) < 2:
+            return cls(index, fields, None, None)
+        naming = [field for field in fields if finder.label(field.value)]
         by_key = [field for field in naming if field.key in LABEL_KEYS]
         naming = by_key or [field for field in naming if not is_match_key(field.key)]
         if not naming:
@@ -107,12 +109,7 @@ class Record:
     @property
     def own_tests(self) -> list[Field]:
         """The fields that say by their key, or by their form, that the record matches by them."""
-        return [
-            field
-            for field in self.fields
-            if (field.value.kind == "string" and is_match_key(field.key) and field.value.value)
-            or is_token_list(field.value)
-        ]
+        return [field for field in self.fields if _is_test(field)]
 
     @property
     def coded_tests(self) -> list[Field]:
@@ -130,6 +127,12 @@ class Record:
     @property
     def containers(self) -> list[Field]:
         return [field for field in self.fields if field.value.kind in ("list", "map") and field.key not in ABOUT_KEYS]
+
+
+def _is_test(field: Field) -> bool:
+    if field.value.kind == "string":
+        return is_match_key(field.key) and bool(field.value.value)
+    return is_token_list(field.value)
 
 
 def _is_number(node: Node) -> bool:

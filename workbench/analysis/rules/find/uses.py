@@ -52,7 +52,8 @@ class Uses:
 
     def _note_call(self, call: Node) -> None:
         arguments = arguments_of(call)
-        name, callee = call.last_name, call.children[0]
+        name = call.last_name
+        callee = call.children[0]
         if name == "split" and callee.children:
             string = self._string(callee.children[0])
             if string and not arguments:
@@ -68,7 +69,9 @@ class Uses:
 
     def _note_operator(self, node: Node) -> None:
         *before, string = node.children
-        for token in before[-1].walk() if before else ():
+        if not before:
+            return
+        for token in before[-1].walk():
             if token.kind == "token" and token.value in _REGEX_OPERATORS:
                 self.patterns.add(string.span)
             elif token.kind == "token" and token.value in _WILDCARDS:
