@@ -60,7 +60,8 @@ class Control:
             if is_whole:
                 whole_runs.append(again)
             again = again.filter(pl.col("case").is_in(rows.implode()))
-            if not again.equals(differing) or (whole_runs and not whole_runs[0].equals(whole_runs[-1])):
+            whole_runs_differ = whole_runs and not whole_runs[0].equals(whole_runs[-1])
+            if whole_runs_differ or not again.equals(differing):
                 return pl.concat([found, again["case"]]).unique().sort()
         raise ControlFails(self._difference(differing))
 

@@ -26,7 +26,8 @@ from workbench.systems.source import PRESENT, Cancelled, Job, Request, Setup, So
 from workbench.systems.worker.answer_rows import ANSWERED_NONE, ERROR
 from workbench.systems.working_copy import Overlay
 
-SPARE_SECONDS, SLOWER = 5.0, 10
+SPARE_SECONDS = 5.0
+SLOWER = 10
 """A variant is taken to hang after `SLOWER` times the candidate's whole run, plus `SPARE_SECONDS`."""
 
 ChangedFiles = FileContents | Callable[[], FileContents]
@@ -40,8 +41,11 @@ class Unusable(Exception):
 class VariantRunner:
     def __init__(self, run: Run, forks: ForkPool, home: Path, overlay_for_all: Overlay) -> None:
         """`home` is the top of the working tree. `overlay_for_all` changes some of its files in every variant."""
-        self.run, self._forks, self._overlay_for_all = run, forks, overlay_for_all
-        suite, system = run.plan.suite, run.plan.suite.spec.candidate
+        self.run = run
+        self._forks = forks
+        self._overlay_for_all = overlay_for_all
+        suite = run.plan.suite
+        system = suite.spec.candidate
         self.tree = forks.take_tree(home)
         try:
             self.tree.sync(suite, self._needed(home), lazy=forks.workers.observes or not runs_code(system))
@@ -50,7 +54,8 @@ class VariantRunner:
             raise
         self.workers = ForkedWorkers(forks, self.tree)
         # Parallel variants already fill the cores. A paid system mostly waits on a server, so it keeps its `workers`.
-        system = system if system.is_paid else structs.replace(system, workers=None)
+        if not system.is_paid:
+            system = structs.replace(system, workers=None)
         self.setup = Setup("candidate", system, suite, home, is_variant=True).moved_to(self.tree)
 
     def _needed(self, home: Path) -> list[Path]:
@@ -69,11 +74,13 @@ class VariantRunner:
         try:
             with self._started(files) as source:
                 timed = with_time_limit(job, seconds)
-                if not (needs_first and self.setup.system.command and len(rows) > 1):
+                asks_first_alone = needs_first and self.setup.system.command and len(rows) > 1
+                if not asks_first_alone:
                     return self._ask(source, rows, timed)
                 # A program that does not load would be started again for every case.
                 first = self._ask(source, rows.head(1), timed)
-                if ERROR in first and (first[ERROR] != ANSWERED_NONE).fill_null(False).all():
+                has_crashed = ERROR in first and (first[ERROR] != ANSWERED_NONE).fill_null(False).all()
+                if has_crashed:
                     raise Unusable("it does not load")
                 return pl.concat([first, self._ask(source, rows.slice(1), timed)], how="diagonal")
         except Cancelled:
@@ -82,7 +89,9 @@ class VariantRunner:
 
     def churn(self, files: ChangedFiles, job: Job) -> dict[str, Churn]:
         """The variant's churn on the traffic and on the rewordings, where the candidate's was measured."""
-        plan, before, found = self.run.plan, self.run.traffic, dict(self.run.evidence.churn)
+        plan = self.run.plan
+        before = self.run.traffic
+        found = dict(self.run.evidence.churn)
         with self._started(files) as source:
             if before and before.old:
                 new = run_traffic(plan, before.traffic, {"candidate": source}, job).new
@@ -119,13 +128,15 @@ class VariantRunner:
 
     def _ask(self, source: Source, rows: pl.Series, job: Job) -> pl.DataFrame:
         """Nobody reads what a variant prints, so all its cases are asked at once, as if veiled."""
-        cases, attempts = self.run.request.cases, self.run.request.attempts
+        cases = self.run.request.cases
+        attempts = self.run.request.attempts
         if not isinstance(source, LiveSource) or rows.is_empty():
             everything = pl.repeat(True, len(rows), eager=True)
             return source.answers(Request(cases.at(rows), everything, everything, attempts), job)
         # `Source.answers` remembers its answers for a next call. A variant has none, so calling directly is quicker.
         arrived: dict[int, pl.DataFrame] = {}
-        source.call(per_attempt(cases.inputs[rows], attempts), cases.structured, True, arrived.__setitem__, job)
+        inputs = per_attempt(cases.inputs[rows], attempts)
+        source.call(inputs, cases.structured, True, arrived.__setitem__, job)
         frame = pl.concat([arrived[first] for first in sorted(arrived)], how="diagonal")
         frame = source.interpreted(frame, cases)
         return frame.hstack([pl.Series(PRESENT, [True]).new_from_index(0, frame.height)])

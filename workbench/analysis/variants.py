@@ -46,7 +46,8 @@ from workbench.systems.source import Job, Request, Setup
 from workbench.systems.working_copy import unignored_files
 
 CORES = min(os.cpu_count() or 1, 16)
-BATCH_SECONDS, BATCH_ROWS = 1.0, 10_000
+BATCH_SECONDS = 1.0
+BATCH_ROWS = 10_000
 """Grading takes longer than a small variant does, so variants are graded in batches, up to this time and size."""
 CHANGEABLE_BYTES = 64 * limits.MB
 
@@ -77,8 +78,10 @@ class Variants(AbstractContextManager["Variants"]):
     """Runs variants of one run's candidate. Only one thread at a time may use an instance."""
 
     def __init__(self, run: Run, forks: ForkPool) -> None:
-        self.original, self.forks = run, forks
-        self.suite, self.cases = run.plan.suite, run.plan.cases
+        self.original = run
+        self.forks = forks
+        self.suite = run.plan.suite
+        self.cases = run.plan.cases
         self.readable = ~run.request.veiled
         self.home = top_of(self.suite.root) or self.suite.root
         self._candidate = run.answers["candidate"]
@@ -94,7 +97,8 @@ class Variants(AbstractContextManager["Variants"]):
     @cached_property
     def files(self) -> dict[str, bytes]:
         """The project's files that the candidate read, apart from the cases and files too large to change."""
-        candidate, found = self._candidate, {}
+        candidate = self._candidate
+        found = {}
         if not candidate.live or candidate.identity.commit:
             return {}
         for path in self._build.sources:
@@ -143,11 +147,13 @@ class Variants(AbstractContextManager["Variants"]):
         self.check_allowed(sum(map(len, rows)) + len(unchecked), job)
         # A paid system already has its own limit on calls at once, and is not paid for variants before its control.
         is_paid = self.suite.spec.candidate.is_paid
-        threads = 1 if is_paid else min(len(variants) + (not unchecked.is_empty()), CORES)
+        controls = 0 if unchecked.is_empty() else 1
+        threads = 1 if is_paid else min(len(variants) + controls, CORES)
         for _ in range(threads - self._idle.qsize()):
             self._idle.put(VariantRunner(self.original, self.forks, self.home, self._overlay))
         guard = self._guard()
-        pool, asking = ThreadPoolExecutor(threads, "variants"), Job(store=False)
+        pool = ThreadPoolExecutor(threads, "variants")
+        asking = Job(store=False)
 
         def start_control(rows: pl.Series) -> Future[pl.DataFrame]:
             return pool.submit(self._ask_unedited, rows, asking)
@@ -165,7 +171,11 @@ class Variants(AbstractContextManager["Variants"]):
                 if guard:
                     guard.check()
                 graded = self._graded([(own, it) for own, it in batch if isinstance(it, pl.DataFrame)], job)
-                yield from (VariantResult(it) if isinstance(it, str) else next(graded) for _, it in batch)
+                for _, answers in batch:
+                    if isinstance(answers, str):
+                        yield VariantResult(failure=answers)
+                    else:
+                        yield next(graded)
         finally:
             asking.cancelled.set()
             pool.shutdown(cancel_futures=True)
@@ -215,10 +225,12 @@ class Variants(AbstractContextManager["Variants"]):
 
     def check_allowed(self, cases: int, job: Job) -> None:
         """Raises an error unless variants may be asked about this many cases. Paid and slow systems need approval."""
-        spec, candidate = self.suite.spec, self._candidate
+        spec = self.suite.spec
+        candidate = self._candidate
         if not candidate.live or candidate.identity.commit:
             raise InputError("The candidate is not run from the working tree, so it cannot be tried with a change.")
-        slow = candidate.pace * int(self.original.request.wanted.sum()) * spec.attempts > SLOW_SECONDS
+        whole_run = candidate.pace * int(self.original.request.wanted.sum()) * spec.attempts
+        slow = whole_run > SLOW_SECONDS
         job.approve(cost_of_variants(spec, cases, slow))
 
     @contextmanager
@@ -251,8 +263,10 @@ class Variants(AbstractContextManager["Variants"]):
 
         `batch` has each variant's row numbers and answers.
         """
-        run, chosen = self.original, pl.concat(rows for rows, _ in batch)
-        attempts, nothing = run.request.attempts, pl.repeat(False, len(chosen), eager=True)
+        run = self.original
+        attempts = run.request.attempts
+        chosen = pl.concat(rows for rows, _ in batch)
+        nothing = pl.repeat(False, len(chosen), eager=True)
         cases = self.cases.at(chosen)
         applies = {name: mask[chosen] for name, mask in run.plan.applies.items()}
         plan = structs.replace(run.plan, cases=cases, applies=applies, needed=nothing)
@@ -264,7 +278,8 @@ class Variants(AbstractContextManager["Variants"]):
         decided = per_case(decided_side(evidence, Side(outcomes, evidence.candidate.threshold)), evidence)
         decided = decided.with_columns(case=chosen)
         outcomes = outcomes.with_columns(case=chosen[outcomes["case"]])
-        for start, end in pairwise(accumulate((len(rows) for rows, _ in batch), initial=0)):
+        sizes = [len(rows) for rows, _ in batch]
+        for start, end in pairwise(accumulate(sizes, initial=0)):
             yield VariantResult(None, decided[start:end], outcomes[start * attempts : end * attempts])
 
     def close(self) -> None:
@@ -285,13 +300,19 @@ def _awaited(future: Future[pl.DataFrame], job: Job) -> pl.DataFrame:
 
 def _in_batches(pending: deque[tuple[pl.Series, Future[_Asked]]], job: Job) -> Iterator[list[tuple[pl.Series, _Asked]]]:
     """Waits for each variant's answers in turn. The first come at once, and later ones wait longer for company."""
-    total, seconds = len(pending), 0.0
+    total = len(pending)
+    seconds = 0.0
     while pending:
         batch: list[tuple[pl.Series, _Asked]] = []
-        size, due = 0, time.monotonic() + seconds
-        while pending and size <= BATCH_ROWS and (not batch or time.monotonic() < due or pending[0][1].done()):
-            if wait([pending[0][1]], timeout=0.05).done:
-                rows, future = pending.popleft()
+        size = 0
+        due = time.monotonic() + seconds
+        while pending and size <= BATCH_ROWS:
+            rows, future = pending[0]
+            is_due = batch and time.monotonic() >= due
+            if is_due and not future.done():
+                break
+            if wait([future], timeout=0.05).done:
+                pending.popleft()
                 batch.append((rows, future.result()))
                 size += len(rows)
             job.check()

@@ -30,7 +30,8 @@ def read_lines(text: str, delimiter: str | None = None) -> SyntaxTree:
         else:
             found = _LINE.match(text, at)
             assert found
-            line = Node("string", found.span(), value=found[0], quoting=Quoting([Body(*found.span(), AS_WRITTEN)]))
+            quoting = Quoting([Body(*found.span(), AS_WRITTEN)])
+            line = Node("string", found.span(), value=found[0], quoting=quoting)
         lines.append(line)
         at = text.find("\n", line.span[1]) + 1
         if not at:
@@ -50,13 +51,15 @@ def delimiter_of(file: str, text: str) -> str | None:
     if suffix != ".csv":
         return None
     # The first separator in the file is its delimiter, since a later cell may hold a list of phrases.
-    found = re.search(r"[;,]", re.sub(r'"[^"]*"', "", "\n".join(sample)))
+    outside_quotes = re.sub(r'"[^"]*"', "", "\n".join(sample))
+    found = re.search(r"[;,]", outside_quotes)
     return found[0] if found else ","
 
 
 class _Cells:
     def __init__(self, text: str, delimiter: str) -> None:
-        self.text, self.delimiter = text, delimiter
+        self.text = text
+        self.delimiter = delimiter
         # Files with tabs are seldom quoted, so there a stray quote must not swallow the lines after it.
         inside = r'[^"\t\n]' if delimiter == "\t" else '[^"]'
         ends = rf"(?={delimiter}|\r?\n|\Z)"
@@ -69,10 +72,12 @@ class _Cells:
             found = self.cell.match(self.text, at)
             assert found
             if found["quoted"] is not None:
-                quoting = Quoting([Body(*found.span("quoted"), self.quoted)])
-                yield Node("string", found.span(), value=found["quoted"].replace('""', '"'), quoting=quoting)
+                value = found["quoted"].replace('""', '"')
+                body = Body(*found.span("quoted"), self.quoted)
             else:
-                yield Node("string", found.span(), value=found[0], quoting=Quoting([Body(*found.span(), self.bare)]))
+                value = found[0]
+                body = Body(*found.span(), self.bare)
+            yield Node("string", found.span(), value=value, quoting=Quoting([body]))
             if not self.text.startswith(self.delimiter, found.end()):
                 return
             at = found.end() + 1

@@ -85,7 +85,8 @@ def _read(found: FoundRules, name: str, data: bytes) -> None:
     if unread_line:
         found.skipped.append(Skipped(name, unread_line, "this line does not parse, so rules near it may be missing"))
     if rules:
-        found.files[name], found.sources[name] = data, text
+        found.files[name] = data
+        found.sources[name] = text
         found.rules += rules
     elif not unread_line:
         found.skipped.append(Skipped(name, None, NO_RULES))
@@ -120,8 +121,10 @@ def _ignored_by_git(suite: Suite, names: Iterable[str]) -> set[str]:
 def _named_sections(suite: Suite) -> dict[str, set[str]]:
     """What the suite's `rules` key names, by file."""
     entries = suite.spec.rules or ()
+    if isinstance(entries, str):
+        entries = (entries,)
     sections: dict[str, set[str]] = {}
-    for entry in [entries] if isinstance(entries, str) else entries:
+    for entry in entries:
         pattern, _, section = entry.partition("#")
         paths = [suite.root / pattern]
         if not paths[0].is_file() and pattern and not os.path.isabs(pattern):
@@ -130,7 +133,8 @@ def _named_sections(suite: Suite) -> dict[str, set[str]]:
         if not paths:
             raise suite.error(f"`rules` names {pattern!r}, and there is no such file.", "rules")
         for path in paths:
-            sections.setdefault(PurePath(os.path.relpath(path, suite.root)).as_posix(), set()).add(section)
+            name = PurePath(os.path.relpath(path, suite.root)).as_posix()
+            sections.setdefault(name, set()).add(section)
     return sections
 
 
