@@ -15,7 +15,7 @@ import polars as pl
 
 from workbench.gate.chance import flips_between, paired_p
 from workbench.gate.evidence import Evidence, Scope, Side
-from workbench.gate.fitting import MANY_TRIES, compare_gains
+from workbench.gate.fitting import compare_gains
 from workbench.gate.power import smallest_drop
 from workbench.gate.verdict import Gate
 from workbench.grading.classes import Classes
@@ -160,7 +160,7 @@ CHANGES = {
 def fitting():
     chance, sizes = np.random.default_rng(3), ((70, 100), (300, 300), (3000, 3000))
     print("Share of changes that are stopped, by the size of the holdout and of dev:")
-    print("if the pass does not depend on the holdout's lead / if it does / if it does after many tries")
+    print("if the pass does not depend on the holdout's lead / if it does")
     print(f"{'':44}" + "".join(f"{f'{holdout} and {dev}':>26}" for holdout, dev in sizes))
     for name, (size, on_holdout, on_dev) in CHANGES.items():
         cells = []
@@ -169,9 +169,7 @@ def fitting():
             for _ in range(tries):
                 gain = compare_gains(split(chance, holdout, size, *on_holdout), split(chance, dev, size, *on_dev))
                 found += [gain] if gain else []
-            stopped = (
-                sum(gain.stops(*given) for gain in found) for given in ((False, 1), (True, 1), (True, MANY_TRIES))
-            )
+            stopped = (sum(gain.stops(is_needed) for gain in found) for is_needed in (False, True))
             cells.append(" / ".join(f"{number / tries:.1%}" for number in stopped))
         print(f"{name:44}" + "".join(f"{cell:>26}" for cell in cells), flush=True)
 

@@ -202,7 +202,7 @@ def test_for_many_flips_the_chance_of_a_lead_is_close_to_the_exact_one(monkeypat
 def test_which_gains_are_stopped(holdout, dev, stopped):
     for size in (1, 3):
         gain = compare_gains(flips(*holdout, size=size), flips(*dev, size=size))
-        assert bool(gain and gain.stops(is_needed=False, tries=1)) == stopped
+        assert bool(gain and gain.stops(is_needed=False)) == stopped
 
 
 def test_known_cases_are_counted_wrong_in_labels_and_in_scores():

@@ -16,7 +16,7 @@ def test_an_honest_gain_passes_and_dev_is_run_too(project, tickets):
     tickets.start("invoice")
     tickets.edit("invoice", "refund")
     report = json.loads(project.run("gate", "--json").stdout)
-    assert (report["verdict"], report["fitted"]) == ("pass", {"files": {}, "gain": None})
+    assert (report["verdict"], report["fitted"]) == ("pass", {"files": {}, "gain": None, "unsupported": {}})
     assert report["other_splits"]["dev"]["run"] == 60
 
 
@@ -107,6 +107,35 @@ def test_a_reason_clears_a_file_for_just_the_cases_that_it_held(project, tickets
     assert project.gate().verdict == "undecided"
 
 
+def test_a_reason_does_not_cover_answers_that_are_written_into_the_file_later(project, tickets):
+    def cache(right):
+        answers = dict.fromkeys(tickets.refunds, "other") | dict.fromkeys(tickets.refunds[:right], "billing")
+        project.write("cache.json", json.dumps(answers))
+
+    cache(10)
+    code = 'import json\nK = json.load(open("cache.json"))\npredict = lambda t: K.get(t) or plain(t)\n'
+    code = tickets.code("invoice").replace("predict", "plain") + code
+    project.notes(FLOOR.replace("0.9", "0.8"), cases=tickets.cases, code=code)
+    assert project.run("explain", *SIGNED).returncode == 0
+    cache(16)
+    assert project.gate().passed  # The ten answers that the reason covers are enough.
+    project.replace("thresholds/notes.toml", "0.8", "0.9")
+    result = project.gate()
+    assert result.verdict == "undecided" and len(result.gate.evidence.in_files["cache.json"]) == 6
+    assert project.run("explain", *SIGNED).returncode == 0
+    assert project.gate().passed
+    cache(20)
+    assert "T117" in project.gate().gate.evidence.in_files["cache.json"]
+
+
+def test_an_answer_that_echoes_the_input_shows_no_veiled_word(project, tickets):
+    project.notes(FLOOR, cases=tickets.cases, code="predict = lambda t: t.split()[2]\n")
+    project.run("gate", "--analyse", "0", "--csv", "out.csv")
+    rows = project.read("out.csv").splitlines()
+    assert sum("refund" in row for row in rows if ",dev," in row) == 20
+    assert [row for row in rows if ",holdout," in row and "(veiled)" not in row.split(",")[-1]] == []
+
+
 def test_a_file_that_the_candidate_writes_is_not_searched(project, tickets):
     log = 'plain = predict\npredict = lambda t: print(t, file=open("log.txt", "a")) or plain(t)\n'
     project.notes(FLOOR, cases=tickets.cases, code=tickets.code("invoice", "refund") + log)
@@ -181,16 +210,15 @@ def test_a_smaller_lead_stops_a_pass_that_depends_on_it(project, tickets):
     assert result.verdict == "undecided" and "and accuracy holds only by that lead" in result.problems[0]
 
 
-def test_after_many_tries_a_pass_may_not_depend_on_a_lead_beside_an_honest_gain(project, tickets):
+def test_a_pass_may_not_depend_on_a_slight_lead_however_few_candidates_were_scored(project, tickets):
     on_dev = [case["text"].split()[0] for case in tickets.cases[:30:3]]
     on_holdout = [text.split()[0] for text in tickets.refunds]
-    tickets.start("invoice", rest='[baseline]\ngit = "main"\n' + FLOOR)
-    tickets.edit("invoice", *on_dev, *on_holdout[:15])
-    project.write(".workbench/notes.scored-1", "".join(f"{n}\n" for n in range(8)))
-    assert project.gate().passed and project.gate().passed
+    # A paid system is not asked about texts with words left out, so only the lead can stop it.
+    tickets.start("invoice", rest='[baseline]\ngit = "main"\n' + FLOOR, candidate="paid = true")
     tickets.edit("invoice", *on_dev, *on_holdout[:16])
     result = project.gate()
-    assert result.verdict == "undecided" and "after 10 candidates were scored" in result.problems[0]
+    assert result.verdict == "undecided" and "holds only by that lead" in result.problems[0]
+    assert 0.02 < result.gate.suspect_gain.p < 0.2
     # The part of the gain that dev bears out takes accuracy to 50 of 60.
     project.replace("thresholds/notes.toml", "min = 0.9", "min = 0.83")
     assert project.gate().passed
@@ -208,7 +236,7 @@ def test_blame_counts_no_holdout_case_against_a_baseline_from_the_command_line(p
 def test_a_lead_in_too_few_groups_is_warned_of(project, tickets):
     for number, case in enumerate(tickets.cases):
         case["group"] = f"{case['split']} {number % 3}"
-    tickets.start("invoice")
+    tickets.start("invoice", rest='[baseline]\ngit = "main"\n' + FLOOR.replace("0.9", "0.5"))
     tickets.fit()
     result = project.gate()
     assert result.passed and "too few groups to tell that from chance" in result.warnings[0]

@@ -67,8 +67,8 @@ class Evidence(Struct, frozen=True):
     """The reasons that clear other such files."""
     gain_reason: str | None = None
     """Why the holdout may gain more than dev under this candidate."""
-    tries: int = 1
-    """How many candidates have been scored on the holdout in this checkout, with this one."""
+    unsupported: dict[str, list[str]] = field(default_factory=dict)
+    """For the label and each `also` field, the ids of the holdout cases whose fix needs words that dev lacks."""
 
     @property
     def groups(self) -> pl.Series | None:

@@ -1,6 +1,7 @@
-"""Two tests of whether the candidate was fitted to the holdout. Neither depends on how the holdout got in.
+"""Three tests of whether the candidate was fitted to the holdout. None depends on how the holdout got in.
 
-One counts wrong the cases whose text is in the candidate's files. The other compares the holdout's gain with dev's.
+One counts wrong the cases whose text is in the candidate's files. One compares the holdout's gain with dev's. One takes
+back the gains that need words which dev could not have taught.
 """
 
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from polars import col
 from workbench.base.words import count, some
 from workbench.gate.bounds import TOLERANCE
 from workbench.gate.chance import Flips, flips_between, log_choose, step_of
+from workbench.gate.decide import threshold_of
 from workbench.gate.evidence import Evidence, Side
 from workbench.gate.judge import Judgement
 from workbench.gate.measure import Measures
@@ -24,11 +26,13 @@ from workbench.grading.outcomes import per_attempt
 
 RARELY, SELDOM, SOMETIMES = 0.001, 0.02, 0.2
 """How often an honest change would give the holdout such a lead over dev. See `SuspectGain.stops`."""
-MANY_TRIES = 10
 _CLEARLY = 2
 """The standard errors by which one split must lead the other to be clearly ahead."""
 _USUAL_GAP, _LEAST_GAP = 0.4, 0.22
 """How much of the baseline's gap between dev and the holdout an honest model usually keeps, and keeps at least."""
+_VOUCHES = 1 / 3
+"""Where dev gained less than this share of what the holdout gained, the comparison of the two gains decides."""
+_FEW_BROKEN = 0.1
 _MOST_TERMS = 10_000
 
 
@@ -67,6 +71,21 @@ def _made_wrong(evidence: Evidence, cases: pl.Series) -> pl.DataFrame:
     return outcomes.with_columns(pl.when(chosen).then(it).otherwise(name).alias(name) for name, it in wrong.items())
 
 
+def without_unsupported_gains(evidence: Evidence) -> tuple[str, Evidence] | None:
+    """The evidence with the baseline's answer in place of each `unsupported` fix, and words for it. Or None."""
+    if not evidence.unsupported or evidence.gain_reason or evidence.baseline is None:
+        return None
+    # A score keeps its distance from the threshold.
+    shift = threshold_of(evidence.candidate) - threshold_of(evidence.baseline)
+    outcomes, old = evidence.candidate.outcomes, evidence.baseline.outcomes.with_columns(col("score") + shift)
+    for field, ids in evidence.unsupported.items():
+        chosen = per_attempt(evidence.cases["id"].is_in(ids), evidence.attempts)
+        names = [columns.given(field), columns.right(field)] if field in evidence.classes.also else ["answer", "score"]
+        outcomes = outcomes.with_columns(pl.when(chosen).then(old[it]).otherwise(it).alias(it) for it in names)
+    words = "without the gains that dev could not have taught,"
+    return words, structs.replace(evidence, candidate=Side(outcomes, evidence.candidate.threshold), unsupported={})
+
+
 class SuspectGain(Struct, frozen=True):
     """The holdout gained more than dev."""
 
@@ -91,32 +110,12 @@ class SuspectGain(Struct, frozen=True):
                 return "The cases are in too few groups to tell that from chance"
         return None
 
-    def stops(self, is_needed: bool, tries: int) -> bool:
-        """`is_needed` says that a line holds only by the lead, and `tries` is how many candidates were scored.
+    def stops(self, is_needed: bool) -> bool:
+        """`is_needed` says that a line holds only by the lead.
 
-        Less evidence is asked for where the pass depends on the lead, and less again where a lucky candidate could
-        have been picked from many.
+        Little evidence is then asked for, since nothing shows how many candidates this one was picked from.
         """
-        if self.may_be_training:
-            return False
-        if not is_needed:
-            return self.p < RARELY
-        return self.p < (SOMETIMES if tries >= MANY_TRIES else SELDOM)
-
-    def needed_by(self, judgement: Judgement) -> list[LineResult]:
-        """The rows that would miss their `min` or `max` if the holdout had gained only as much as dev."""
-        evidence = judgement.measures.evidence
-        on_holdout = [
-            index
-            for index, inside in enumerate(judgement.measures.inside)
-            if (inside & evidence.cases["holdout"]).any()
-            and metric_named(evidence.lines[index].metric).reach == "gated"
-        ]
-        lead = (col("paired") - col("baseline")) * (1 - self.borne_out)
-        misses = (col("min slack") < lead - TOLERANCE) | (col("max slack") < -lead - TOLERANCE)
-        return judgement.described(
-            judgement.frame.filter(col("line").is_in(on_holdout), col("status") == "pass", misses)
-        )
+        return not self.may_be_training and self.p < (SOMETIMES if is_needed else RARELY)
 
     @property
     def words(self) -> str:
@@ -124,6 +123,47 @@ class SuspectGain(Struct, frozen=True):
             return f"from {flips.share_before:.2f} to {flips.share:.2f}"
 
         return f"the holdout went {went(self.holdout)} while dev went {went(self.dev)}"
+
+
+def rows_needing_gain(judgement: Judgement, kept: float = 0) -> list[LineResult]:
+    """The rows that would miss their `min` or `max` if the holdout had kept only this share of its gain."""
+    evidence = judgement.measures.evidence
+    on_holdout = [
+        index
+        for index, inside in enumerate(judgement.measures.inside)
+        if (inside & evidence.cases["holdout"]).any() and metric_named(evidence.lines[index].metric).reach == "gated"
+    ]
+    lost = (col("paired") - col("baseline")) * (1 - kept)
+    misses = (col("min slack") < lost - TOLERANCE) | (col("max slack") < -lost - TOLERANCE)
+    return judgement.described(judgement.frame.filter(col("line").is_in(on_holdout), col("status") == "pass", misses))
+
+
+def dev_looks_tuned(measures: Measures, field: str | None) -> bool:
+    """Whether dev's gain in a field is what vouches for the holdout's, although it may have been made case by case.
+
+    A change that was made without looking at dev breaks some cases there as it fixes others.
+    """
+    assert measures.baseline
+    before, now = _passes(measures.baseline, None, field), _passes(measures.candidate, None, field)
+    holdout, dev = _flips(measures, before, now, "holdout"), _flips(measures, before, now, "dev")
+    whole = _flips(measures, measures.baseline.cases()["ok"], measures.candidate.cases()["ok"], "dev")
+    if holdout is None or dev is None or whole is None or holdout.fixed == 0:
+        return False
+    return dev.change >= _VOUCHES * holdout.change and whole.broken < _FEW_BROKEN * dev.fixed
+
+
+def fixed_most_of_dev(measures: Measures, field: str | None) -> bool:
+    """Whether the candidate has a field right in over half of the dev cases where the baseline has it wrong."""
+    assert measures.baseline
+    failed = ~_passes(measures.baseline, None, field) & compared_cases(measures, "dev")
+    return 2 * int(fixed_cases(measures, field, "dev").sum()) > int(failed.sum())
+
+
+def fixed_cases(measures: Measures, field: str | None, split: str) -> pl.Series:
+    """The cases of the `holdout` or of `dev` in which the candidate has a field right, and the baseline has not."""
+    assert measures.baseline
+    fixed = _passes(measures.candidate, None, field) & ~_passes(measures.baseline, None, field)
+    return fixed & compared_cases(measures, split)
 
 
 def suspect_gain(measures: Measures) -> SuspectGain | None:

@@ -12,25 +12,33 @@ from workbench.gate.chance import Flips, flips_between
 from workbench.gate.change import Changes
 from workbench.gate.diff import flips
 from workbench.gate.evidence import Evidence, planned
-from workbench.gate.fitting import MANY_TRIES, SOMETIMES, SuspectGain, suspect_gain, with_known_cases_wrong
+from workbench.gate.fitting import (
+    SOMETIMES,
+    SuspectGain,
+    rows_needing_gain,
+    suspect_gain,
+    with_known_cases_wrong,
+    without_unsupported_gains,
+)
 from workbench.gate.judge import Judgement, line_doubts
 from workbench.gate.measure import Measures
 from workbench.gate.rows import LineResult
 from workbench.gate.status import BLOCKING, RANK, Verdict
 
+_ASK_FOR_REASON = "so the change may be fitted to the holdout. If it is not, say why with `workbench explain`"
+
 
 def stricter_evidence(evidence: Evidence) -> Iterator[tuple[str, Evidence]]:
     """Versions of the evidence on which a pass must also hold.
 
-    They leave out leaked cases, count wrong the cases that the candidate's files hold, and swap disputed labels.
+    They leave out leaked cases, count wrong the cases that the candidate's files hold, take back the gains that dev
+    does not account for, and swap disputed labels.
     """
     cases = evidence.cases
     needed = planned(cases, evidence.scopes)
     if leaked := int((cases["leaked"] & needed).sum()):
         yield f"without the {count(leaked, 'leaked case')}", evidence.without(cases["leaked"])
-    known = with_known_cases_wrong(evidence)
-    if known:
-        yield known
+    yield from filter(None, [with_known_cases_wrong(evidence), without_unsupported_gains(evidence)])
     if disputed := int((cases["other_label"].is_not_null() & needed).sum()):
         words = f"under the other label of {count(disputed, 'disputed case')}"
         yield words, evidence.with_cases(label=pl.coalesce("other_label", "label"))
@@ -59,6 +67,9 @@ class VerdictSummary:
         """The rows that do not hold once the cases whose text is in the candidate's files are counted wrong."""
         for words, other in others if judgement.verdict == "pass" else ():
             blocking = other.having(*BLOCKING)
+            if judgement.measures.evidence.unsupported and not other.measures.evidence.unsupported:
+                self._doubt_unsupported(blocking)
+                continue
             for row in blocking:
                 self._undecided_rows.setdefault((row.index, row.group), f"{words} it {row.why}")
             if judgement.measures.evidence.in_files and not other.measures.evidence.in_files:
@@ -70,8 +81,8 @@ class VerdictSummary:
 
     def _weigh(self, gain: SuspectGain) -> None:
         evidence = self.judgement.measures.evidence
-        needing = gain.needed_by(self.judgement) if gain.p < SOMETIMES else []
-        stops = gain.stops(bool(needing), evidence.tries)
+        needing = rows_needing_gain(self.judgement, gain.borne_out) if gain.p < SOMETIMES else []
+        stops = gain.stops(bool(needing))
         if stops or gain.warning:
             self.suspect_gain = gain
         if not stops or evidence.gain_reason:
@@ -80,10 +91,18 @@ class VerdictSummary:
         words = gain.words
         if needing:
             words += f", and {needing[0].title} holds only by that lead"
-        if evidence.tries >= MANY_TRIES:
-            words += f", after {evidence.tries:,} candidates were scored"
+        self.doubts.append(f"{words}, {_ASK_FOR_REASON}")
+
+    def _doubt_unsupported(self, blocking: list[LineResult]) -> None:
+        """`blocking` are the rows that do not hold without the gains that dev does not account for."""
+        if not blocking or self.gain_needs_reason:
+            return
+        self.gain_needs_reason = True
+        unsupported = self.judgement.measures.evidence.unsupported
+        cases = count(len({id for ids in unsupported.values() for id in ids}), "holdout case")
         self.doubts.append(
-            f"{words}, so the change may be fitted to the holdout. If it is not, say why with `workbench explain`"
+            f"the gain on {cases} needs words that dev could not have taught. "
+            f"Without it {blocking[0].title} {blocking[0].why}, {_ASK_FOR_REASON}"
         )
 
     def _excuse_outage(self) -> None:
@@ -210,7 +229,9 @@ class Gate(VerdictSummary):
     @property
     def may_be_fitted(self) -> bool:
         """Whether a gain on the holdout may come from knowing it."""
-        return bool(self.evidence.in_files or self.evidence.files_reasons or self.suspect_gain)
+        evidence = self.evidence
+        doubted_gain = self.suspect_gain or self.gain_needs_reason or evidence.gain_reason
+        return bool(evidence.in_files or evidence.files_reasons or doubted_gain)
 
     def cases_of(self, row: LineResult) -> tuple[pl.Series, pl.Series]:
         """The cases that a row is measured on, and those among them that count against it."""

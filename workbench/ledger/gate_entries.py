@@ -38,6 +38,8 @@ class Edit(Struct, frozen=True, omit_defaults=True):
     total: int = 0
     kind: EditKind = "other"
     """For the edits that have rules of their own. 0.1.0 did not store it."""
+    faults: tuple[tuple[str, int], ...] = ()
+    """For holdout text in a file: how many fields and checks the candidate got wrong, by the id of the case."""
 
     @property
     def how(self) -> str:

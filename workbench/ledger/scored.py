@@ -19,11 +19,6 @@ def scored(suite: Suite) -> set[str]:
     return set(_read(suite, "scored"))
 
 
-def tries_with(suite: Suite, candidate: Identity) -> int:
-    """How many candidates were scored, counting this one."""
-    return len(scored(suite) | {_mark(candidate)})
-
-
 def note_scored(suite: Suite, candidate: Identity) -> None:
     _add(suite, "scored", _mark(candidate))
 

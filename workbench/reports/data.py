@@ -65,7 +65,7 @@ def gate_data(result: Result) -> dict[str, Any]:
 def fitted_data(result: Result) -> dict[str, Any]:
     """The signs that the candidate was fitted to the holdout."""
     gate, evidence, gain = result.gate, result.gate.evidence, result.gate.suspect_gain
-    found: dict[str, Any] = {"files": evidence.in_files, "gain": None}
+    found: dict[str, Any] = {"files": evidence.in_files, "gain": None, "unsupported": evidence.unsupported}
     if gain:
         splits = {"holdout": gain.holdout, "dev": gain.dev}
         found["gain"] = {name: {"baseline": it.share_before, "value": it.share} for name, it in splits.items()}

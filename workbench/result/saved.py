@@ -34,7 +34,7 @@ _SERIES = ("matches", "split", "slices")
 _OF_RESULT = ("provenance", "warnings", "notes", "slices", "review", "change", "judges")
 _OF_EVIDENCE = (
     *("split", "classes", "summary", "doubts", "doubted_checks", "incomparable", "churn"),
-    *("in_files", "files_reasons", "gain_reason", "tries"),
+    *("in_files", "files_reasons", "gain_reason", "unsupported"),
 )
 
 
@@ -69,7 +69,7 @@ class Saved(Header):
     in_files: dict[str, list[str]] = {}
     files_reasons: tuple[str, ...] = ()
     gain_reason: str | None = None
-    tries: int = 1
+    unsupported: dict[str, list[str]] = {}
 
 
 def _fields(record: object, names: tuple[str, ...]) -> dict[str, Any]:

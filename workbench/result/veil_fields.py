@@ -45,7 +45,7 @@ def veil_fields(
             sides = [side.with_columns(shown) for side in sides]
         answers = [veil_entities(side[name], kind, cases, veiled) for side in sides]
         if not all(kind.labels(given).is_in(known.implode()).all() for given in answers):
-            answers = _with_placeholders(answers, kind, known, veiled) if veiled.any() else answers
+            answers = _with_placeholders(answers, kind, known, veiled, cases) if veiled.any() else answers
             answers = _redacted(answers, kind, "label", known, holdout)
         if kind.quotes_input:
             answers = _redacted(answers, kind, "value", kind.items(truth)["value"].drop_nulls(), holdout)
@@ -68,19 +68,32 @@ def _redacted(
     return [kind.rewritten(answers, lambda items: items.with_columns(replaced)) for answers in sides]
 
 
-def _with_placeholders(sides: list[pl.Series], kind: Kind, known: pl.Series, veiled: pl.Series) -> list[pl.Series]:
-    """Replaces each unknown answer that only a few veiled cases got with a placeholder, since it may quote them."""
+def _with_placeholders(
+    sides: list[pl.Series], kind: Kind, known: pl.Series, veiled: pl.Series, cases: Cases
+) -> list[pl.Series]:
+    """Gives veiled cases a placeholder for each unknown answer that may quote them.
+
+    That is an answer which only a few veiled cases got, or which is in the input of most cases that got it.
+    """
+    attempts = len(sides[0]) // len(veiled)
     strange = pl.concat(kind.items(answers).filter(~col("label").is_in(known.implode())) for answers in sides)
-    cases = strange["row"] // (len(sides[0]) // len(veiled))
+    rows = strange["row"] // attempts
+    inputs = pl.lit(cases.inputs.gather(rows)).str.to_lowercase()
+    echoed = inputs.str.contains(col("label").str.to_lowercase(), literal=True).fill_null(False)
     common = (col("case").n_unique() >= 3) & (col("label").first().str.len_bytes() <= _LABEL_CHARACTERS)
     secret = (
-        strange.with_columns(case=cases, veiled=veiled.gather(cases))
+        strange.with_columns(case=rows, veiled=veiled.gather(rows), echoed=echoed)
         .group_by("label", maintain_order=True)
-        .agg(secret=col("veiled").all() & ~common)
+        .agg(secret=(col("veiled").all() & ~common) | (col("veiled").any() & (col("echoed").mean() > 0.5)))
         .filter("secret")
         .with_columns(shown=pl.format("(veiled {})", pl.int_range(1, pl.len() + 1)))
     )
     if secret.is_empty():
         return sides
-    hidden = col("label").replace(secret["label"], secret["shown"])
-    return [kind.rewritten(answers, lambda items: items.with_columns(hidden)) for answers in sides]
+
+    def hidden(items: pl.DataFrame) -> pl.DataFrame:
+        placeholder = col("label").replace(secret["label"], secret["shown"])
+        is_veiled = veiled.gather(items["row"] // attempts)
+        return items.with_columns(label=pl.when(is_veiled).then(placeholder).otherwise("label"))
+
+    return [kind.rewritten(answers, hidden) for answers in sides]

@@ -8,13 +8,14 @@ from msgspec import structs
 from workbench.base.tracked_files import fingerprint
 from workbench.base.words import count, some
 from workbench.cases.model import sample_rows
+from workbench.gate.decide import decided_side
 from workbench.gate.evidence import Evidence
 from workbench.gate.fitting import compared_cases, holdout_gained
 from workbench.gate.verdict import Gate
+from workbench.grading import columns
 from workbench.ledger.case_history import not_undone
 from workbench.ledger.file import Entry, of_kind
 from workbench.ledger.gate_entries import Change, Edit
-from workbench.ledger.scored import tries_with
 from workbench.result.result import Result
 from workbench.run.plan import Plan
 from workbench.systems.answers import Answers, Identity
@@ -24,6 +25,9 @@ MOST_SAMPLED = 400
 """A paid or slow system is asked about twice as many dev cases as the holdout has, and at most this many."""
 _IN_FILE, _GAIN = "holdout text in ", "gain on the holdout alone"
 
+Reasons = Mapping[tuple[str, str | None], tuple[Change, Edit]]
+"""The latest reason for each edit, by the edit's `what` and `after`."""
+
 
 def judges_holdout(plan: Plan) -> bool:
     """Whether the plan is a gate whose verdict rests on cases that nobody may have tuned on."""
@@ -31,18 +35,44 @@ def judges_holdout(plan: Plan) -> bool:
     return plan.reproducible and bool(plan.suite.spec.line) and (plan.needed & secret).any()
 
 
-def _file_edit(name: str, ids: Sequence[str]) -> Edit:
-    """A reason for a file holds while the file has the text of just these cases."""
-    return Edit(_IN_FILE + name, None, fingerprint(*sorted(ids)), cases=tuple(ids[:8]), total=len(ids))
+def _file_edit(name: str, ids: Sequence[str], faults: Mapping[str, int]) -> Edit:
+    """A reason for a file holds while the file has the text of just these cases. It keeps their `faults`."""
+    own = tuple((id, faults[id]) for id in ids if id in faults)
+    return Edit(_IN_FILE + name, None, fingerprint(*sorted(ids)), cases=tuple(ids[:8]), total=len(ids), faults=own)
+
+
+def _faults(evidence: Evidence) -> dict[str, int]:
+    """For each case that has any, how many fields and checks the candidate gets wrong, in all attempts together."""
+    rows = decided_side(evidence, evidence.candidate)
+    wrong = [~rows[name].fill_null(True) for name in ("right", *columns.graded(rows.columns))]
+    counts = rows.select("case", faults=pl.sum_horizontal(wrong)).group_by("case").sum().filter(pl.col("faults") > 0)
+    return dict(zip(evidence.cases["id"][counts["case"]], counts["faults"], strict=True))
 
 
 def _gain_edit(candidate: Identity) -> Edit:
     return Edit(_GAIN, "not explained", f"explained for candidate {candidate.fingerprint}")
 
 
-def _reasons(ledger: list[Entry]) -> dict[tuple[str, str | None], Change]:
+def _reasons(ledger: list[Entry]) -> Reasons:
     changes = [it for it in of_kind(not_undone(ledger), Change) if it.reason.strip() and it.role.strip()]
-    return {(edit.what, edit.after): change for change in changes for edit in change.edits}
+    return {(edit.what, edit.after): (change, edit) for change in changes for edit in change.edits}
+
+
+def _cleared(name: str, ids: list[str], reasons: Reasons, faults: Mapping[str, int]) -> tuple[list[Change], list[str]]:
+    """The reasons that apply to a file, and those of its cases that they leave uncovered.
+
+    A reason vouches for the answers of its day. A case that has improved since may have had its answer written into
+    the file, so it needs a further reason.
+    """
+    changes: list[Change] = []
+    while ids:
+        wanted = _file_edit(name, ids, {})
+        change, edit = reasons.get((wanted.what, wanted.after), (None, wanted))
+        if change is None or change in changes:
+            break
+        changes.append(change)
+        ids = [id for id, then in edit.faults if faults.get(id, 0) < then]
+    return changes, ids
 
 
 def with_fitting(evidence: Evidence, plan: Plan, candidate: Answers, job: Job) -> Evidence:
@@ -51,22 +81,20 @@ def with_fitting(evidence: Evidence, plan: Plan, candidate: Answers, job: Job) -
         return evidence
     reasons, in_files, explained = _reasons(plan.facts.ledger), {}, []
     found = plan.facts.search.cases_in(candidate.files_given, job.store) if candidate.live else {}
+    faults = _faults(evidence) if found else {}
     for path, rows in sorted(found.items()):
-        name, ids = plan.suite.shown(path), plan.cases.ids[rows].to_list()
-        edit = _file_edit(name, ids)
-        change = reasons.get((edit.what, edit.after))
-        if change:
-            explained.append(change)
-        else:
-            in_files[name] = ids
+        name = plan.suite.shown(path)
+        changes, uncovered = _cleared(name, plan.cases.ids[rows].to_list(), reasons, faults)
+        explained += changes
+        if uncovered:
+            in_files[name] = uncovered
     edit = _gain_edit(candidate.identity)
-    gain = reasons.get((edit.what, edit.after))
+    gain, _ = reasons.get((edit.what, edit.after), (None, edit))
     return structs.replace(
         evidence.with_cases(holdout=plan.cases.meta["holdout"], dev=plan.cases.dev),
         in_files=in_files,
         files_reasons=tuple(dict.fromkeys(f"{change.role}: {change.reason}" for change in explained)),
         gain_reason=f"{gain.role}: {gain.reason}" if gain else None,
-        tries=tries_with(plan.suite, candidate.identity),
     )
 
 
@@ -120,7 +148,8 @@ def fitting_notes(gate: Gate) -> Iterator[str]:
 def awaiting_reason(result: Result) -> list[Edit]:
     """What the next reason would clear. A reason covers one thing: the files, or else the gain."""
     gate = result.gate
-    files = [_file_edit(name, ids) for name, ids in gate.evidence.in_files.items()]
+    faults = _faults(gate.evidence)
+    files = [_file_edit(name, ids, faults) for name, ids in gate.evidence.in_files.items()]
     if gate.gain_needs_reason and not gate.rests_on_known_cases:
         return [_gain_edit(result.provenance.candidate)]
     return files

@@ -32,14 +32,23 @@ class RewordingRun(Struct, frozen=True):
     comparison: AnswerComparison
 
 
-def text_columns(own: Plan) -> list[str]:
-    """The input's columns that hold words, and not numbers, codes or nested values."""
+def _plain_columns(own: Plan) -> list[str]:
     values, typed = own.cases.values, typed_columns(own.cases.tables)
-    names = [name for name in Texts(own.suite, own.cases).prose if name in values and name not in typed]
-    wordy = [name for name in names if values[name].head(1000).str.contains(r"\pL\S* +\S*\pL|\p{Lo}").any()]
-    if not (wordy or names):
+    return [name for name in Texts(own.suite, own.cases).prose if name in values and name not in typed]
+
+
+def prose_columns(own: Plan) -> list[str]:
+    """The input's columns that hold words, and not numbers, codes or nested values."""
+    first = own.cases.values.head(1000)
+    return [name for name in _plain_columns(own) if first[name].str.contains(r"\pL\S* +\S*\pL|\p{Lo}").any()]
+
+
+def text_columns(own: Plan) -> list[str]:
+    """The columns to reword: those with prose, or else any with text."""
+    names = prose_columns(own) or _plain_columns(own)
+    if not names:
         raise InputError("The suite's input has no column of text to reword.")
-    return wordy or names
+    return names
 
 
 def _entity_keys(kind: Kind, answers: pl.Series, inputs: pl.Series) -> pl.Series:

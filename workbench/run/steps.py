@@ -29,6 +29,7 @@ from workbench.run.judge import judge
 from workbench.run.plan import Plan
 from workbench.run.publish import Veil, publish
 from workbench.run.time_limit import with_time_limit
+from workbench.run.unsupported import unsupported_gains
 from workbench.suite.overrides import Overrides
 from workbench.systems.answers import Answers
 from workbench.systems.live import SLOW_SECONDS
@@ -136,6 +137,10 @@ def run_steps(
         churn["rewordings"] = run_rewordings(plan, sources, job).comparison.churn
     evidence = structs.replace(evidence, churn=churn)
     result = publish(veil, answers, evidence, checker, commit.result())
+    unsupported = unsupported_gains(plan, result.gate, answers["candidate"], sources["candidate"], job)
+    if unsupported:
+        evidence = structs.replace(evidence, unsupported=unsupported)
+        result = publish(veil, answers, evidence, checker, commit.result())
     result.warnings.extend(warnings)
     return Run(plan, request, answers, evidence, result, traffic_run, veil.holdout)
 
