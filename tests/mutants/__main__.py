@@ -37,7 +37,7 @@ TESTS = [
     "tests/assistants/test_judges.py",
     "tests/assistants/test_prose.py",
     "tests/systems/test_fair_baselines.py",
-    "tests/holdout/test_chance.py",
+    "tests/holdout",
     "tests/whatif/test_adjust.py",
     "tests/whatif/test_sweep.py",
     *(f"tests/files/test_{name}.py" for name in ("changeset", "journal", "storage", "edit")),

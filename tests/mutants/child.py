@@ -35,7 +35,7 @@ def in_child(work, seconds):
                 os.setsid()
                 resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
                 resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
-                signal.alarm(10 * seconds)
+                signal.alarm(3 * seconds)
                 pickle.dump(work([*OPTIONS, f"--basetemp={scratch}/tests"]), result)
                 result.flush()
             finally:
