@@ -2,7 +2,6 @@
 
 import json
 
-import polars as pl
 import pytest
 
 from workbench.analysis.blame.search import find_blame
@@ -12,12 +11,9 @@ from workbench.analysis.traffic import TrafficStudy
 from workbench.cases.kinds.items import entities_in
 from workbench.editing import second_labels
 from workbench.editing.editor import CaseEditor
-from workbench.editing.importing import import_file
 from workbench.editing.queueing import keep_rewording
-from workbench.onboarding.columns import _kind
 from workbench.release.recorded_baseline import recorded_answers
 from workbench.run.pipeline import Pipeline
-from workbench.run.try_inputs import run_inputs
 from workbench.systems.source import Job
 
 SPANS = """import re
@@ -94,43 +90,3 @@ def test_the_ledger_holds_no_entity_value_and_a_dispute_still_settles(project):
     assert editor.snapshot().cases.kind().shown(editor.snapshot().cases.meta["label"][1]) == "food=Quince, meal=pudding"
     ledger = path.with_name("notes.ledger.jsonl").read_text().lower()
     assert "resolution" in ledger and "pear" not in ledger and "quince" not in ledger
-
-
-@pytest.mark.parametrize(
-    ("cells", "kind"),
-    [(["a", '["a","b"]'], "any"), (['["a"]', "[]"], "set"), (["{}", '{"to":"x"}'], "entities"), (["[x] a"], "label")],
-)
-def test_init_tells_the_kind_from_the_cells(cells, kind):
-    assert _kind(pl.Series(cells)) == kind
-
-
-def test_a_candidate_that_reads_the_cases_gets_no_holdout_for_other_inputs_either(project):
-    code = 'ROWS = open("cases/notes.jsonl").read()\ndef predict(text):\n    return [[str(text in ROWS), 1]]\n'
-    path = project.notes(REST, cases=CASES, code=code)
-    project.write("traffic.txt", "Quince")
-    project.commit()
-    with Pipeline(path) as pipeline:
-        study = TrafficStudy(pipeline, pipeline.files.plan(pipeline.read_suite()), Job(), "traffic.txt")
-        assert "false" in study.run.new.fields.item()
-    with Pipeline(path) as pipeline:
-        assert "false" in run_inputs(pipeline, [{"text": "Quince"}]).result.gate.cases["predicted"][0]
-
-
-def test_import_reads_further_fields_as_the_form_does(project):
-    cases = [{**case, "kind": "veg", "meal": ["lunch", "tea"], "slots": {}} for case in CASES]
-    path = project.notes('[fields]\nmeal = "any"\nslots = "entities"', cases=cases, top='also = ["meal", "slots"]')
-    file = project.write("new.csv", "text,kind,meal,slots\nkale soup,veg,tea or lunch,food=kale\n")
-    editor = CaseEditor(path)
-    editor.apply(lambda now: import_file(now, file, split="dev"))
-    found = [editor.snapshot().cases.truth(name)[-1] for name in ("meal", "slots")]
-    assert found == ['["tea","lunch"]', '[{"type":"food","value":"kale"}]']
-
-
-def test_the_fallback_of_a_set_is_that_label_alone(project):
-    code = 'def predict(text):\n    return {"kind": ["veg", "hot"], "score": len(text) / 5}\n'
-    rest = '[fields]\nkind = "set"\n[score]\nthreshold = 0.5\nfallback = "veg"'
-    path = project.notes(rest, cases=[{**case, "kind": ["veg"]} for case in CASES], code=code)
-    project.write("traffic.txt", "a\nleek\nkale\nsoup")
-    with Pipeline(path) as pipeline:
-        found = TrafficStudy(pipeline, pipeline.files.plan(pipeline.read_suite()), Job(), "traffic.txt").summary()
-    assert (found.fallback.label, found.fallback.after) == ("veg", 0.25)

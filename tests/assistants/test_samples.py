@@ -35,7 +35,8 @@ def test_a_plain_classifier_has_no_details(project, bot):
 
 
 def test_users_text_stays_text(bot):
-    bot.recorded('contains = "[b]"', [{"output": "[/INST] \x1b[2J 漢字" * 9, "trace": "[red]x\x07"}])
+    bot.recorded('contains = "z"', [{"output": "[/INST] \x1b[2J 漢字" * 9, "trace": "[red]x\x07"}])
+    bot.project.replace("thresholds/bot.toml", 'name = "c"', 'name = "[b]"')
     lines = answer_details(bot.views()[0], 17)
     text = "".join(line.plain for line in lines)
     assert all(part in text for part in ("[/INST]", "[red]", "[b]"))

@@ -5,7 +5,7 @@ import polars as pl
 
 from workbench.cases.load import load_cases
 from workbench.editing import audit, fixing
-from workbench.hygiene.texts import KeyHashes, leaked, normalised
+from workbench.hygiene.texts import KeyHashes, keys_of, leaked, normalised
 from workbench.ledger.file import read_ledger
 from workbench.result.reveal import note_reading
 
@@ -96,7 +96,7 @@ def test_the_leak_search_stays_right_when_it_reuses_hashes_after_edits(author):
     for now in (texts, texts, [*texts, texts[0], texts[2]], edited, edited[:1400], ["first", *texts]):
         author.suite(cases=[case(n, ["dev", "holdout"][n % 2], text) for n, text in enumerate(now)])
         suite = author.pipeline.read_suite()
-        keys = normalised(pl.Series(now)).to_list()
+        keys = keys_of(pl.Series(now)).to_list()
         dev = set(keys[::2]) - {None}
         expected = [n % 2 == 1 and key in dev for n, key in enumerate(keys)]
         assert leaked(suite, load_cases(suite), hashes).to_list() == expected

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from contextlib import suppress
 from importlib import import_module
 from importlib.abc import MetaPathFinder
 from importlib.machinery import SourceFileLoader
@@ -28,7 +29,7 @@ def module_of(path):
 
 def in_child(work, seconds):
     """What `work` returns, or None if it crashes or loops for more than this many seconds of processor time."""
-    with tempfile.TemporaryFile() as result, tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryFile() as result, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         pid = os.fork()
         if pid == 0:
             try:
@@ -41,6 +42,9 @@ def in_child(work, seconds):
             finally:
                 os._exit(0)
         os.waitpid(pid, 0)
+        # A mutant that hung may have left processes of its own.
+        with suppress(ProcessLookupError):
+            os.killpg(pid, signal.SIGKILL)
         result.seek(0)
         written = result.read()
     return pickle.loads(written) if written else None

@@ -160,6 +160,16 @@ def with_lists(project, *lists):
     project.write("food.jsonl", [row | {"label": lists[at % len(lists)]} for at, row in enumerate(ROWS[:6])])
 
 
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [(["a", ["a", "b"]], "any"), ([["a"], []], "set"), ([{}, {"to": "x"}], "entities"), (["[x] a", "b"], "label")],
+)
+def test_init_tells_the_kind_from_the_cells_where_they_leave_no_doubt(food, init, cells, kind):
+    with_lists(food, *cells)
+    init(paid=False)
+    assert food.gate().cases.field_table(None).kind == kind
+
+
 def test_a_list_is_not_taken_for_a_set(food, init):
     with_lists(food, ["fruit", "sweet"], ["veg"], ["veg", "fruit"])
     with pytest.raises(InputError, match=r"set \(all are needed\), any .*, votes .*--kind"):

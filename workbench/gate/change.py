@@ -58,7 +58,8 @@ class Changes:
             one_flip = 0.0  # Each case moves these a little, and none by a whole flip.
         low, high = interval_around(change, spread.variance, spread.groups, one_flip)
         widest = metric.high - metric.low
-        return max(low, -widest), min(high, widest)
+        # Polars adds in no fixed order, and two runs of one gate must give the same report.
+        return round(max(low, -widest), 10), round(min(high, widest), 10)
 
     def _against_summary(self, row: LineResult, change: float) -> tuple[float, float] | None:
         """A summary does not say which cases passed, so this is Newcombe's interval for unrelated shares."""
@@ -150,8 +151,7 @@ class Changes:
             moved = sign * (col("value") - (whole.over(scope.keys) if scope.keys else whole))
             moves.append(values.select(*scope.keys, out="step", moved=moved))
         each = pl.concat(moves).group_by(*scope.keys, "out").agg(col("moved").sum()).join(kinds.lazy(), on="out")
-        # Adding in a fixed order gives the same last digit in every run.
-        return _by_row(each, scope.keys, (col("times") * col("moved") ** 2).sort().sum())
+        return _by_row(each, scope.keys, (col("times") * col("moved") ** 2).sum())
 
     def _by_halves(self, index: int, cases: pl.DataFrame) -> pl.DataFrame:
         """For a metric that is no sum, such as a median: the mean of the `squares` by which random halves move it."""
@@ -172,7 +172,7 @@ class Changes:
             changes.append(values.select(*keys, "half", change=sign * col("value")).drop_nulls("change"))
         each = pl.concat(changes).group_by(*keys, "half").agg(col("change").sum(), sides=pl.len())
         moved = col("change").filter(col("half") > 0) - col("change").filter(col("half") == 0).first()
-        squares = (moved**2).sort().mean() * chosen.height / cases.height
+        squares = (moved**2).mean() * chosen.height / cases.height
         return _by_row(each.filter(col("sides") == 2), keys, squares)
 
 

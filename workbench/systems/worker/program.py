@@ -68,10 +68,10 @@ class Program:
 
     def _count_start(self, answered: bool, request: bytes) -> None:
         """A program that ends before it reads its input would do the same for any other input."""
-        assert self.process and self.process.stdin
         self._has_answered |= answered
-        if self._has_answered:
+        if self._has_answered or self.process is None:
             return
+        assert self.process.stdin
         waiting = array("i", [0])
         with suppress(OSError):
             fcntl.ioctl(self.process.stdin, termios.FIONREAD, waiting)
