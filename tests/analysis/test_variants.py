@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from tests.conftest import NOTES
 from workbench.analysis import variant_runner
 from workbench.analysis.variant_gate import variant_verdicts
 from workbench.analysis.variants import Variant, Variants
@@ -91,7 +92,8 @@ predict = lambda text: "veg"
 
 
 def test_a_variant_that_does_not_load_crashes_or_hangs_costs_only_itself(project, variants_of, monkeypatch):
-    variants = variants_of(project.notes())
+    cases = NOTES + [{"id": f"more-{number}", "text": f"leek {number}", "kind": "veg"} for number in range(6)]
+    variants = variants_of(project.notes(cases=cases))
     with monkeypatch.context() as impatient:
         impatient.setattr(variant_runner, "SPARE_SECONDS", 0.1)
         assert passes(run_all(variants, [Variant({RULES: b"import time\ntime.sleep(600)"})], Job())[0]) == "it hangs"
@@ -100,6 +102,12 @@ def test_a_variant_that_does_not_load_crashes_or_hangs_costs_only_itself(project
     tried = run_all(variants, [Variant({RULES: text}, [0, 1]) for text in texts], Job())
     assert [passes(each) for each in tried] == ["it does not load", [True, False], [True, True]]
     assert tried[1].cases["error"][1] == "exited with code 3"
+
+
+def test_a_slow_load_is_no_hang_where_few_cases_give_no_pace(project, variants_of, monkeypatch):
+    monkeypatch.setattr(variant_runner, "SPARE_SECONDS", 0.1)
+    variants = variants_of(project.notes(code='import time\ntime.sleep(0.3)\npredict = lambda text: "fruit"\n'))
+    assert passes(run_all(variants, [Variant({}, [0, 2])], Job())[0]) == [True, False]
 
 
 def test_a_job_cancels_a_variant_that_is_running(project, variants_of):

@@ -22,6 +22,7 @@ from workbench.suite.system import System
 from workbench.systems.forks import ForkedWorkers, ForkPool
 from workbench.systems.kinds import source_for
 from workbench.systems.live import LiveSource
+from workbench.systems.pending import LOAD_SECONDS
 from workbench.systems.source import PRESENT, Cancelled, Job, Request, Setup, Source, digests_of
 from workbench.systems.worker.answer_rows import ANSWERED_NONE, ERROR
 from workbench.systems.working_copy import Overlay
@@ -67,13 +68,21 @@ class VariantRunner:
     def _path_of(self, name: str) -> Path:
         return Path(os.path.normpath(self.run.plan.suite.root / name))
 
+    def _seconds_allowed(self) -> float:
+        if self.setup.system.is_paid:
+            return float("inf")
+        pace = self.run.answers["candidate"].pace
+        if not pace:
+            # A few cases give no pace, so nothing says how long the system takes to load.
+            return LOAD_SECONDS
+        whole_run = pace * len(self.run.request.cases) * self.run.request.attempts
+        return SPARE_SECONDS + SLOWER * whole_run
+
     def answers(self, files: ChangedFiles, rows: pl.Series, job: Job, needs_first: bool = False) -> pl.DataFrame:
         """The variant's answers to some cases, in the form that `Source.answers` gives."""
-        whole_run = self.run.answers["candidate"].pace * len(self.run.request.cases) * self.run.request.attempts
-        seconds = float("inf") if self.setup.system.is_paid else SPARE_SECONDS + SLOWER * whole_run
         try:
             with self._started(files) as source:
-                timed = with_time_limit(job, seconds)
+                timed = with_time_limit(job, self._seconds_allowed())
                 asks_first_alone = needs_first and self.setup.system.command and len(rows) > 1
                 if not asks_first_alone:
                     return self._ask(source, rows, timed)
