@@ -1,6 +1,11 @@
 """The project's `.workbench` folder, which git ignores. No verdict depends on it, so it may be deleted."""
 
-from pathlib import Path
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # Each worker imports this module, and would take a tenth longer to start with pathlib.
+    from pathlib import Path
 
 NAME = ".workbench"
 

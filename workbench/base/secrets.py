@@ -47,6 +47,8 @@ def masked(text: str) -> str:
 
 def scrubbed(text: str) -> str:
     """Text without the secrets that we know, and without anything that is shaped like one."""
+    if not text:  # Most runs have nothing else to scrub, and so need not compile the patterns.
+        return text
     for value, shown in secrets().items():
         text = text.replace(value, shown)
     return masked(text)

@@ -162,11 +162,12 @@ class Gating:
         """Prints the verdict, and only then analyses the change and prints the rest."""
         from workbench.reports.report import result_report
         from workbench.reports.text import details_text, verdict_text
-        from workbench.reports.trial import trial_text
 
         result, gap = report.result, "\n" if self.reports else ""
         is_printed = not self.options.as_json and report.verdict != "error"
         if is_printed and result and result.trial_of:
+            from workbench.reports.trial import trial_text
+
             _print(gap + trial_text(result))
             is_printed = False
         elif is_printed:

@@ -31,7 +31,7 @@ def verdict_text(report: Report) -> str:
 
 def details_text(report: Report) -> str:
     """The rest of the report, which starts on the line after `verdict_text`."""
-    content, width = content_of(report), get_terminal_size((120, 0)).columns
+    content, width = content_of(report, can_unfold=False), get_terminal_size((120, 0)).columns
     scores = "".join(paint(f"  {one_line(note.text)}", note.tone) + "\n" for note in content.scores)
     sections = [section.lines(width) for section in content.sections if not section.folded]
     folded = [f"{it.title}: {it.summary}." if it.summary else f"{it.title}." for it in content.sections if it.folded]

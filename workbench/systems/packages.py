@@ -81,7 +81,8 @@ def repository_packages(project: Path, folders: Iterable[Path]) -> Iterator[Repo
 
 def packages_among(project: Path, libraries: Collection[Path]) -> list[RepositoryPackage]:
     """The packages from the repository that some installed libraries belong to."""
-    folders = {path.parent for path in libraries if path.parent.name != "node_modules"}
+    # A `*` stands for a folder that is only watched, and reading its records would find nothing.
+    folders = {path.parent for path in libraries if path.parent.name != "node_modules" and path.name != "*"}
     return [it for it in repository_packages(project, folders) if any(top in libraries for top in it.installed)]
 
 

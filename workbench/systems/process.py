@@ -22,12 +22,16 @@ from workbench.systems.libraries import InstalledLibraries
 from workbench.systems.worker.notes import Seen
 
 # The package is imported under another name, since the user's Python may lack it or have another version of it.
-_BOOT = """import sys, types
+# Imports leave no garbage, so the collector waits until they are done.
+_BOOT = """import gc, sys, types
+gc.disable()
 sys.version_info >= (3, 9) or sys.exit("this Python is older than 3.9")
 sys.path[:] = filter(None, sys.path)
 package = sys.modules["_workbench"] = types.ModuleType("_workbench")
 package.__path__ = [sys.argv[1]]
 from _workbench.systems.worker.{module} import run_{module}
+gc.freeze()
+gc.enable()
 run_{module}()"""
 _REPLY_BYTES = 1024 * limits.MB
 _PRINTED_BYTES = 64 * 1024

@@ -4,20 +4,18 @@ from msgspec import Struct
 
 from workbench.base.words import count
 from workbench.gate.cautions import UNKNOWN_ANSWER
-from workbench.reports.blame import blame_section
 from workbench.reports.causes import is_explained_by_an_edit, replies_that_are_no_labels
 from workbench.reports.content.cases import case_sections, split_notes
 from workbench.reports.content.gate_changes import gate_section
 from workbench.reports.content.lines import line_sections
-from workbench.reports.fix import fix_section
 from workbench.reports.headline import short
 from workbench.reports.layout import Note, Section, left_out
 from workbench.reports.report import Report
 from workbench.reports.review import review_heading
 from workbench.reports.themes import theme_section
-from workbench.reports.traffic import traffic_section
 from workbench.reports.usage import usage_section
 from workbench.result.change import ChangeSummary
+from workbench.result.result import Result
 from workbench.run.publish import same_system_warnings
 
 
@@ -29,17 +27,20 @@ class Content(Struct, frozen=True):
     footer: list[str]
 
 
-def content_of(report: Report, most: int = 10) -> Content:
-    """`most` is the length of a list of cases. Other lists are in proportion to it."""
+def content_of(report: Report, most: int = 10, can_unfold: bool = True) -> Content:
+    """`most` is the length of a list of cases. Other lists are in proportion to it.
+
+    A terminal cannot unfold a section, which spares working out the tables of folded lines.
+    """
     result, review = report.result, report.review
-    moved, *folded_lines = line_sections(report, most)
+    moved, *folded_lines = line_sections(report, most, can_unfold)
     changes = gate_section(review, most) if review else None
     sections, scores = [moved, changes], []
     if result:
-        blamed, traffic = blame_section(result, most), traffic_section(result, most)
+        blamed, fix, traffic = _analysis_sections(result, most)
         change = result.change or ChangeSummary()
         losses = [theme_section(change.themes, "broken"), theme_section(change.themes, "failing")]
-        edits = [blamed, fix_section(change.fix, result.suite.name, most), _other_changes(change, most)]
+        edits = [blamed, fix, _other_changes(change, most)]
         causes = [*edits, *losses] if is_explained_by_an_edit(change) else [*losses, *edits]
         cases = [*case_sections(result, most), theme_section(change.themes, "fixed")]
         sections = [*causes, moved, *cases, changes, traffic, usage_section(result)]
@@ -51,6 +52,18 @@ def content_of(report: Report, most: int = 10) -> Content:
     sections += [*_warnings(report, most), *folded_lines]
     shown = sorted((it for it in sections if it and it.blocks), key=lambda section: section.folded)
     return Content(scores, shown, _footer(report))
+
+
+def _analysis_sections(result: Result, most: int) -> tuple[Section | None, Section | None, Section | None]:
+    """The sections on blame, the fix and the traffic. A plain gate has none, and does not import them."""
+    if result.change is None:
+        return None, None, None
+    from workbench.reports.blame import blame_section
+    from workbench.reports.fix import fix_section
+    from workbench.reports.traffic import traffic_section
+
+    fix = fix_section(result.change.fix, result.suite.name, most)
+    return blame_section(result, most), fix, traffic_section(result, most)
 
 
 def _other_changes(change: ChangeSummary, most: int) -> Section:

@@ -14,13 +14,24 @@ _ROWS_WITH_ADVICE = 5
 """Only the first rows say how many cases to fix, since counting those is slow."""
 
 
-def line_sections(report: Report, most: int) -> list[Section]:
-    """The section that is shown, and then the folded ones."""
+def line_sections(report: Report, most: int, can_unfold: bool) -> list[Section]:
+    """The section that is shown, and then the folded ones. These get tables only if the reader `can_unfold` them."""
     gate = report.result.gate if report.result else None
     compared = any(row.baseline is not None for row in report.rows)
-    rows = gate.changes.with_intervals(report.rows) if gate else report.rows
-    causes = by_cause([row for row in rows if row.blocks])
-    holding = [row for row in rows if not row.blocks]
+
+    def with_intervals(rows: list[LineResult]) -> list[LineResult]:
+        return gate.changes.with_intervals(rows) if gate else rows
+
+    def folded(title: str, rows: list[LineResult]) -> Section:
+        summary = some([_brief(row) for row in rows[:3]], 3, len(rows))
+        if can_unfold:
+            blocks = _table([[row] for row in with_intervals(rows)], None, 4 * most)
+        else:
+            blocks = [Note(summary)] if rows else []
+        return Section(title, blocks, folded=True, summary=summary)
+
+    causes = by_cause(with_intervals([row for row in report.rows if row.blocks]))
+    holding = [row for row in report.rows if not row.blocks]
     # Whole lines come before groups, and larger changes before smaller ones.
     holding.sort(key=lambda row: (row.group is not None, -abs(gain_of(row))))
     worse = [row for row in holding if gain_of(row) < 0]
@@ -30,7 +41,7 @@ def line_sections(report: Report, most: int) -> list[Section]:
 
     # Beside a failure, the gains of single groups would only push the cause out of sight.
     gains = [row for row in notable if causes and row.group is not None and gain_of(row) > 0]
-    notable = [row for row in notable if not (causes and row.group is not None and gain_of(row) > 0)]
+    notable = with_intervals([row for row in notable if not (causes and row.group is not None and gain_of(row) > 0)])
 
     unmet = {group[0].line.metric: group[0].metric.summary for group in causes if not group[0].metric.count}
     meanings = [Note(f"{metric}: {summary}.", "dim") for metric, summary in unmet.items()]
@@ -44,10 +55,10 @@ def line_sections(report: Report, most: int) -> list[Section]:
     others = count(len(rest), "other line" if shown or worse else "line")
     return [
         Section(title + where, [*_table(shown, gate, 4 * most), *meanings]),
-        _folded(f"All {count(len(merged), 'line')} that share a row above", merged, most),
-        _folded(f"{count(len(worse), 'line')} got worse, within what is allowed", worse, most),
-        _folded(f"{count(len(gains), 'line')} got better", gains, most),
-        _folded(f"{others} {'where the candidate equals the baseline' if compared else 'with no fault'}", rest, most),
+        folded(f"All {count(len(merged), 'line')} that share a row above", merged),
+        folded(f"{count(len(worse), 'line')} got worse, within what is allowed", worse),
+        folded(f"{count(len(gains), 'line')} got better", gains),
+        folded(f"{others} {'where the candidate equals the baseline' if compared else 'with no fault'}", rest),
     ]
 
 
@@ -56,13 +67,9 @@ def _has_no_comparison(row: LineResult) -> bool:
     return change_of(row) is None and not (row.metric.counts_faults and row.value == 0)
 
 
-def _folded(title: str, rows: list[LineResult], most: int) -> Section:
-    def brief(row: LineResult) -> str:
-        change = change_of(row)
-        return f"{row.title} {row.figure(change, signed=True) if change else row.figure(row.value)}"
-
-    summary = some([brief(row) for row in rows[:3]], 3, len(rows))
-    return Section(title, _table([[row] for row in rows], None, 4 * most), folded=True, summary=summary)
+def _brief(row: LineResult) -> str:
+    change = change_of(row)
+    return f"{row.title} {row.figure(change, signed=True) if change else row.figure(row.value)}"
 
 
 def _table(groups: list[list[LineResult]], gate: Gate | None, most: int) -> list[Block]:

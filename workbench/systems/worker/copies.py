@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import errno
 import os
-import shutil
 import stat
 from contextlib import suppress
 
@@ -38,6 +37,8 @@ def _is_stand_in(path: str) -> bool:
 
 def remove(path: str) -> None:
     if stat.S_ISDIR(_mode(path)):
+        import shutil  # It is slow to import, and a plain gate copies nothing.
+
         shutil.rmtree(path)
     elif os.path.lexists(path):
         os.unlink(path)
@@ -127,6 +128,8 @@ class Copies:
                     self.place(os.path.join(copy, name))
             os.chmod(copy, 0o755)
             return
+        import shutil
+
         found = os.stat(original)
         if found.st_size > limits.COPIED_BYTES and not whatever_its_size:
             raise TooLarge(original)
