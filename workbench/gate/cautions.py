@@ -29,7 +29,7 @@ def gate_cautions(gate: Gate) -> Iterator[str]:
     small = judgement.frame.filter(
         col("status").is_in(["pass", "fail"]), col("max_drop") > 0, col("n") * col("max_drop") < 1 - 1e-9
     )
-    rows = [row for row in judgement.described(small) if row.interval] if small.height else []
+    rows = [row for row in judgement.described(small) if row.interval]
     for index in dict.fromkeys(row.index for row in rows):
         line, groups = gate.evidence.lines[index], [row.group for row in rows if row.index == index and row.group]
         where = f" for {some(groups, 5)}" if groups else ""

@@ -80,6 +80,8 @@ class Judgement:
         return self.described(self.frame.filter(col("status").is_in(statuses)))
 
     def described(self, frame: pl.DataFrame) -> list[LineResult]:
+        if frame.is_empty():
+            return []
         frame = frame.select(_DESCRIBED)
         metrics = [metric_named(line.metric) for line in self.lines]
         rows = []

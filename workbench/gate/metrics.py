@@ -231,13 +231,15 @@ CHANCES = {
 
 
 def find_metric(name: str) -> Metric | None:
+    if name in METRICS:
+        return METRICS[name]
     if found := re.fullmatch(r"pass([@^])([1-9][0-9]{0,3})", name):
         k, every = int(found[2]), found[1] == "^"
         summary = CHANCES[f"pass{found[1]}K"].replace("K", str(k))
         return Metric(
             summary, mean_of(chance_of(k, every)), "cases", topic="consistency" if every else "pass rate", attempts=k
         )
-    return METRICS.get(name)
+    return None
 
 
 def metric_named(name: str) -> Metric:

@@ -11,6 +11,10 @@ from workbench.gate.evidence import Evidence
 from workbench.gate.metrics import metric_named
 from workbench.gate.sums import MetricInput, by_class, sums
 
+_USABLE = {"labels": col("label").is_not_null(), "cases": pl.lit(True), "calls": ~col("unrun")}
+"""The rows that a metric counts, by what it is over. Any other metric counts those that are `_SCORED`."""
+_SCORED = ~col("unrun") & col("score").is_not_null() & col("label").is_not_null()
+
 
 class Tally:
     """One system's attempts, as `decide.decided` gives them, and the outcome of each case."""
@@ -69,9 +73,6 @@ class Tally:
         line, scope = self.evidence.lines[index], self.evidence.scopes[index]
         metric = metric_named(line.metric)
         rows = self.cases(line.check) if metric.over == "cases" else self.attempts
-        usable = {"labels": col("label").is_not_null(), "cases": pl.lit(True), "calls": ~col("unrun")}.get(
-            metric.over, ~col("unrun") & col("score").is_not_null() & col("label").is_not_null()
-        )
 
         def counted(rows: pl.DataFrame) -> pl.LazyFrame:
             sliced = rows if scope.slices is None else rows.with_columns(slice=self.of_case(scope.slices, rows))
@@ -80,7 +81,7 @@ class Tally:
         of_classes = metric.one_class or metric.all_classes
         if scope.labels is not None and not of_classes:
             rows = self.by_label(rows)
-        found = counted(rows).filter(usable)
+        found = counted(rows).filter(_USABLE.get(metric.over, _SCORED))
         if scope.labels is not None and metric.over != "labels":
             found = found.with_columns(col("label").fill_null(""))
         marks = counted(self.marks) if of_classes and not self.kind.single else None

@@ -53,6 +53,8 @@ class Fields:
         found = [key for key in (*(mapped or keys), *([BARE] if bare else [])) if key in self.answers]
         if not found:
             return pl.Series([None], dtype=pl.String).new_from_index(0, self.answers.height)
+        if len(found) == 1:
+            return self.answers[found[0]]
         return self.answers.select(pl.coalesce(map(self.answers.get_column, found))).to_series()
 
     def label(self, suite: Suite) -> pl.Series:

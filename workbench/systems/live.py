@@ -144,9 +144,13 @@ class LiveSource(Source):
     def _looked_up(self, rows: pl.DataFrame) -> pl.DataFrame:
         if self._known is None:
             return rows.drop(_KEY)
-        if rows[_KEY].equals(self._known[_KEY]):
-            return self._known.drop(_KEY).with_columns(rows[PRESENT])
-        return rows.join(self._known, on=_KEY, how="left", maintain_order="left").drop(_KEY).rechunk()
+        if not rows[_KEY].drop_nulls().equals(self._known[_KEY]):
+            return rows.join(self._known, on=_KEY, how="left", maintain_order="left").drop(_KEY).rechunk()
+        # The answers are already in the order of the questions, which spares the join.
+        found, asked = self._known.drop(_KEY), rows[_KEY].is_not_null()
+        if not asked.all():
+            found = found[asked.cum_sum().set(~asked, None) - 1]
+        return found.with_columns(rows[PRESENT])
 
     def _files_named_by(self, request: Request) -> set[str]:
         names = {

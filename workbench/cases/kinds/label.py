@@ -34,6 +34,8 @@ class Kind:
 
     def labels(self, values: pl.Series) -> pl.Series:
         """The distinct labels or entity types, in order."""
+        if self.single:
+            return values.unique().drop_nulls().sort().alias("label")
         return self.items(values.unique())["label"].unique().sort()
 
     def having(self, values: pl.Series, labels: list[str]) -> pl.Series:

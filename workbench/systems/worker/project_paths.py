@@ -71,8 +71,11 @@ class ProjectPaths:
             self._add_installation(prefix)
 
     def _add_installation(self, prefix: str) -> None:
-        parts = (os.path.join(prefix, part, "") for part in _PARTS_OF_AN_INSTALLATION)
-        self._installed += tuple(part for part in parts if part not in self._installed and not self._holds(part))
+        top = os.path.join(prefix, "")
+        parts = [top + part + os.sep for part in _PARTS_OF_AN_INSTALLATION]
+        if self._holds(top):
+            parts = [part for part in parts if not self._holds(part)]
+        self._installed += tuple(part for part in parts if part not in self._installed)
 
     def _holds(self, folder: str) -> bool:
         return is_inside(self.project, folder.rstrip(os.sep)) or is_inside(self.home, folder.rstrip(os.sep))

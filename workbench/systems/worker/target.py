@@ -28,7 +28,8 @@ def load(target: str, root: str, hooks: Hooks) -> tuple[Any, str | None]:
     sys.path[:0] = hooks.folders
     importlib.invalidate_caches()
     if is_file:
-        hooks.report(Use.READ, path)
+        if not hooks.observed:  # An observer sees the file being looked for, even if it is missing.
+            hooks.report(Use.READ, path)
         if not os.path.isfile(path):
             raise BadTarget(f"there is no file {place}")
     if place.endswith(PICKLES):
