@@ -110,7 +110,7 @@ def main():
     parser.add_argument("--seconds", type=float, default=10, help="a mutant survives this long a run of tests")
     arguments = parser.parse_args()
     every = [str(path) for pattern in SOURCES for path in sorted(Path("workbench").glob(pattern))]
-    paths = [path for path in every if any(part in path for part in arguments.parts)]
+    paths = list(dict.fromkeys(path for part in arguments.parts for path in every if part in path))
 
     os.environ |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "POLARS_MAX_THREADS": "1"}
     for folder in ("workbench", "tests"):
