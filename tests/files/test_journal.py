@@ -5,13 +5,19 @@ import os
 from hashlib import sha256
 
 import pytest
+from msgspec import Struct
 
 from tests.files.test_changeset import files
 from workbench.base import journal
 from workbench.base.changeset import JOURNAL, PENDING, ChangeSet, Write
 from workbench.base.common_ends import common_ends
+from workbench.base.json_log import log_writes
 from workbench.base.storage import ChangedMeanwhile
 from workbench.editing.undo import take_back
+
+
+class Entry(Struct):
+    id: str
 
 
 def test_a_stored_record_that_leaves_out_its_defaults_is_taken_back(project):
@@ -97,3 +103,9 @@ def test_each_step_is_on_disk_before_the_next_begins(project, monkeypatch):
 )
 def test_common_ends(old, new, ends):
     assert common_ends(old, new) == ends
+
+
+def test_a_log_keeps_its_earlier_lines_when_it_gains_one(project):
+    project.write("a.ledger.jsonl", b'{"id": "1"}')
+    ChangeSet(project.root, "noted", log_writes(project.root, {"a.ledger.jsonl": [Entry("2")]})).apply()
+    assert project.read("a.ledger.jsonl") == '{"id": "1"}\n{"id":"2"}\n'

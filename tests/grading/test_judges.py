@@ -58,3 +58,9 @@ def test_a_judges_outage_gives_no_verdict(bot, server):
     server.answer = lambda text: (503, b"", {"retry-after": "0"}) if "down" in text else fair(text)
     bot.recorded(JUDGED, ["kind", "down"])
     assert "so nothing was scored" in bot.error()
+
+
+def test_a_judge_is_not_asked_about_cases_that_the_gate_does_not_need(bot, server):
+    bot.recorded(JUDGED, ["kind", "kind"], [{"q": "gated", "split": "holdout"}, {"q": "other", "split": "dev"}])
+    assert bot.run().passed
+    assert "other" not in {json.loads(sent["messages"][1]["content"])["q"] for sent in server.requests}

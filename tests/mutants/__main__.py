@@ -37,13 +37,24 @@ TESTS = [
     "tests/assistants/test_judges.py",
     "tests/assistants/test_prose.py",
     "tests/systems/test_fair_baselines.py",
-    "tests/holdout",
+    "tests/holdout/test_chance.py",
+    "tests/holdout/test_size.py",
     "tests/whatif/test_adjust.py",
     "tests/whatif/test_sweep.py",
     *(f"tests/files/test_{name}.py" for name in ("changeset", "journal", "storage", "edit")),
     *(f"tests/labelling/test_{name}.py" for name in ("undo", "writing", "two_people")),
 ]
-LIBRARIES = ["polars", "msgspec.toml", "numpy", "typer", "tomlkit", "jsonschema", "pdb", "sklearn.metrics"]
+LIBRARIES = [
+    "polars",
+    "msgspec.toml",
+    "numpy",
+    "typer",
+    "tomlkit",
+    "jsonschema",
+    "pdb",
+    "sklearn.metrics",
+    "statsmodels.api",
+]
 RESULTS = Path(".mutants_cache/results.json")
 """The test that noticed each mutant in the last run. It is tried first in the next."""
 ON_IMPORT = ""
@@ -63,7 +74,7 @@ def tests_for(mutant, survey, likely_killers, most_seconds):
     for line in range(mutant.lines.start - NEARBY_LINES, mutant.lines.stop + NEARBY_LINES):
         tests = tests_of_line[mutant.path, line]
         interest.update(dict.fromkeys(tests, 1 / max(1, len(tests))))
-    own_file = f"/test_{Path(mutant.path).stem}.py"
+    own_file = f"/test_{Path(mutant.path).stem}"
 
     # Different tests notice more than one test with many parameters does, so the tests take turns.
     worth = {}
@@ -71,11 +82,12 @@ def tests_for(mutant, survey, likely_killers, most_seconds):
     for test in sorted(covering, key=lambda test: (-interest[test], test)):
         function = test.partition("[")[0]
         turns[function] += 1
-        worth[test] = (interest[test] + 0.01 + 0.1 * (own_file in test)) / (turns[function] ** 0.5 * seconds[test])
+        worth[test] = (interest[test] + 0.01 + 1.0 * (own_file in test)) / (turns[function] ** 0.5 * seconds[test])
     others = sorted(covering, key=worth.get, reverse=True)
 
-    about_it = max(covering, key=lambda test: (Path(mutant.path).stem in test, interest[test]), default=None)
-    chosen = [test for test in dict.fromkeys([*likely_killers, about_it]) if test in covering]
+    last_killer, *frequent = likely_killers
+    quick = [test for test in frequent if seconds.get(test, most_seconds) < most_seconds / 5]
+    chosen = [test for test in (last_killer, *quick) if test in covering]
     spent = 0.0
     for test in others:
         if test not in chosen and spent + seconds[test] <= most_seconds:

@@ -50,6 +50,11 @@ def in_child(work, seconds):
     return pickle.loads(written) if written else None
 
 
+def processor_time():
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
 class Survey:
     """Finds which tests run each line, and how long each test takes."""
 
@@ -61,9 +66,9 @@ class Survey:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item):
         self.coverage.switch_context(item.nodeid)
-        started = time.process_time()
+        started = processor_time()
         outcome = yield
-        self.seconds[item.nodeid] = max(0.002, time.process_time() - started)
+        self.seconds[item.nodeid] = max(0.002, processor_time() - started)
         return outcome
 
     def run(self, options):

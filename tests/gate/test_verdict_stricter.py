@@ -62,3 +62,7 @@ def test_a_doubt_takes_away_a_pass_and_nothing_else(project, answers, verdict):
     plain = gate(project, answers, line("accuracy", min=1))
     assert plain.without_pass("a reason").verdict == verdict
     assert Gate(structs.replace(plain.evidence, doubts=("a reason",))).verdict == verdict
+
+
+def test_a_dispute_counts_also_where_every_case_is_disputed(project):
+    assert gate(project, "a", line("accuracy", min=1), other_label=["b"]).verdict == "undecided"
