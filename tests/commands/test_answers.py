@@ -65,7 +65,7 @@ def test_the_diff_shows_what_is_missing_and_extra_and_searches_reach_the_answers
         "where rule <> 'x'": ["d1", "d2"],
     }
     assert {query: result.gate.ids(table.search(query)) for query in found} == found
-    assert table.finder.find(Query("fly")).note(every) == "2 veiled cases not searched"
+    assert table.finder.find(Query("fly")).note(every) == "2 hidden cases not searched"
     for words, order in (("order by confidence", [1, 0, 2, 3]), ("fly ORDER BY id desc", [3, 2, 1, 0])):
         assert table.finder.ordered(every.arg_true(), Query.typed(words)).to_list() == order
 

@@ -9,7 +9,7 @@ from textual import events
 
 from workbench.tui.app import Workbench
 from workbench.tui.labelling.app import Labelling
-from workbench.tui.labelling.async_editor import AsyncCaseEditor
+from workbench.tui.async_editor import AsyncCaseEditor
 from workbench.tui.snapshot_source import SnapshotSource
 
 
@@ -237,7 +237,7 @@ async def test_pairs_are_read_side_by_side_and_settled_with_the_keys_for_cases(a
         user.types("<enter>")
         await user.sees("Relabelled A as fruit", "D2 · dev")
         await user.chooses("Dismiss: the cases only look alike")
-        await user.sees("Dismissed 1 finding", "H3 · holdout", "veiled: v shows both")
+        await user.sees("Dismissed 1 finding", "H3 · holdout", "hidden: v shows both")
         user.types("d", "v")
         await user.sees("One ledger entry covers")
         assert "carrots" not in user.text

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from tests.conftest import ROOT
 from workbench.tui.analysis import Analysis
+from workbench.tui.shell import SessionControls
 
 SECRET = "apple crumble with custard"
 CASES = [
@@ -66,14 +67,33 @@ async def test_a_label_that_is_also_a_holdout_text_stays_as_it_is(project, scree
         assert await seen.app.study(lambda study: [SECRET, f"{SECRET}!"]) == [SECRET, "(veiled)!"]
 
 
+def files_with(is_use):
+    """The screen's source files with a piece of syntax for which `is_use` holds."""
+    folder = ROOT / "workbench/tui"
+    found = [path for path in folder.rglob("*.py") if any(map(is_use, ast.walk(ast.parse(path.read_text()))))]
+    return sorted(path.relative_to(folder).as_posix() for path in found)
+
+
 def test_no_view_reads_a_run_or_redacts_for_itself():
-    def uses(node):
+    """A contract in pyproject.toml keeps the session's class from views, and mypy holds them to `SessionControls`."""
+
+    def leads_to_a_run(node):
         if not isinstance(node, ast.Attribute):
             return False
-        is_snapshot_s_run = node.attr in ("run", "_run") and ast.unparse(node.value).endswith(("snapshot", "runs"))
-        return is_snapshot_s_run or node.attr.startswith("redacted")
+        owner = ast.unparse(node.value)
+        if owner.endswith("snapshot"):
+            return node.attr == "run"
+        if owner.endswith(("runs", "study", "editor")):
+            return node.attr.startswith("_")
+        if owner.endswith("session"):
+            return node.attr not in vars(SessionControls)
+        return node.attr.startswith("redacted")
 
-    files = [
-        path for path in (ROOT / "workbench/tui").rglob("*.py") if any(map(uses, ast.walk(ast.parse(path.read_text()))))
-    ]
-    assert sorted(path.name for path in files) == ["analysis.py", "snapshot_source.py"]
+    assert files_with(leads_to_a_run) == ["analysis.py", "app.py", "async_editor.py", "snapshot_source.py"]
+
+
+def test_only_views_whose_reading_the_ledger_notes_ask_for_holdout_text():
+    def asks_for_it(node):
+        return isinstance(node, ast.keyword) and node.arg == "revealed"
+
+    assert files_with(asks_for_it) == ["cases/suspects.py", "hygiene/pane.py"]

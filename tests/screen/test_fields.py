@@ -12,4 +12,4 @@ async def test_confusions_of_each_field_lead_to_cases_that_sort_by_any_column(pr
         await seen.press("s", *"rule d", "enter")
         await seen.sees("order by rule desc", "V46 · dev")
         await seen.press("escape", "slash", *"bill")
-        await seen.sees("veiled cases not searched", "1 of 2")
+        await seen.sees("hidden cases not searched", "1 of 2")

@@ -57,4 +57,4 @@ async def test_the_branch_s_commits_are_run_and_a_widening_gap_is_said_on_top(pr
         await seen.sees("passing: dev 100%", "holdout 67%", "The gap is widening: dev +100, holdout +0")
         await seen.sees("On dev, 20 of 20 cases passed. 20 cases fixed against 0 broken.")
         await seen.press("7")
-        await seen.sees("2 commits", "Know plums", "Start: (veiled)", "✓20")
+        await seen.sees("2 commits", "Know plums", "Start: (veiled)", "0     20")

@@ -92,7 +92,7 @@ async def test_a_saved_run_does_not_offer_to_reveal(project, screen):
     path = project.write("run.workbench", saved_bytes(project.gate()))
     async with screen(source=SnapshotSource.of_saved_runs(path, load_saved_runs(path))) as seen:
         await seen.press("5")
-        await seen.sees("A saved run holds no veiled text")
+        await seen.sees("A saved run holds no holdout text")
 
 
 async def test_help_and_the_palette_follow_from_the_tables(project, screen):

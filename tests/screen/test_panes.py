@@ -43,7 +43,7 @@ async def test_every_figure_of_the_gate_leads_to_its_cases(screen, monkeypatch, 
         await seen.sees("Worst confusions", "fruit → veg", "sour apple sauce  veg, not fruit")
         await seen.press("enter")
         await lists(seen, "m1", "d2", "d1", "d3", "fold")
-        await seen.sees("dev cases · accuracy · 2 of 4 fail", "▸ holdout, veiled: 1 of 3 fail")
+        await seen.sees("dev cases · accuracy · 2 of 4 fail", "▸ holdout, hidden: 1 of 3 fail")
         await seen.press("G", "enter")
         await lists(seen, "m1", "d2", "d1", "d3", "fold", "h1", "h2", "h3")
         await seen.press("escape", "tab", "enter")
@@ -62,7 +62,7 @@ async def test_the_diff_folds_veiled_flips_and_follows_saves(project, screen):
     async with screen() as seen:
         await seen.press("2")
         await lists(seen, "m1", "d2", "d1", "fold")
-        await seen.sees("3 broken · 1 fixed", "▸ holdout, veiled: 1 broken")
+        await seen.sees("3 broken · 1 fixed", "▸ holdout, hidden: 1 broken")
         await seen.choose("Find the words")
         await seen.sees("The systems differ on: “sour”")
         await seen.press("G", "enter")
@@ -86,7 +86,7 @@ async def test_a_count_lists_just_its_cases_and_points_to_what_was_raised(projec
         await seen.sees("cases with no answer")
         await seen.press("enter")
         await lists(seen, "d3", "fold")
-        await seen.sees("AssertionError", "veiled: 1 case")
+        await seen.sees("AssertionError", "hidden: 1 case")
 
 
 async def test_typing_narrows_the_filters_and_turns_none_off_by_accident(screen):
@@ -109,7 +109,7 @@ async def test_a_line_leads_to_the_dev_cases_of_its_own_group(project, screen):
         await seen.sees("recall on holdout · fruit")
         await seen.press("j", "enter")
         await lists(seen, "m1", "d2", "d1", "fold")
-        await seen.sees("dev cases · recall", "2 of 3 fail", "veiled: 1 of 2 fail")
+        await seen.sees("dev cases · recall", "2 of 3 fail", "hidden: 1 of 2 fail")
 
 
 async def test_the_cursor_keeps_its_case_when_the_list_changes(project, screen):

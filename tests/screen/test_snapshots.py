@@ -17,7 +17,7 @@ LARGE, SMALL = (160, 50), (80, 24)
 _HASH, _TIME, _DATE = (
     r"\b[0-9a-f]{7}(?:[0-9a-f]{5})?\b",
     r"\d{4}-\d\d-\d\dT[\d:+]+|\b\d\d:\d\d ",
-    r"\b[A-Z][a-z]{2} \d\d\b",
+    r"\b(?:Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec) \d\d\b",
 )
 VARYING = re.compile("|".join([_HASH, _TIME, _DATE, re.escape(__version__)]))
 TIME_TAKEN = re.compile(r"(\S+ saved, )?[\d.]+ m?s $")

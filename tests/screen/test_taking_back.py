@@ -3,7 +3,6 @@
 from tests.screen.test_blame import FRUIT, NO_WORSE, RULES
 from workbench.editing import changes
 from workbench.editing.editor import CaseEditor
-from workbench.tui.labelling.actions import editor_of
 
 CASES = "cases/notes.jsonl"
 DEV = [{"id": f"D{n}", "split": "dev", "text": f"leek tart {n}", "kind": "veg"} for n in range(7)]
@@ -25,7 +24,7 @@ async def test_cases_and_source_are_taken_back_in_order_and_source_only_after_it
         await seen.sees("Enter writes it")
         await seen.press("enter")
         await seen.until(lambda: project.read(RULES) != edited)
-        await editor_of(seen.app).apply(lambda now: changes.delete(now, ["D4", "D5", "D6"]))
+        await seen.app.case_editor.apply(lambda now: changes.delete(now, ["D4", "D5", "D6"]))
         await seen.press("z")
         await seen.until(lambda: project.read(CASES) == four_left)
         assert project.read(RULES) != edited

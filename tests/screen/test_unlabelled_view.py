@@ -20,7 +20,7 @@ async def test_rows_are_searched_selected_labelled_and_exported(project, screen,
     async with screen() as seen:
         await seen.sees("60 rows to label")
         await seen.press("G")
-        await seen.sees("(veiled: for the holdout)")
+        await seen.sees("(hidden: for the holdout)")
         assert not any(text in seen.text for text in queued.filter("holdout")["text"])
         await seen.press("slash", *"LEEKS", "enter")
         await seen.sees(f"{len(leeks)} of 60 rows")

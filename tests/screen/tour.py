@@ -1,7 +1,16 @@
 """Walks through every view and dialog. Each tour starts the app once, and yields a name at each stop."""
 
+import csv
 import json
 from pathlib import Path
+
+import msgspec
+
+from workbench.editing.queue import QUEUE_FORMAT, QueueItem
+from workbench.tui.dialogs import Form
+from workbench.tui.labelling.browser import Browser
+from workbench.tui.labelling.page import PageDialog
+from workbench.tui.labelling.queue import QueueDialog
 
 
 async def tickets(seen):
@@ -85,6 +94,37 @@ async def tickets(seen):
     yield "rules"
     await seen.press("right_square_bracket")
     yield "suggestions"
+    async for stop in labelling(seen):
+        yield stop
+
+
+async def labelling(seen):
+    """Pages and groups need a suite with one label for each row, and a longer queue than the demo has."""
+    suite = Path("thresholds/tickets.toml")
+    with_one_label = suite.read_text().replace('also = ["priority"]', "").split("# The costly error")[0]
+    with Path("cases/tickets-traffic.csv").open(newline="") as traffic:
+        items = [QueueItem(QUEUE_FORMAT, f"c{at:012x}", row) for at, row in enumerate(csv.DictReader(traffic))]
+    suite.with_suffix(".queue.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(items))
+    suite.write_text(with_one_label)
+    await seen.until(lambda: not seen.app.result.suite.spec.also)
+    await seen.view("5", "Unlabelled")
+    await seen.settles()
+    jobs = {
+        "Label dev a page": ("queue-page", PageDialog),
+        "Label dev a row": ("queue-card", QueueDialog),
+        "Find more labels": ("queue-groups", Browser),
+        "See labels that overlap": ("queue-overlaps", Browser),
+        "See each label's progress": ("queue-progress", Browser),
+        "Share the work": ("queue-share", Form),
+        "Import": ("queue-import", Form),
+    }
+    for title, (name, dialog) in jobs.items():
+        await seen.choose(title)
+        await seen.until(lambda dialog=dialog: isinstance(seen.app.screen, dialog))
+        yield name
+        await seen.press("escape")
+        await seen.until(lambda: seen.app.screen is seen.app.main)
+        await seen.settles()
 
 
 async def escalation(seen):
@@ -99,7 +139,14 @@ async def escalation(seen):
     await seen.press("ctrl+s")
     await seen.sees("Save to")
     yield "what-if-save"
-    await seen.press("escape")
+    await seen.press(*"ok", "enter", *"me", "enter")
+    await seen.until(lambda: seen.app.result.suite.spec.score.threshold == 0.4)
+    await seen.press("escape", "7")
+    await seen.sees("1 ledger entry")
+    await seen.settles()
+    yield "history-ledger"
+    await seen.view("7", "Recorded values")
+    yield "recorded-values"
 
 
 async def voice(seen):

@@ -33,7 +33,7 @@ async def test_from_fail_to_a_saved_pass(screen, ladder):
         await seen.sees("what if  FAIL", "Choose on dev: passes from 0.31 to 0.5 · holdout: passes from 0.21 to 0.5")
         await seen.choose("Move to the recommended")
         await seen.press("right_square_bracket")
-        await seen.sees("what if  PASS  at threshold 0.4 ", "4 hits  0 misses", "[b]plain yes 0", "(veiled)")
+        await seen.sees("what if  PASS  at threshold 0.4 ", "4 hits  0 misses", "[b]plain yes 0", "(hidden)")
         assert (seen.lines[0].split()[0], "secret" in seen.text, path.read_text()) == ("FAIL", False, before)
         await seen.press("tab", "G", "enter")
         await seen.sees("at the saved threshold")

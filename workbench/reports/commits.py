@@ -10,7 +10,9 @@ from workbench.base.commits import Commit
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line
 from workbench.reports.data import error_data, gate_data
-from workbench.reports.layout import SIGNS, ReportTable, paint
+from workbench.reports.layout import paint
+from workbench.reports.tables.history import Version, versions_table
+from workbench.reports.tables.table import report_table
 from workbench.result.result import Result
 from workbench.result.splits import SplitScore, passes, scores
 
@@ -61,19 +63,19 @@ def commits_text(heading: str, commits: Sequence[CommitRow], before: Sequence[Co
     """`before` holds the commit that the range builds on, if there is one."""
     first = _first_failing(commits)
     splits = list(dict.fromkeys(score.split for row in commits for score in row.scores))
-    cells = []
-    for row in commits:
-        shares = {score.split: f"{score.share:.3f}" for score in row.scores}
-        score = row.scores[0] if row.scores else None
-        flips = [f"{score.broken:,}", f"{score.fixed:,}"] if score and score.compared else ["", ""]
-        figures = [*(shares.get(name, "") for name in splits), *flips]
-        verdict = f"{SIGNS.get(row.verdict, '✗')} {row.verdict.upper()}"
-        mark = "← first to fail" if row is first else ""
-        cells.append([row.commit.id[:7], verdict, *figures, row.commit.subject, mark])
-    header = ["commit", "verdict", *splits, "broke", "fixed", "subject", ""]
+    versions = [
+        Version(
+            name=row.commit.id[:7],
+            verdict=row.verdict,
+            scores=row.scores,
+            subject=row.commit.subject,
+            remark="← first to fail" if row is first else "",
+        )
+        for row in commits
+    ]
     lines = [one_line(f"{heading} · {count(len(commits), 'commit')}, oldest first, on today's cases and lines"), ""]
     tones = ["fail" if row is first else None for row in commits]
-    lines += ReportTable(header, cells, tones, numbers=range(2, 4 + len(splits))).lines()
+    lines += report_table(versions_table(splits, lambda score: f"{score.share:.3f}"), versions, tones).lines()
     if splits:
         words = f"Figures are the share of cases that pass. Broke and fixed count {splits[0]}, since the commit before."
         lines += ["", paint(one_line(words), "dim")]

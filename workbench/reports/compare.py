@@ -3,13 +3,16 @@
 from typing import Any
 
 import polars as pl
+from msgspec import structs
 from polars import col
 
 from workbench.base.words import count, one_line, some
 from workbench.grading import columns
 from workbench.reports import headline
 from workbench.reports.data import gate_data
-from workbench.reports.layout import SIGNS, ReportTable, paint, paragraphs
+from workbench.reports.layout import ReportTable, paint, paragraphs
+from workbench.reports.tables.table import report_table
+from workbench.reports.tables.what_if import LineSides, side_by_side_table
 from workbench.reports.usage import amount_text, shown_measures
 from workbench.result.result import Result
 from workbench.result.usage import MEASURES, usage_totals
@@ -44,8 +47,8 @@ def compare_text(results: dict[str, Result]) -> str:
     names = names if len(set(names)) == len(names) else list(results)
     line_rows, left_out = _line_rows(list(results.values()))
     verdicts = ["verdict", "", "", *(result.verdict.upper() for result in results.values())]
-    header, rows = ["line", "bound", "baseline", *names], [verdicts, *line_rows, *_usage_rows(list(results.values()))]
-    table = ReportTable(header, rows, ["bold"], numbers=range(2, len(header))).lines()
+    lines = report_table(side_by_side_table(names), line_rows, ["bold"])
+    table = structs.replace(lines, rows=[verdicts, *lines.rows, *_usage_rows(list(results.values()))]).lines()
     if left_out:
         table.append(paint(f"  and {count(left_out, 'more row')}: --json lists them", "dim"))
     groups = [[one_line(f"{first.suite.name} · {headline.facts(first)[2]}")], table]
@@ -56,19 +59,17 @@ def compare_text(results: dict[str, Result]) -> str:
     return paragraphs(*groups)
 
 
-def _line_rows(results: list[Result]) -> tuple[list[list[str]], int]:
+def _line_rows(results: list[Result]) -> tuple[list[LineSides], int]:
     """The table's rows for the lines, and how many were left out."""
     by_result = [{(row.index, row.group): row for row in result.lines} for result in results]
     rows = {key: row for lines in by_result for key, row in lines.items()}
-    cells = []
+    shown = []
     for key, row in rows.items():
         found = [lines.get(key) for lines in by_result]
         if len(rows) <= _MOST_ROWS or row.group is None or any(each and each.status != "pass" for each in found):
-            values = [f"{each.figure(each.value)} {SIGNS[each.status]}" if each else "" for each in found]
-            baseline = "" if row.baseline is None else row.figure(row.baseline)
-            cells.append([row.title, row.bounds_text, baseline, *values])
-    cells = cells[: _MOST_ROWS * 2]
-    return cells, len(rows) - len(cells)
+            shown.append(LineSides(row, found))
+    shown = shown[: _MOST_ROWS * 2]
+    return shown, len(rows) - len(shown)
 
 
 def _usage_rows(results: list[Result]) -> list[list[str]]:

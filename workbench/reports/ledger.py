@@ -10,7 +10,9 @@ from workbench.base.words import count, one_line
 from workbench.ledger.case_entries import CaseChange
 from workbench.ledger.entry import BaseEntry
 from workbench.ledger.gate_entries import Change, Decision, EntryWithVerdict, Figure, SealedRun
-from workbench.reports.layout import SIGNS, ReportTable, paint, paragraphs
+from workbench.reports.layout import ReportTable, paint, paragraphs
+from workbench.reports.tables.history import recorded_values_table
+from workbench.reports.tables.table import report_table
 
 if TYPE_CHECKING:
     from workbench.release.sealed_pinning import Custody
@@ -29,14 +31,6 @@ def tone_of(entry: BaseEntry) -> str | None:
     made_a_pass = isinstance(entry, CaseChange) and entry.needed_reason
     irregular = isinstance(entry, Decision) and (entry.exception or entry.owner_not_signing)
     return "warn" if eased or made_a_pass or irregular else None
-
-
-def value_text(figure: Figure | None) -> str:
-    if figure is None:
-        return ""
-    value = figure.value
-    number = "–" if value is None else f"{value:,.0f}" if figure.count else f"{value:,.3f}"
-    return f"{number} {SIGNS.get(figure.status, ' ')}"
 
 
 def latest_judged(entries: Sequence[BaseEntry], most: int) -> list[tuple[int, EntryWithVerdict]]:
@@ -71,9 +65,9 @@ def log_text(suite: str, entries: Sequence[BaseEntry], most: int) -> str:
     rows = [[f"#{number}", when(it), it.title, it.summary] for number, it in enumerate(entries[first:], first + 1)]
     table = ReportTable(["", "when (UTC)", "kind", "what"], rows, [tone_of(it) for it in entries[first:]], numbers=(0,))
     judged = latest_judged(entries, _MOST_COLUMNS)
-    header = ["line", *(column_title(number, entry) for number, entry in judged)]
-    values = [[line, *map(value_text, cells)] for line, cells in moves([it.lines for _, it in judged]).items()]
-    history = ReportTable(header, values[:_MOST_LINES], numbers=range(1, len(header))).lines()
+    by_entry = recorded_values_table([column_title(number, entry) for number, entry in judged])
+    values = list(moves([entry.lines for _, entry in judged]).items())
+    history = report_table(by_entry, values[:_MOST_LINES]).lines()
     if len(values) > _MOST_LINES:
         history.append(f"  and {count(len(values) - _MOST_LINES, 'more row')}: --json lists them")
     return paragraphs([title], table.lines(longest_cell=400), history)

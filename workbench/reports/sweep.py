@@ -16,11 +16,11 @@ from workbench.gate.rows import LineResult
 from workbench.gate.status import RANK
 from workbench.reports import headline
 from workbench.reports.data import REPORT_FORMAT, row_data
-from workbench.reports.layout import SIGNS, ReportTable, paint, paragraphs
+from workbench.reports.layout import ReportTable, paint, paragraphs
+from workbench.reports.tables.what_if import COUNTS, cost_text, counts_table, value_with_sign
 from workbench.result.explore import Exploration, SplitVerdict, ThresholdAdvice
 
 _MOST_STEPS = 1_000
-COUNTS = {"hits": "hits", "misses": "misses", "false_alarms": "false alarms", "passed_over": "passed over"}
 
 
 class Sweep(Struct, frozen=True):
@@ -58,10 +58,6 @@ def sweep_of(exploration: Exploration, step: float | None, prices: tuple[float, 
     return Sweep(exploration, advice, prices, verdicts)
 
 
-def cost_text(cost: float) -> str:
-    return f"{cost:,.0f}" if float(cost).is_integer() or cost >= 1000 else f"{cost:.4g}"
-
-
 def sweep_text(sweep: Sweep) -> str:
     exploration = sweep.exploration
     result, advice = exploration.result, sweep.advice
@@ -79,7 +75,7 @@ def sweep_text(sweep: Sweep) -> str:
 def _figure(rows: list[LineResult]) -> str:
     """Sums a line up by the value of its row that is nearest to failing."""
     row = min(rows, key=lambda row: (RANK[row.status], row.margin or 0, row.value or 0))
-    return f"{row.figure(row.value)} {SIGNS[row.status]}"
+    return value_with_sign(row).text
 
 
 def _table(sweep: Sweep, verdicts: dict[float, SplitVerdict]) -> list[str]:
@@ -97,17 +93,14 @@ def _table(sweep: Sweep, verdicts: dict[float, SplitVerdict]) -> list[str]:
             moving.append((title, figures))
         else:
             constant.append(f"{title} {figures.popitem()[1]}")
-    rows, tones = [], []
+    counts, rows, tones = counts_table(sweep.prices), [], []
     for at, outcome in verdicts.items():
-        verdict, cost = outcome.summary.verdict, sweep.cost(outcome)
-        cells = [
-            *(str(at), verdict.upper(), *(f"{getattr(outcome.counts, name):,}" for name in COUNTS)),
-            *("" if cost is None else cost_text(cost), *(figures.get(at, "") for _, figures in moving)),
-            ", ".join(sweep.remarks(at)),
-        ]
-        rows.append(cells)
+        verdict = outcome.summary.verdict
+        counted = [column.text(outcome) for column in counts]
+        values = [figures.get(at, "") for _, figures in moving]
+        rows.append([str(at), verdict.upper(), *counted, *values, ", ".join(sweep.remarks(at))])
         tones.append("pass" if verdict == "pass" else None)
-    header = ["threshold", "verdict", *COUNTS.values(), "cost", *(title for title, _ in moving), ""]
+    header = ["threshold", "verdict", *(column.title for column in counts), *(title for title, _ in moving), ""]
     footing = [paint(f"  The same in every row: {one_line(', '.join(constant))}", "dim")] if constant else []
     return ReportTable(header, rows, tones, numbers=range(2, len(header) - 1)).lines(longest_cell=28) + footing
 

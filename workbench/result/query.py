@@ -56,7 +56,7 @@ class Matches(Struct, frozen=True):
 
     def note(self, among: pl.Series) -> str:
         skipped = int((self.skipped & among).sum())
-        return f"{count(skipped, 'veiled case')} not searched" if skipped else ""
+        return f"{count(skipped, 'hidden case')} not searched" if skipped else ""
 
 
 def filter_matches(where: Filter, column: Callable[[str], pl.Series]) -> Matches:

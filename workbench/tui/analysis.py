@@ -89,21 +89,21 @@ class Runs:
 
     def __init__(self, source: SnapshotSource, background: Background, changed: Callable[[], object]) -> None:
         """`changed` is called whenever any analysis has news."""
-        self.source, self.background, self.changed = source, background, changed
+        self._source, self.background, self.changed = source, background, changed
         self.result: Result | None = None
         self.stale = False
         self._run: CurrentRun | None = None
 
     def follow(self) -> ShownSnapshot:
         """Moves on to the source's latest snapshot, and gives it without its run."""
-        snapshot = self.source.snapshot
+        snapshot = self._source.snapshot
         self._run, self.result, self.stale = snapshot.run, snapshot.result, snapshot.stale
         fields: dict[str, Any] = structs.asdict(snapshot) | {"run": None}
         return ShownSnapshot(**fields, with_answers=snapshot.has_answers)
 
     async def once(self, work: Work[T], approve: Callable[[NeedsApproval], Awaitable[object]]) -> T | None:
         """Does the work for one action. Gives None if the work needs approval, and `approve` does not give it."""
-        run, session = self._run, self.source.session
+        run, session = self._run, self._source.session
         if run is None or session is None:
             raise InputError(READ_ONLY)
 
@@ -146,7 +146,7 @@ class Analysis(Generic[T]):
         `revealed` leaves holdout text in the outcome. It is for a view whose reading the ledger has noted.
         """
         runs, result = self._runs, self._runs.result
-        run, session = runs._run, runs.source.session
+        run, session = runs._run, runs._source.session
         if run is None or session is None or (runs.stale and self._asks_systems):
             return
         is_new = not (self._asked[0] is result and self._asked[1] == question)
@@ -179,7 +179,7 @@ class Analysis(Generic[T]):
                 delay=self._delay,
                 spend=spend,
             )
-            if runs.source.snapshot.running:
+            if runs._source.snapshot.running:
                 runs.background.yield_to_run()
 
         if is_new:
@@ -216,7 +216,7 @@ class Analysis(Generic[T]):
     @property
     def obstacle(self) -> str:
         """Why the work cannot finish, or an empty text."""
-        if self._runs.source.session is None:
+        if self._runs._source.session is None:
             return "A saved run does not hold this. Open the suite in a checkout."
         if self._runs.stale and self._asks_systems:
             return STALE

@@ -12,6 +12,7 @@ from textual import events
 from textual.color import Color
 from textual.widget import Widget
 
+from workbench.base.errors import InputError
 from workbench.live.session import Session
 from workbench.live.snapshot import Snapshot
 from workbench.systems.source import NeedsApproval
@@ -29,6 +30,7 @@ from workbench.tui.view import View
 if TYPE_CHECKING:
     from workbench.result.case_table import CaseTable
     from workbench.result.result import Result
+    from workbench.tui.async_editor import AsyncCaseEditor
 
 T = TypeVar("T")
 
@@ -49,6 +51,7 @@ class Workbench(BaseApp):
         self._case_table: CaseTable | None = None
 
     def _start_suite(self) -> None:
+        self._case_editor: AsyncCaseEditor | None = None
         self.history = HistoryState(self.source.recorder, self.background, self.main.history_changed)
         self.blame = BlameState(self.runs, self.history, self.main.blame_changed)
 
@@ -135,6 +138,16 @@ class Workbench(BaseApp):
         if self._case_table is None or self._case_table.result is not self.result:
             self._case_table = CaseTable(self.result)
         return self._case_table
+
+    @property
+    def case_editor(self) -> AsyncCaseEditor:
+        from workbench.tui.async_editor import editor_for
+
+        if self.session is None:
+            raise InputError(READ_ONLY)
+        if self._case_editor is None:
+            self._case_editor = editor_for(self.session)
+        return self._case_editor
 
     async def study(self, work: Work[T]) -> T | None:
         async def approve(cost: NeedsApproval) -> bool | None:

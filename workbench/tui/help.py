@@ -16,7 +16,7 @@ _WORDS = (
     ("candidate", "The system with your change"),
     ("baseline", "The system that users have today"),
     ("dev", "The cases that you may read and tune on"),
-    ("holdout", "The cases that the verdict rests on. Their text is veiled, so that nobody tunes on them"),
+    ("holdout", "The cases that the verdict rests on. Their text is hidden, so that nobody tunes on them"),
     ("82% ▲18", "The share of cases with every field right, and the points gained since the baseline"),
     ("ledger", "The record of decisions, of changes to the gate, and of who read the holdout"),
 )

@@ -20,7 +20,7 @@ class Key(Enum):
         "u undoes an edit to the code, on a case that the edit changed: 2 lists them. z takes back your last change.",
     )
     FIX = "F", "fix", "Find a patch that passes", ""
-    REVEAL = "v", "reveal", "Reveal a holdout case", "Nothing here is veiled."
+    REVEAL = "v", "reveal", "Reveal a holdout case", "Nothing here is hidden."
     OPEN = "enter", "open", "Open this row", ""
     TAKE_BACK = "z", "take back", "Take back my last change", ""
     ADD = "a", "add case", "Add a case", ""

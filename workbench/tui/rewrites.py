@@ -9,15 +9,14 @@ from workbench.base.journal import PastChange, undo_stack
 from workbench.base.patch import patch_of
 from workbench.base.words import one_line, some
 from workbench.editing.undo import reversal
-from workbench.live.session import Session
 from workbench.reports.blame import edit_words
 from workbench.suite.find import project_root
 from workbench.tui.dialogs import Choice, Confirm, Option
-from workbench.tui.labelling.actions import announce, editor_of
+from workbench.tui.labelling.actions import announce
 from workbench.tui.patch_dialog import PatchDialog
-from workbench.tui.shell import Shell
+from workbench.tui.shell import SessionControls, Shell
 
-_passed_over: WeakKeyDictionary[Session, set[str]] = WeakKeyDictionary()
+_passed_over: WeakKeyDictionary[SessionControls, set[str]] = WeakKeyDictionary()
 """The ids of the changes that `z` has refused. It passes over each for as long as it still cannot be taken back."""
 
 
@@ -64,7 +63,7 @@ async def undo(shell: Shell) -> None:
             passed_over.add(change.record.id)
             raise InputError(f"{error.message} z again takes back the change before it.", error.file) from None
         if await _undo_accepted(shell, change, back):
-            announce(shell, await editor_of(shell).undo(change), undoable=False)
+            announce(shell, await shell.case_editor.undo(change), undoable=False)
         return
     raise InputError("There is nothing to undo.")
 
@@ -72,7 +71,7 @@ async def undo(shell: Shell) -> None:
 async def _undo_accepted(shell: Shell, change: PastChange, back: ChangeSet) -> bool:
     """A change to the cases that was made on this screen is taken back at once. Any other is shown first."""
     record = change.record
-    if editor_of(shell).blocking.has_made(change):
+    if shell.case_editor.blocking.has_made(change):
         return True
     message = f"On {record.at.astimezone():%d %b at %H:%M} you {one_line(record.what, 200)}."
     if record.is_source:

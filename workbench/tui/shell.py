@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Literal, Protocol, TypeVar, cast
 
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.widget import Widget
 
-from workbench.live.session import Session
 from workbench.live.snapshot import Snapshot
 from workbench.tui.analysis import Runs, Work
 from workbench.tui.background import Background
@@ -22,8 +21,21 @@ from workbench.tui.timeline import HistoryState
 if TYPE_CHECKING:
     from workbench.result.case_table import CaseTable
     from workbench.result.result import Result
+    from workbench.tui.async_editor import AsyncCaseEditor
 
 T = TypeVar("T")
+
+
+class SessionControls(Protocol):
+    """What a view may ask of the live session. The session's run and pipeline hold holdout text, and are left out."""
+
+    def look(self) -> None: ...
+
+    def rerun(self) -> None: ...
+
+    def confirm(self, result: Result) -> None: ...
+
+    def reveal(self, ids: Collection[str], purpose: Literal["review", "tuning"]) -> None: ...
 
 
 class Shell(Protocol):
@@ -44,7 +56,7 @@ class Shell(Protocol):
         """The suites of a saved run. Empty for a live one."""
 
     @property
-    def session(self) -> Session | None:
+    def session(self) -> SessionControls | None:
         """None for a saved run."""
 
     @property
@@ -58,6 +70,10 @@ class Shell(Protocol):
     @property
     def case_table(self) -> CaseTable:
         """The same result, case by case."""
+
+    @property
+    def case_editor(self) -> AsyncCaseEditor:
+        """There is one for as long as a suite is open. For a saved run, this raises `InputError`."""
 
     def notify(self, message: str, *, severity: SeverityLevel = "information", timeout: float | None = None) -> None:
         """Show a short message, which is never markup."""

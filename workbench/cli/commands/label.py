@@ -51,8 +51,8 @@ def command(
     elif not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError("The form needs a terminal. `workbench add` and `workbench import` need none.")
     else:
+        from workbench.tui.async_editor import AsyncCaseEditor
         from workbench.tui.labelling.app import Labelling
-        from workbench.tui.labelling.async_editor import AsyncCaseEditor
         from workbench.tui.launch import run_app
 
         app = Labelling(AsyncCaseEditor(editor), queue=queue, case=edit and id_named(snapshot.cases, edit))

@@ -3,7 +3,7 @@
 from msgspec import structs
 
 from workbench.reports.layout import SIGNS
-from workbench.reports.tables.table import ESSENTIAL, EXTRA, TONES, Cell, Table, TableColumn
+from workbench.reports.tables.table import ESSENTIAL, EXTRA, HIDDEN, TONES, Cell, Table, TableColumn
 from workbench.result.case_table import Answer, CaseTable, CaseView, GradedField
 from workbench.result.result import Result
 
@@ -22,7 +22,7 @@ def _flip(view: CaseView) -> Cell:
 
 
 def _input(view: CaseView) -> Cell:
-    return Cell("(veiled)", "muted") if view.veiled else Cell(view.text)
+    return HIDDEN if view.veiled else Cell(view.text)
 
 
 def _named_inputs(view: CaseView) -> Cell:

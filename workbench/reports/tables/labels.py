@@ -10,7 +10,7 @@ from workbench.base.words import one_line
 from workbench.editing.label_list import LabelEntry
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.case_names import name_of
-from workbench.reports.tables.table import ESSENTIAL, EXTRA, Cell, Table, TableColumn, bar
+from workbench.reports.tables.table import ESSENTIAL, EXTRA, HIDDEN, Cell, Table, TableColumn, bar
 
 _TEXT_CHARACTERS = 2_000
 
@@ -59,7 +59,7 @@ def suspects_of(snapshot: CaseSnapshot, found: pl.DataFrame, shows_holdout: bool
 
 
 def _text(suspect: Suspect) -> Cell:
-    return Cell("(veiled)", "muted") if suspect.text is None else Cell(one_line(suspect.text, 400))
+    return HIDDEN if suspect.text is None else Cell(one_line(suspect.text, 400))
 
 
 SUSPECTS: Table[Suspect] = (

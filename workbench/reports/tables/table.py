@@ -31,6 +31,12 @@ class Cell(Struct, frozen=True):
     text: str
     tone: Tone = "plain"
     """Only the screen colours single cells. A report colours whole rows."""
+    in_report: str = ""
+    """What a report prints, if that is not the `text`."""
+
+
+HIDDEN = Cell("(hidden)", "muted", "(veiled)")
+"""It stands for a holdout case's text."""
 
 
 class TableColumn(Struct, Generic[T], frozen=True):
@@ -49,7 +55,7 @@ class TableColumn(Struct, Generic[T], frozen=True):
 
     def text(self, item: T) -> str:
         cell = self.cell(item)
-        return cell if isinstance(cell, str) else cell.text
+        return cell if isinstance(cell, str) else cell.in_report or cell.text
 
 
 Table = Sequence[TableColumn[T]]

@@ -88,7 +88,7 @@ async def _unveiled(shell: Shell, view: CaseView) -> CaseView | None:
     case = shell.case_table.meta["id"].index_of(view.id)
     shown = None if case is None else shell.case_table.views([case])[0]
     if shown is None or shown.veiled:
-        raise InputError("The case is still veiled: the files have changed, or it has no text to read.")
+        raise InputError("The case is still hidden: the files have changed, or it has no text to read.")
     return shown
 
 

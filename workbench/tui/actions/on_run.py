@@ -59,7 +59,7 @@ async def read_output(shell: Shell) -> None:
         lines: list[Content] = []
         for view in shell.case_table.views(shell.case_table.readable_first(unrun).head(MOST_UNRUN)):
             assert view.candidate
-            veiled = " (veiled)" if view.veiled else ""
+            veiled = " (hidden)" if view.veiled else ""
             lines.append(toned(f"✗ {one_line(view.id, 40)}  {view.candidate.error}{veiled}", "bad"))
             lines += [toned(view.candidate.detail.rstrip(), "muted")] if view.candidate.detail else []
         more = int(unrun.sum()) - MOST_UNRUN
@@ -67,7 +67,7 @@ async def read_output(shell: Shell) -> None:
     for role, text in (snapshot.printed or (shell.result.printed if shell.result else {})).items():
         end = f"…{text[-MOST_PRINTED:]}" if len(text) > MOST_PRINTED else text
         parts[f"What the {role} printed"] = [toned(end.rstrip())]
-    veil = [toned("What a system prints while it answers a veiled case is discarded.", "muted")]
+    veil = [toned("What a system prints while it answers a holdout case is discarded.", "muted")]
     await shell.ask(TextDialog("Output", sections(parts or {"Nothing was printed or raised.": veil})))
 
 

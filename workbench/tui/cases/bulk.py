@@ -12,7 +12,7 @@ from workbench.editing.new_faults import new_labels
 from workbench.editing.proposal import Refused
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.tui.dialogs import Choice, Confirm, Form, TextField
-from workbench.tui.labelling.actions import announce, editor_of
+from workbench.tui.labelling.actions import announce
 from workbench.tui.labelling.confirm import may_override, preview_and_apply
 from workbench.tui.labelling.pick_dialog import PickDialog
 from workbench.tui.shell import Shell
@@ -33,12 +33,12 @@ def _named(shell: Shell, ids: list[str]) -> str:
 
 
 async def _apply(shell: Shell, change: Propose, title: str) -> bool:
-    announce(shell, done := await preview_and_apply(shell, editor_of(shell), change, title))
+    announce(shell, done := await preview_and_apply(shell, shell.case_editor, change, title))
     return done is not None
 
 
 async def move_cases(shell: Shell, ids: list[str]) -> bool:
-    snapshot = await editor_of(shell).snapshot()
+    snapshot = await shell.case_editor.snapshot()
     now = set(snapshot.cases.meta["split"].gather(snapshot.rows(ids)))
     if not (options := {split: split for split in snapshot.splits if now != {split}}):
         raise InputError("These cases have no `split` column, so there is nowhere to move one.")
@@ -76,7 +76,7 @@ async def _ask_label(shell: Shell, snapshot: CaseSnapshot, ids: list[str]) -> st
 
 
 async def relabel_cases(shell: Shell, ids: list[str]) -> bool:
-    snapshot = await editor_of(shell).snapshot()
+    snapshot = await shell.case_editor.snapshot()
     if (label := await _ask_label(shell, snapshot, ids)) is None:
         return False
     relabel = partial(changes.relabel, labels=dict.fromkeys(ids, label))

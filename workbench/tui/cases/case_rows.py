@@ -52,7 +52,7 @@ class CaseRows(Rows):
         self.listing, table = listing, listing.table
         self._cases = cases = pl.concat([listing.rows, listing.veiled]) if self._unfolded else listing.rows
         self._fold = len(listing.rows) if len(listing.veiled) else None
-        self._fold_text = f"{'▾' if self._unfolded else '▸'} holdout, veiled: {listing.veiled_summary}"
+        self._fold_text = f"{'▾' if self._unfolded else '▸'} holdout, hidden: {listing.veiled_summary}"
         self._block = lru_cache(_CACHED_BLOCKS)(lambda number: table.views(cases.slice(number * _BLOCK, _BLOCK)))
         cursor = None if keep_place else 0
         if was:

@@ -18,8 +18,8 @@ BLANK = Content()
 PREVIEW_CHARACTERS = 1500
 """How much of a text is shown under the list. Enter shows all of it."""
 _SHORT = 24
-_VEILED = "Veiled, so that nobody tunes on the holdout. v reveals it."
-_NOT_SAVED = "A saved run holds no veiled text: open the suite in a checkout to read it."
+_VEILED = "Hidden, so that nobody tunes on the holdout. v reveals it."
+_NOT_SAVED = "A saved run holds no holdout text: open the suite in a checkout to read it."
 
 
 def has_ids(cases: Cases) -> bool:

@@ -13,7 +13,7 @@ from workbench.tui.analysis import Analysis
 from workbench.tui.cases.selection import show_cases
 from workbench.tui.dialogs import Confirm, Form, TextField
 from workbench.tui.keys import Action, Key
-from workbench.tui.labelling.actions import announce, editor_of
+from workbench.tui.labelling.actions import announce
 from workbench.tui.labelling.confirm import apply
 from workbench.tui.labelling.pick_dialog import PickDialog
 from workbench.tui.text import toned
@@ -33,7 +33,7 @@ class LabelsView(TableView):
         return bool(self.shell.session and result.suite.spec.label)
 
     def show(self, result: Result) -> None:
-        editor = editor_of(self.shell).blocking
+        editor = self.shell.case_editor.blocking
         self.found.ask(lambda study: label_list(editor.snapshot()))
 
     def _draw(self) -> None:
@@ -73,7 +73,7 @@ class LabelsView(TableView):
             await self._apply(partial(label_changes.describe, meanings={given["name"]: given["means"]}))
 
     async def _apply(self, propose: Propose) -> None:
-        announce(self.shell, await apply(self.shell, editor_of(self.shell), propose))
+        announce(self.shell, await apply(self.shell, self.shell.case_editor, propose))
 
     async def _describe(self, entry: LabelEntry) -> None:
         if given := await self.shell.ask(Form(f"What does {entry.label} mean?", [TextField("means", entry.means)])):
@@ -92,7 +92,7 @@ class LabelsView(TableView):
         message = "A merge makes the gate easier to pass, so the ledger keeps your reason."
         if given := await self.shell.ask(Form(f"Merge {entry.label} and {other}", entries, message)):
             merge = partial(label_changes.merge, labels=[entry.label, other], new=given["into"], reason=given["reason"])
-            announce(self.shell, await editor_of(self.shell).apply(merge, given["reason"]))
+            announce(self.shell, await self.shell.case_editor.apply(merge, given["reason"]))
 
     async def _requeue(self, entry: LabelEntry) -> None:
         size = count(sum(entry.counts.values()), "case")

@@ -22,7 +22,7 @@ from workbench.tui.keys import Action, Key
 from workbench.tui.text import content, toned
 from workbench.tui.view import TableView
 
-_ABOUT_FOLD = "The verdict rests on these cases, so their text stays veiled. Enter lists or folds them."
+_ABOUT_FOLD = "The verdict rests on these cases, so their text stays hidden. Enter lists or folds them."
 
 
 def _as_queried(listing: Listing, query: Query) -> Listing:
@@ -137,7 +137,7 @@ class CaseListView(TableView):
         if listing and case:
             yield Action("Read all of this case", partial(self.page.open_in_full, listing.table, case), Key.OPEN)
         elif self.rows.on_fold:
-            yield Action("List the veiled cases, or fold them", self.rows.toggle_fold, Key.OPEN, "list or fold")
+            yield Action("List the holdout cases, or fold them", self.rows.toggle_fold, Key.OPEN, "list or fold")
         if self.filters:
             yield Action("Clear the filters", partial(self._set_filters, {}), Key.BACK, "clear")
         if listing:

@@ -14,7 +14,7 @@ from workbench.reports.tables.labels import SUSPECTS, Suspect, suspects_of
 from workbench.result.result import Result
 from workbench.tui.analysis import Analysis, Study
 from workbench.tui.keys import Action, Key
-from workbench.tui.labelling.actions import announce, edit_case, editor_of
+from workbench.tui.labelling.actions import announce, edit_case
 from workbench.tui.labelling.confirm import apply, may_show_holdout
 from workbench.tui.labelling.pick_dialog import PickDialog
 from workbench.tui.rewrites import undo
@@ -42,7 +42,7 @@ class SuspectsView(TableView):
         return bool(self.shell.session and result.suite.spec.label and result.cases.kind().single)
 
     def show(self, result: Result) -> None:
-        editor = editor_of(self.shell).blocking
+        editor = self.shell.case_editor.blocking
         self.found.ask(partial(self._read, editor), again=True, revealed=editor.shows_holdout)
         self._draw()
 
@@ -82,7 +82,7 @@ class SuspectsView(TableView):
 
     def _details(self, suspect: Suspect, width: int) -> list[Content]:
         text = (
-            toned("This holdout case is veiled. v shows it.", "muted") if suspect.text is None else toned(suspect.text)
+            toned("This holdout case is hidden. v shows it.", "muted") if suspect.text is None else toned(suspect.text)
         )
         sides = [("labelled", suspect.label), ("suggested", suspect.suggested)]
         return [text, Content(), *labelled([(name, self._about(label, suspect)) for name, label in sides], width)]
@@ -113,7 +113,7 @@ class SuspectsView(TableView):
         self.redraw()
 
     async def _reveal(self) -> None:
-        if await may_show_holdout(self.shell, editor_of(self.shell), "suspects"):
+        if await may_show_holdout(self.shell, self.shell.case_editor, "suspects"):
             self.redraw()
 
     async def _pick(self, suspect: Suspect) -> None:
@@ -126,7 +126,7 @@ class SuspectsView(TableView):
         propose = partial(suspects.correct, id=suspect.id, label=label)
         if label == suspect.label:
             propose = partial(suspects.keep, id=suspect.id)
-        if done := await apply(self.shell, editor_of(self.shell), propose):
+        if done := await apply(self.shell, self.shell.case_editor, propose):
             announce(self.shell, done)
             self._settled.add(suspect.id)
             self.redraw()

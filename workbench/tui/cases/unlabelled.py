@@ -18,7 +18,6 @@ from workbench.systems.source import Job
 from workbench.tui.cases import unlabelled_changes
 from workbench.tui.dialogs import Option, SearchableChoice
 from workbench.tui.keys import Action, Key
-from workbench.tui.labelling.actions import editor_of
 from workbench.tui.labelling.home import LabellingWork
 from workbench.tui.shell import Shell
 from workbench.tui.text import labelled, toned
@@ -81,7 +80,7 @@ class UnlabelledView(TableView):
             self.start("read", self._read, self._take)
 
     def _read(self, job: Job) -> tuple[LabellingWork, UnlabelledRows]:
-        work = LabellingWork(self.shell, editor_of(self.shell))
+        work = LabellingWork(self.shell, self.shell.case_editor)
         return work, UnlabelledRows(work.waiting)
 
     def _take(self, found: tuple[LabellingWork, UnlabelledRows]) -> None:
@@ -148,7 +147,7 @@ class UnlabelledView(TableView):
     def _row_of(self, row: dict[str, Any], names: list[str]) -> Row:
         which = WorkList[row["list"]]
         further = {"list": "" if which in (WorkList.NEW, WorkList.HOLDOUT) else which.value, "for": row["owner"]}
-        text = Cell("(veiled: for the holdout)", "muted")
+        text = Cell("(hidden: for the holdout)", "muted")
         if not row["holdout"]:
             text = Cell(row["text"], "plain" if row["mine"] else "muted")
         mark = Cell("●" if row["id"] in self.selected else " ", "accent")

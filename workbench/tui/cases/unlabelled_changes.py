@@ -17,7 +17,7 @@ from workbench.editing.proposal import Refused
 from workbench.editing.unlabelled import rows_to_export
 from workbench.editing.waiting import WorkList
 from workbench.tui.dialogs import Confirm, Form, TextField
-from workbench.tui.labelling.actions import announce, editor_of
+from workbench.tui.labelling.actions import announce
 from workbench.tui.labelling.home import LabellingWork
 from workbench.tui.labelling.pick_dialog import PickDialog
 from workbench.tui.shell import Shell
@@ -25,7 +25,7 @@ from workbench.tui.shell import Shell
 
 async def label(shell: Shell, work: LabellingWork, rows: pl.DataFrame) -> bool:
     """Gives the rows one label. Where that is not a whole answer, it opens them on the card."""
-    editor, waiting = editor_of(shell), work.waiting
+    editor, waiting = shell.case_editor, work.waiting
     if waiting.why_no_pages or rows["is_case"].any():
         await work.cards(WorkList[rows["list"][0]], rows)
         return True
@@ -56,7 +56,7 @@ async def drop(shell: Shell, work: LabellingWork, rows: pl.DataFrame) -> bool:
     examples = "\n".join(one_line(text, 72) for text in rows["text"].head(3))
     if not await shell.ask(Confirm(f"Drop {count(rows.height, 'row')} from the queue", examples, "drops them")):
         return False
-    announce(shell, await editor_of(shell).apply(partial(queue_answers.drop, ids=rows["id"].to_list())))
+    announce(shell, await shell.case_editor.apply(partial(queue_answers.drop, ids=rows["id"].to_list())))
     return True
 
 
@@ -87,7 +87,7 @@ async def import_rows(shell: Shell) -> None:
     given = await shell.ask(Form("Import rows", [TextField("file", required=True)], message))
     if given is None:
         return
-    editor, propose = editor_of(shell), partial(import_file, path=Path(given["file"]).expanduser())
+    editor, propose = shell.case_editor, partial(import_file, path=Path(given["file"]).expanduser())
     try:
         announce(shell, await editor.apply(propose))
     except Refused as refused:

@@ -17,7 +17,7 @@ from workbench.reports.traffic import rewording_headline
 from workbench.result.result import Result
 from workbench.tui.analysis import Analysis, Study
 from workbench.tui.keys import Action, Key
-from workbench.tui.labelling.actions import announce, editor_of
+from workbench.tui.labelling.actions import announce
 from workbench.tui.text import toned
 from workbench.tui.view import TableView, note_progress
 from workbench.tui.widgets.rows import Rows
@@ -89,4 +89,4 @@ class RewordingsView(TableView):
 
     async def _keep(self, found: RewordingsFound, item: Reworded) -> None:
         propose = partial(keep_rewording, source=item.case, cells=found.cells_of(item.row))
-        announce(self.shell, await editor_of(self.shell).apply(propose))
+        announce(self.shell, await self.shell.case_editor.apply(propose))

@@ -20,7 +20,7 @@ from workbench.result.traffic import Flow, TrafficSummary
 from workbench.tui.analysis import Analysis, Study
 from workbench.tui.dialogs import Form, TextDialog, TextField
 from workbench.tui.keys import Action, Key
-from workbench.tui.labelling.actions import announce, editor_of
+from workbench.tui.labelling.actions import announce
 from workbench.tui.text import hanging, toned
 from workbench.tui.view import TableView, note_progress
 from workbench.tui.widgets.page import Page
@@ -115,7 +115,7 @@ class TrafficView(TableView):
         if given:
             rows = await asyncio.to_thread(found.sample_to_label)
             propose = partial(queue_inputs, rows=rows, noun="changed input", most=int(given["how many"]))
-            announce(self.shell, await editor_of(self.shell).apply(propose))
+            announce(self.shell, await self.shell.case_editor.apply(propose))
 
 
 def _inputs(flow: Flow, width: int) -> list[Content]:
@@ -124,5 +124,5 @@ def _inputs(flow: Flow, width: int) -> list[Content]:
     if more := flow.count - flow.veiled - len(flow.examples):
         lines.append(toned(f"and {more:,} more", "muted"))
     if flow.veiled:
-        lines.append(toned(f"{flow.veiled:,} veiled, since the holdout has the same input", "muted"))
+        lines.append(toned(f"{flow.veiled:,} hidden, since the holdout has the same input", "muted"))
     return lines

@@ -56,7 +56,7 @@ async def _noise(shell: Shell) -> None:
         bounds.append(toned(ADVICE, "muted"))
     cases = [
         toned(f"{one_line(it.id, 20)}  {one_line(it.first, 30)} → {one_line(it.second, 30)}  ", "strong")
-        + toned("(veiled)" if it.text is None else one_line(it.text, 80), "muted")
+        + toned("(hidden)" if it.text is None else one_line(it.text, 80), "muted")
         for it in noise.varying
     ]
     parts = {"": [toned(noise_summary(noise))], bounds_title(noise): bounds, "Cases that vary by themselves": cases}

@@ -11,12 +11,13 @@ from workbench.ledger.gate_entries import Change, Edit, EntryWithVerdict, Figure
 from workbench.release.write_ledger import figures
 from workbench.reports import ledger
 from workbench.reports.headline import short
-from workbench.reports.ledger import value_text, when
+from workbench.reports.ledger import when
 from workbench.reports.review import difference_state, review_heading
+from workbench.reports.tables.history import recorded_values_table, value_text
 from workbench.result.result import Result
 from workbench.result.review import Difference, Review
-from workbench.tui.text import TONES, Tone, justified, labelled, sections, toned, widest
-from workbench.tui.widgets.rows import Cell, Column, Row, Rows
+from workbench.tui.text import TONES, Tone, justified, labelled, sections, toned
+from workbench.tui.widgets.rows import Rows
 
 _MOST_ITEMS, _MOST_COLUMNS = 40, 100
 _HIDDEN_FIELDS = ("format", "id", "at", "lines", "edits", "present", "exposure")
@@ -83,12 +84,5 @@ class LineHistory(Rows):
         judged = ledger.latest_judged(entries, _MOST_COLUMNS)
         moved = list(ledger.moves([*(entry.lines for _, entry in judged), figures(result.lines)]).items())
         titles = ["now", *(ledger.column_title(*numbered) for numbered in reversed(judged))]
-        columns = [Column("metric", widest((line for line, _ in moved), 40))]
-        columns += [Column(title, max(9, len(title)), align="right") for title in titles]
-
-        def row(move: tuple[str, Sequence[Figure | None]]) -> Row:
-            line, cells = move
-            return [line, *(Cell(value_text(cell), tone(cell.status if cell else None)) for cell in cells[::-1])]
-
         self.set_heading("newest first")
-        self.show_items(columns, moved, row)
+        self.show_table(recorded_values_table(titles), [(line, cells[::-1]) for line, cells in moved])

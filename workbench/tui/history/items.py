@@ -12,13 +12,17 @@ from workbench.base.words import count, one_line
 from workbench.ledger.entry import BaseEntry
 from workbench.reports import ledger
 from workbench.reports.review import difference_state, review_heading, sorted_differences
+from workbench.reports.tables.history import Version, versions_table
 from workbench.result.result import Result
 from workbench.result.review import Difference, Review
 from workbench.result.splits import split_cases
 from workbench.tui.history import points
 from workbench.tui.history.detail import tone
 from workbench.tui.timeline import HistoryState, short_time
-from workbench.tui.widgets.columns import Row, Span
+from workbench.tui.widgets.columns import Row, Span, sized_columns
+
+_SAMPLE = 100
+"""The columns are sized by this many of the latest versions."""
 
 
 class NumberedEntry(Struct, frozen=True):
@@ -41,12 +45,15 @@ class HistoryRows:
         """`review` is the comparison with the main branch, or a text that says why there is none."""
         steps, self._pinned, self._entries = history.steps(result), history.pinned, entries
         self._splits = list(split_cases(result))
-        self.columns = points.point_columns(self._splits)
         folded = [step for step in steps if step.point.same_answers and step.before and step.before.point.number]
         self.has_unchanged_saves = bool(folded)
         hidden = set() if unfolded else {step.point.name for step in folded if step.point != self._pinned}
         self._folded = Counter(step.before.point.name for step in folded if step.before and step.point.name in hidden)
         shown = [step for step in steps if step.point.name not in hidden]
+        # The shares are rounded as the header rounds them.
+        table = versions_table(self._splits, lambda score: f"{float(score.figure):.0%}")
+        self._sized = sized_columns(table, [self._version(step) for step in shown[-_SAMPLE:]], whole=False)
+        self.columns = [column for column, _ in self._sized]
         self._plotted = [step for step in shown if step.scores]
         numbered = [NumberedEntry(at, entry) for at, entry in enumerate(entries)]
         timed: list[Sequence[Step | NumberedEntry]] = [shown, numbered]
@@ -66,12 +73,16 @@ class HistoryRows:
             return names.index(item.point.name) if item.point.name in names else None
         return self.items.index(item) if item in self.items else None
 
+    def _version(self, step: Step) -> Version:
+        marks = ["pinned"] if step.point == self._pinned else []
+        if self._folded[step.point.name]:
+            marks.append(f"+{self._folded[step.point.name]:,} folded")
+        return points.version_of(step, marks)
+
     def row(self, item: HistoryItem) -> Row:
         if isinstance(item, Step):
-            marks = ["pinned"] if item.point == self._pinned else []
-            if folded := self._folded[item.point.name]:
-                marks.append(f"+{folded:,} folded")
-            return points.point_row(item, self._splits, marks)
+            version = self._version(item)
+            return [column.cell(version) for _, column in self._sized]
         if isinstance(item, NumberedEntry):
             entry, when = item.entry, short_time(item.entry.at).ljust(points.TIME_WIDTH)
             return Span(f"{when}  ◆ {entry.title}: {one_line(entry.summary, 300)}", tone(ledger.tone_of(entry)))

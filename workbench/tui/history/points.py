@@ -1,48 +1,31 @@
 """The row and the details of a save or a commit in the History pane."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from textual.content import Content
 
 from workbench.analysis.history.timeline import Step
 from workbench.base.words import one_line, printable, some
+from workbench.reports.tables.history import Version
 from workbench.tui.answers import word_diff
 from workbench.tui.history.analyses import MOST_HUNKS, StepChanges
-from workbench.tui.text import TONES, toned
+from workbench.tui.text import toned
 from workbench.tui.timeline import short_time
-from workbench.tui.widgets.columns import Cell, Column, Row
 
 _MOST_CHARACTERS, _CONTEXT = 4000, 16
-TIME_WIDTH, TITLE_WIDTH = 6, 9
+TIME_WIDTH = 6
 
 
-def point_columns(splits: Iterable[str]) -> list[Column]:
-    return [
-        Column("when", TIME_WIDTH, priority=7),
-        Column("version", TITLE_WIDTH, priority=9),
-        Column("", 4, priority=8),
-        *(Column(one_line(name, 10), max(4, min(10, len(name))), align="right", priority=7) for name in splits),
-        Column("changed", 9, priority=7),
-        Column("", 12, flex=True, priority=6),
-    ]
-
-
-def point_row(step: Step, splits: Iterable[str], marks: Sequence[str]) -> Row:
-    """The flips are those of the first split, which is dev where there is one."""
-    point, shares = step.point, {score.split: f"{float(score.figure):.0%}" for score in step.scores}
-    verdict = Cell(
-        "?" if point.verdict == "undecided" else (point.verdict or "–").upper(), TONES[point.verdict or "skipped"]
+def version_of(step: Step, marks: Sequence[str] = ()) -> Version:
+    point = step.point
+    return Version(
+        name=point.title,
+        verdict=point.verdict,
+        scores=step.scores,
+        subject=one_line(" · ".join(filter(None, [*marks, point.subject])), 200),
+        when=short_time(point.at).ljust(TIME_WIDTH),
+        is_commit=point.commit is not None,
     )
-    fixed, broken = (step.scores[0].fixed, step.scores[0].broken) if step.scores else (0, 0)
-    flips = " ".join(f"{sign}{number:,}" for sign, number in (("✗", broken), ("✓", fixed)) if number)
-    return [
-        Cell(short_time(point.at), "muted"),
-        Cell(point.title, "accent" if point.commit else "plain"),
-        verdict,
-        *(shares.get(name, "") for name in splits),
-        Cell(flips, "bad" if broken else "good"),
-        one_line(" · ".join(filter(None, [*marks, point.subject])), 200),
-    ]
 
 
 def describe_step(changes: StepChanges) -> list[Content]:

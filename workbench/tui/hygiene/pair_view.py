@@ -88,7 +88,7 @@ def side_by_side(pair: Pair, width: int) -> list[Content]:
     if pair[0].text is not None and pair[1].text is not None:
         texts = marked(pair[0].text, pair[1].text)
     else:
-        texts = toned("veiled: v shows both texts", "muted"), Content()
+        texts = toned("hidden: v shows both texts", "muted"), Content()
     columns = [[*_title(side, pair), *text.wrap(half)] for side, text in zip(pair, texts, strict=True)]
     return [
         left.rstrip().truncate(half, ellipsis=True, pad=True)

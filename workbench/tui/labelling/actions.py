@@ -1,28 +1,14 @@
 """The actions that change cases."""
 
-from weakref import WeakKeyDictionary
-
-from workbench.base.errors import InputError
 from workbench.editing.editor import Done
 from workbench.editing.form import draft_of
 from workbench.hygiene.draft_check import CaseDraft
+from workbench.tui.async_editor import AsyncCaseEditor
 from workbench.tui.base_app import BaseApp
-from workbench.tui.labelling.async_editor import AsyncCaseEditor, editor_for
 from workbench.tui.labelling.confirm import may_show_holdout
 from workbench.tui.labelling.forms import AddForm, EditForm, TryForm
 from workbench.tui.labelling.home import open_queue
 from workbench.tui.shell import Shell
-
-_editors: WeakKeyDictionary[Shell, AsyncCaseEditor] = WeakKeyDictionary()
-
-
-def editor_of(app: Shell) -> AsyncCaseEditor:
-    """The app keeps one editor while a suite is open, so that undo still works after a form has closed."""
-    if (session := app.session) is None:
-        raise InputError("A saved run is read-only.")
-    if app not in _editors or _editors[app].session is not session:
-        _editors[app] = editor_for(session)
-    return _editors[app]
 
 
 def announce(app: Shell, done: Done | None, *, undoable: bool = True) -> None:
@@ -49,18 +35,18 @@ async def open_case(app: BaseApp | Shell, editor: AsyncCaseEditor, id: str) -> D
 
 
 async def add_case(app: Shell, start: CaseDraft | None = None) -> None:
-    editor = editor_of(app)
+    editor = app.case_editor
     announce(app, await app.ask(AddForm(editor, await editor.snapshot(), start)))
 
 
 async def try_input(app: Shell) -> None:
-    editor = editor_of(app)
+    editor = app.case_editor
     announce(app, await app.ask(TryForm(editor, await editor.snapshot())))
 
 
 async def work_queue(app: Shell) -> None:
-    await open_queue(app, editor_of(app))
+    await open_queue(app, app.case_editor)
 
 
 async def edit_case(app: Shell, id: str) -> None:
-    announce(app, await open_case(app, editor_of(app), id))
+    announce(app, await open_case(app, app.case_editor, id))

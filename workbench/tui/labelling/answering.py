@@ -14,8 +14,8 @@ from workbench.editing.answer_writer import Answer, AnswerWriter
 from workbench.editing.editor import NeedsReason
 from workbench.editing.labeller import LABELLERS
 from workbench.editing.snapshot import CaseSnapshot
+from workbench.tui.async_editor import AsyncCaseEditor
 from workbench.tui.dialogs import Form, TextField
-from workbench.tui.labelling.async_editor import AsyncCaseEditor
 from workbench.tui.labelling.form_dialog import FormDialog
 from workbench.tui.text import toned
 

@@ -2,9 +2,9 @@
 
 from workbench.base.errors import InputError, reportable
 from workbench.editing.editor import Done
+from workbench.tui.async_editor import AsyncCaseEditor
 from workbench.tui.base_app import BaseApp
 from workbench.tui.labelling.actions import open_case
-from workbench.tui.labelling.async_editor import AsyncCaseEditor
 from workbench.tui.labelling.home import open_menu, open_queue
 
 

@@ -6,9 +6,9 @@ from workbench.editing.editor import Done, NeedsReason, Propose
 from workbench.editing.impact import Impact
 from workbench.editing.proposal import Refused
 from workbench.hygiene.case_names import with_names
+from workbench.tui.async_editor import AsyncCaseEditor
 from workbench.tui.base_app import BaseApp
 from workbench.tui.dialogs import Confirm, Form, TextField
-from workbench.tui.labelling.async_editor import AsyncCaseEditor
 from workbench.tui.shell import Shell
 
 HOLDOUT_NOTICE = (

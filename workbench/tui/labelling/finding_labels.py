@@ -15,8 +15,8 @@ from workbench.editing.label_list import label_list
 from workbench.editing.progress import Overlap, overlaps
 from workbench.editing.waiting import Waiting
 from workbench.systems.source import Job
+from workbench.tui.async_editor import AsyncCaseEditor
 from workbench.tui.base_app import BaseApp
-from workbench.tui.labelling.async_editor import AsyncCaseEditor
 from workbench.tui.labelling.browser import Browser
 from workbench.tui.labelling.page import PageDialog
 from workbench.tui.labelling.pick_dialog import PickDialog

@@ -14,9 +14,9 @@ from workbench.base.words import one_line
 from workbench.editing.editor import Done
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import Cells
+from workbench.tui.async_editor import AsyncCaseEditor
 from workbench.tui.background import Background
 from workbench.tui.base_app import BaseApp
-from workbench.tui.labelling.async_editor import AsyncCaseEditor
 from workbench.tui.text import toned
 
 

@@ -14,7 +14,7 @@ from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import ORIGIN, CaseDraft, DraftWarning
 from workbench.result.case_table import CaseView
 from workbench.systems.source import Job, NeedsApproval
-from workbench.tui.labelling.async_editor import AsyncCaseEditor, caught_up
+from workbench.tui.async_editor import AsyncCaseEditor, caught_up
 from workbench.tui.labelling.fields import Radio
 from workbench.tui.labelling.form import CaseForm
 from workbench.tui.text import key_name, toned
@@ -104,7 +104,7 @@ class FormWithWarnings(CaseForm):
         given = list(self.controls)[self.at] not in graded and (label is None or draft.cells.get(label))
         if (
             given
-            and self.editor.session
+            and self.editor.has_systems
             and try_draft.worth_trying(draft, self.snapshot.checker.is_holdout(draft.split))
         ):
             self._answered = asked, []

@@ -16,8 +16,8 @@ from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import ORIGIN, CaseDraft, DraftWarning
 from workbench.result.case_table import CaseView
 from workbench.systems.cost import NeedsApproval
+from workbench.tui.async_editor import AsyncCaseEditor, caught_up
 from workbench.tui.dialogs import Confirm
-from workbench.tui.labelling.async_editor import AsyncCaseEditor, caught_up
 from workbench.tui.labelling.confirm import apply_with_reason, preview_and_apply
 from workbench.tui.labelling.fields import TextBox, ValueInput
 from workbench.tui.labelling.form import CaseForm
@@ -83,7 +83,7 @@ class AddForm(FormWithWarnings):
         self._receipts.append(self.receipt(draft.cells, done))
         self._count()
         self._tell()
-        if self.editor.session and (draft.must_pass or not self.snapshot.checker.is_holdout(draft.split)):
+        if self.editor.has_systems and (draft.must_pass or not self.snapshot.checker.is_holdout(draft.split)):
             self.run_worker(self._show_answers(draft))
 
     def _count(self) -> None:

@@ -12,9 +12,9 @@ from workbench.base.words import count, one_line, some
 from workbench.editing import sharing
 from workbench.editing.progress import LabelProgress, Progress, progress_of
 from workbench.editing.waiting import Waiting, WorkList
+from workbench.tui.async_editor import AsyncCaseEditor
 from workbench.tui.base_app import BaseApp
 from workbench.tui.dialogs import Choice, Form, Option, TextField
-from workbench.tui.labelling.async_editor import AsyncCaseEditor
 from workbench.tui.labelling.browser import Browser
 from workbench.tui.labelling.finding_labels import name_groups, pile_of, show_overlaps
 from workbench.tui.labelling.forms import AddForm

@@ -24,8 +24,8 @@ from workbench.editing.snapshot import CaseSnapshot
 from workbench.editing.waiting import Waiting
 from workbench.hygiene.draft_check import CaseDraft, Cells
 from workbench.systems.source import Job
+from workbench.tui.async_editor import AsyncCaseEditor
 from workbench.tui.labelling.answering import AnsweringDialog
-from workbench.tui.labelling.async_editor import AsyncCaseEditor
 from workbench.tui.labelling.card_fields import CardFields
 from workbench.tui.labelling.confirm import HOLDOUT_NOTICE
 from workbench.tui.labelling.forms import AddForm

@@ -4,32 +4,23 @@ from collections.abc import Sequence
 from functools import cache, partial
 
 import polars as pl
+from msgspec import structs
 
 from workbench.gate.rows import LineResult
 from workbench.gate.status import RANK
 from workbench.gate.verdict import Gate
-from workbench.reports.headline import interval
-from workbench.reports.layout import SIGNS
-from workbench.reports.tables.lines import plain_bounds, plain_title
+from workbench.reports.tables.what_if import LineSides, side_by_side_table
 from workbench.result.result import Result
 from workbench.tui.cases.selection import CaseSelector, FigureCases
-from workbench.tui.text import TONES, widest
 from workbench.tui.whatif.view import WhatIfView
-from workbench.tui.widgets.rows import Cell, Column, Rows
+from workbench.tui.widgets.columns import sized_columns
+from workbench.tui.widgets.rows import Row, Rows
 
-_FEW_ROWS = 6
+_FEW_ROWS, _FIGURE_WIDTH = 6, 9
 
 
 def _key(row: LineResult) -> tuple[int, str | None, str | None, bool]:
     return row.index, row.slice, row.label, row.together
-
-
-def _cell(row: LineResult | None) -> Cell:
-    if row is None:
-        return Cell("")
-    return Cell(
-        f"{row.figure(row.value)} {SIGNS[row.status]}", "plain" if row.status == "reported" else TONES[row.status]
-    )
 
 
 class WhatIfLines(Rows):
@@ -50,24 +41,21 @@ class WhatIfLines(Rows):
         sides = [{_key(row): row for row in found} for found in view.rows]
         saved = cache(lambda: {_key(row): row for row in result.lines})
 
-        def cells(row: LineResult) -> list[Cell | str]:
-            was = saved().get(_key(row))
-            return [
-                plain_title(row),
-                plain_bounds(row),
-                *(_cell(side.get(_key(row))) for side in sides),
-                *(Cell(interval(row), "muted"), Cell(_cell(was).text, "muted")),
-            ]
+        def line_of(row: LineResult) -> LineSides:
+            return LineSides(row, [side.get(_key(row)) for side in sides], saved().get(_key(row)))
 
-        # Leave room for a cost, which has more digits than a share. No slider changes a cost.
-        figures = max(8, widest((_cell(row).text for row in result.lines[:200] if row.metric.over == "calls"), 14))
+        table = side_by_side_table([part.name if result.split else "value" for part in parts])
+        sized = sized_columns(table, [line_of(row) for row in rows], whole=False)
+        # A figure keeps its room as a slider moves it, so that the columns stand still.
         columns = [
-            Column("metric", widest(map(plain_title, rows), 40), priority=9),
-            Column("must be", widest(["must be", *map(plain_bounds, rows)], 28), priority=3),
-            *(Column(part.name if result.split else "value", figures, align="right", priority=9) for part in parts),
-            Column("interval", 9, align="right", priority=1),
-            Column("saved", figures, align="right", priority=2),
+            structs.replace(column, width=max(column.width, _FIGURE_WIDTH)) if column.align == "right" else column
+            for column, _ in sized
         ]
+
+        def cells(row: LineResult) -> Row:
+            line = line_of(row)
+            return [column.cell(line) for _, column in sized]
+
         self.show_items(columns, rows, cells, empty="The suite has no requirement.")
         frame = view.verdicts[-1].summary.judgement.frame
         is_cut = frame.height > len(view.rows[-1])

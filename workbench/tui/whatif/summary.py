@@ -3,7 +3,7 @@
 from textual.content import Content
 
 from workbench.base.words import count, one_line
-from workbench.reports.sweep import COUNTS, cost_text
+from workbench.reports.tables.what_if import counts_table
 from workbench.tui.text import TONES, fit, plain_words, toned, verdict_word, widest
 from workbench.tui.whatif.state import WhatIfState
 from workbench.tui.whatif.view import WhatIfView
@@ -54,21 +54,22 @@ def _heading(view: WhatIfView, can_save: bool, width: int) -> Content:
 
 
 def _parts(view: WhatIfView, width: int) -> list[Content]:
-    prices = view.draft.prices(view.exploration.result)
+    # The columns that a narrow screen can do without come last.
+    columns = sorted(counts_table(view.draft.prices(view.exploration.result)), key=lambda column: -column.priority)
     parts = view.exploration.parts
     names, digits = widest((part.name for part in parts), 12), len(f"{max(part.size for part in parts):,}")
     words = max(len(outcome.summary.verdict) for outcome in view.verdicts)
     lines, said = [], set()
     for outcome in view.verdicts:
-        verdict, counts = outcome.summary.verdict, outcome.counts
+        verdict = outcome.summary.verdict
         line = toned(fit(outcome.part.name, names) + " ") + toned(verdict.upper().ljust(words), TONES[verdict])
         line = line if len(parts) > 1 else Content()
-        if counts:
-            figures = [(f"{getattr(counts, key):{digits},}", name) for key, name in COUNTS.items()]
-            figures[3:3] = [(cost_text(counts.cost(*prices)).rjust(digits), "cost")] if prices else []
-            for figure, name in figures:
-                item = Content(f"  {figure}") + toned(f" {name}", "muted")
-                line += item if line.cell_length + item.cell_length <= width else ""
+        if outcome.counts:
+            for column in columns:
+                figure = column.text(outcome)
+                item = Content(f"  {figure:>{digits}}") + toned(f" {column.title}", "muted")
+                if figure and line.cell_length + item.cell_length <= width:
+                    line += item
         else:
             problem = plain_words(one_line(next(iter(outcome.summary.problems), ""), width))
             line += toned(f"  {count(outcome.part.size, 'case')}  ", "muted") + toned(

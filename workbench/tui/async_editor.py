@@ -25,7 +25,7 @@ _RUN_SECONDS = 30
 
 class AsyncCaseEditor:
     def __init__(self, editor: CaseEditor, session: Session | None = None) -> None:
-        self.blocking, self.session = editor, session
+        self.blocking, self._session = editor, session
         self._labelled_by: str | None = None
         self.last_reason = ""
         self._places: dict[str, dict[str, int]] = {}
@@ -42,10 +42,14 @@ class AsyncCaseEditor:
             places.setdefault(label, len(places))
         return sorted(by_label.values(), key=lambda entry: places[entry.label])
 
+    @property
+    def has_systems(self) -> bool:
+        return self._session is not None
+
     def look(self) -> None:
         """Has the screen notice a change at once."""
-        if self.session:
-            self.session.look()
+        if self._session:
+            self._session.look()
 
     def labeller(self, snapshot: CaseSnapshot) -> str:
         """Who gives the labels, as last chosen. A form that records this must show it to the user."""
@@ -74,10 +78,10 @@ class AsyncCaseEditor:
 
     async def ask(self, work: Callable[[Pipeline, CaseDraft, Job], T], draft: CaseDraft, *, spend: bool) -> T:
         """`work` is one of the functions of `try_draft`."""
-        if self.session is None:
+        if self._session is None:
             raise InputError("No system is running here.")
         # Shielded, since the session answers a task whether or not anybody still waits for it.
-        task = self.session.submit(lambda pipeline: work(pipeline, draft, Job(spend=spend)))
+        task = self._session.submit(lambda pipeline: work(pipeline, draft, Job(spend=spend)))
         return await asyncio.shield(asyncio.wrap_future(task))
 
 
