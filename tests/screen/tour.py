@@ -101,7 +101,7 @@ async def tickets(seen):
 async def labelling(seen):
     """Pages and groups need a suite with one label for each row, and a longer queue than the demo has."""
     suite = Path("thresholds/tickets.toml")
-    with_one_label = suite.read_text().replace('also = ["priority"]', "").split("# The costly error")[0]
+    with_one_label = suite.read_text().replace('also = ["priority"]', "also = []").split("# The costly error")[0]
     with Path("cases/tickets-traffic.csv").open(newline="") as traffic:
         items = [QueueItem(QUEUE_FORMAT, f"c{at:012x}", row) for at, row in enumerate(csv.DictReader(traffic))]
     suite.with_suffix(".queue.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(items))

@@ -13,13 +13,16 @@ from msgspec import Struct, structs
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.geometry import Region
+from textual.reactive import Reactive
 from textual.screen import Screen
+from textual.strip import Strip
 from textual.widget import AwaitMount, Widget
 from textual.widgets import Static
 
 from workbench.base.errors import NoCandidate, NoCases
 from workbench.tui.actions.general import general_actions, urgent_actions
-from workbench.tui.bars import KeyBar, PaneBar, Tab, ViewBar
+from workbench.tui.bars import KeyBar, PaneBar, Tab, ViewBar, key_hint
 from workbench.tui.header import VerdictHeader, activity
 from workbench.tui.help import help_dialog
 from workbench.tui.keys import Action, Key
@@ -29,6 +32,7 @@ from workbench.tui.shell import Shell
 from workbench.tui.text import key_name, toned
 from workbench.tui.view import View
 from workbench.tui.widgets.columns import Cell
+from workbench.tui.widgets.part import backdrop
 from workbench.tui.widgets.rows import Rows
 
 if TYPE_CHECKING:
@@ -69,6 +73,9 @@ class MainScreen(Screen[None]):
         Binding("shift+tab", "step_part(-1)", priority=True),
     ]
 
+    # By default, each move of the focus would draw the whole screen again.
+    focused: Reactive[Widget | None] = Reactive(None, repaint=False)
+
     def __init__(self, shell: Shell) -> None:
         super().__init__()
         self.shell = shell
@@ -92,6 +99,9 @@ class MainScreen(Screen[None]):
 
     def compose(self) -> ComposeResult:
         yield from (self.header, self.pane_bar, self.view_bar, self.waiting, self.key_bar)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        return backdrop(self, crop)
 
     def on_mount(self) -> None:
         self.refresh_bars()
@@ -222,7 +232,10 @@ class MainScreen(Screen[None]):
 
         views, chosen = self.offered(self.pane), self._chosen.get(self.pane)
         view_tabs = [Tab(view.title, self._badge(view) or _count(view), view is chosen) for view in views]
-        self.view_bar.show(view_tabs, toned(chosen.about if chosen else "", "muted"))
+        if self.view and self.view is not chosen:
+            self.view_bar.show([], key_hint("Esc", f"goes back to {chosen.title if chosen else self.pane.title}"))
+        else:
+            self.view_bar.show(view_tabs, toned(chosen.about if chosen else "", "muted"))
         if chosen and chosen not in views and self.shell.result:
             self.app.call_later(self.open_pane, self.pane if views else next(filter(self.offered, PANES)))
         self.refresh_keys()

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
+from textual.geometry import Region
 from textual.layout import Layout
 from textual.message import Message
+from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
@@ -19,7 +21,7 @@ from workbench.tui.shell import Shell, shell_of
 from workbench.tui.text import progress_bar, toned
 from workbench.tui.widgets.columns import Cell
 from workbench.tui.widgets.page import Page
-from workbench.tui.widgets.part import Part, Stack
+from workbench.tui.widgets.part import Part, Stack, backdrop
 from workbench.tui.widgets.rows import Rows
 
 if TYPE_CHECKING:
@@ -66,6 +68,9 @@ class View(Widget):
     @property
     def layout(self) -> Layout:
         return _STACK
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        return backdrop(self, crop)
 
     def applies(self, result: Result) -> bool | None:
         """Whether the view has a tab. This must be quick, so it may give None until an analysis knows."""

@@ -25,7 +25,8 @@ from workbench.tui.text import toned, widest
 
 _TALLEST = 28
 """The rows of a usual form with all its warnings."""
-_ORIGINS = {None: "scratch or traffic", "failure": "a real failure", "answer": "a system's answer"}
+_ORIGINS = {None: "scratch or traffic", "failure": "failure in use", "answer": "answer of a system"}
+"""Each starts with another letter, which chooses it."""
 
 
 class CaseForm(FormDialog):

@@ -5,11 +5,20 @@ from collections.abc import Sequence
 from textual.content import Content
 from textual.geometry import NULL_OFFSET, NULL_SPACING, Region, Size
 from textual.layout import ArrangeResult, Layout, WidgetPlacement
+from textual.strip import Strip
 from textual.widget import Widget
 
 from workbench.tui.text import content
 
 _RULE_ENDS, _BETWEEN = 6, " · "
+
+
+def backdrop(widget: Widget, crop: Region) -> list[Strip]:
+    """The lines of a widget that only holds others. Textual would style each line anew, although they are covered."""
+    line = Strip.blank(crop.width, widget.rich_style)
+    for line_filter in widget.get_line_filters():
+        line = line.apply_filter(line_filter, widget.background_colors[1])
+    return [line] * crop.height
 
 
 class Part(Widget):
@@ -23,7 +32,7 @@ class Part(Widget):
     """A spare part is left out if it would get fewer rows than this."""
     stretches = True
     """As the last part, it also covers the rows that no part needs."""
-    _heading = _note = Content()
+    _heading = _note = _rule = Content()
     _note_is_urgent = False
 
     def needed_height(self, width: int) -> int:
@@ -51,8 +60,10 @@ class Part(Widget):
         if note and note.cell_length < room:
             title += Content.styled("─" * (room - note.cell_length), "$foreground 20% not bold")
             title += (" " + note + " ").stylize_before("$foreground 60% not bold")
-        self.border_title = title or None
-
+        # Setting the title draws the whole part again, and every visit to a view gets here.
+        if not title.is_same(self._rule):
+            self._rule = title
+            self.border_title = title or None
     def on_resize(self) -> None:
         self._draw_rule()
 
