@@ -121,6 +121,8 @@ async def labelling(seen):
     for title, (name, dialog) in jobs.items():
         await seen.choose(title)
         await seen.until(lambda dialog=dialog: isinstance(seen.app.screen, dialog))
+        if name == "queue-share":
+            await seen.press("ctrl+u")  # It starts with the name that git has on this machine.
         yield name
         await seen.press("escape")
         await seen.until(lambda: seen.app.screen is seen.app.main)

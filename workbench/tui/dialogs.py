@@ -172,6 +172,8 @@ class TextField(Struct, frozen=True):
     hint: str = ""
     required: bool = False
     suggestions: Sequence[str] = ()
+    is_list: bool = False
+    """Typing adds to the value. In any other field, typing replaces it."""
 
 
 class Form(Dialog[dict[str, str]]):
@@ -215,7 +217,9 @@ class Form(Dialog[dict[str, str]]):
             name = Static(toned(one_line(entry.name)), classes="name")
             name.styles.width = widest((entry.name for entry in self._entries), 24) + 2
             suggester = SuggestFromList(entry.suggestions, case_sensitive=False) if entry.suggestions else None
-            field = Input(entry.value, one_line(entry.hint), suggester=suggester, compact=True)
+            field = Input(
+                entry.value, one_line(entry.hint), suggester=suggester, compact=True, select_on_focus=not entry.is_list
+            )
             rows.append(Horizontal(name, field))
         yield VerticalScroll(*rows, id="entries", can_focus=False)
         yield Static(id="fault")

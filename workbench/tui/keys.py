@@ -52,7 +52,7 @@ MOVING = (
     ("[ ]", "Previous and next view"),
     ("Tab", "Next part of the view"),
     ("↑ ↓", "Move (also j, k, g and G)"),
-    ("← →", "Slide; also with Shift, Ctrl"),
+    ("← →", "Slide; Shift far, Ctrl fine"),
 )
 
 

@@ -15,7 +15,7 @@ from workbench.result.case_table import CaseView
 from workbench.result.result import Result
 from workbench.tui.cases.case_page import CasePage
 from workbench.tui.keys import Action, Key
-from workbench.tui.text import toned, verdict_word
+from workbench.tui.text import labelled, toned, verdict_word
 from workbench.tui.view import TableView, approval_of, note_progress
 from workbench.tui.widgets.columns import Row, Span, sized_columns
 
@@ -60,17 +60,17 @@ def entries_of(blame: Blame, opened: set[tuple[int, ...]]) -> list[EditRow]:
     return entries
 
 
-def edit_details(blame: Blame, at: int) -> list[Content]:
+def edit_details(blame: Blame, at: int, width: int) -> list[Content]:
     edit = blame.edits[at]
     lines = [toned(edit.summary, "strong")]
     if edit.before not in edit.summary or edit.after not in edit.summary:
         lines += [toned(f"− {line}", "bad") for line in edit.before.splitlines()[:SHOWN_LINES]]
         lines += [toned(f"+ {line}", "good") for line in edit.after.splitlines()[:SHOWN_LINES]]
-    if edit.commit:
-        lines.append(toned("commit  ", "muted") + toned(commit_words(edit)))
-    for did, ids, holdout in (("broke ", edit.broke, edit.holdout.broke or 0), ("fixed ", edit.fixed, 0)):
+    facts = [("commit", commit_words(edit))] if edit.commit else []
+    for did, ids, holdout in (("broke", edit.broke, edit.holdout.broke or 0), ("fixed", edit.fixed, 0)):
         if ids or holdout:
-            lines.append(toned(f"{did}  ", "muted") + toned(cases_words(ids, holdout, blame.examples)))
+            facts.append((did, cases_words(ids, holdout, blame.examples)))
+    lines += labelled(facts, width)
     if verdict := edit.verdict_if_undone:
         lines.append(toned("With this edit alone undone: ") + verdict_word(verdict))
     elif not edit.undoable:
@@ -188,7 +188,7 @@ class ByEditView(TableView):
             elif self._entry.varies:
                 self.page.describe("", [toned("These cases changed with no edit undone, so no edit is blamed.")])
             elif len(edits) == 1:
-                self.page.describe(edits[0].place, edit_details(self._blame, self._entry.edits[0]))
+                self.page.describe(edits[0].place, partial(edit_details, self._blame, self._entry.edits[0]))
             else:
                 self.page.describe("", group_details(edits))
         self.page.display = self._entry is not None

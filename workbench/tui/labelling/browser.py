@@ -11,6 +11,8 @@ from workbench.tui.widgets.page import Page
 from workbench.tui.widgets.rows import Column, Row, Rows
 
 T = TypeVar("T")
+_FRAME, _MESSAGE, _PAGE = 4, 3, 9
+"""The rows that the border with the list's header, the message and the page take."""
 
 
 class Browser(Dialog[T]):
@@ -19,9 +21,9 @@ class Browser(Dialog[T]):
     AUTO_FOCUS = "Rows"
     DEFAULT_CSS = """
     Browser {
-        & > #box { width: 130; height: 100%; max-height: 44; padding: 0 1; }
-        Rows { height: 3fr; }
-        Page { height: 2fr; border-top: solid $foreground 20%; }
+        & > #box { width: 130; padding: 0 1; }
+        Rows { height: 1fr; }
+        Page { height: 9; border-top: solid $foreground 20%; }
     }
     """
 
@@ -48,6 +50,8 @@ class Browser(Dialog[T]):
             yield self._page
 
     def on_mount(self) -> None:
+        around = _FRAME + (_MESSAGE if self._message else 0) + (_PAGE if self._about else 0)
+        self.query_one("#box").styles.height = len(self._items) + around
         self._rows.show_items(self._columns, self._items, self._row_of, cursor=self._start)
 
     def on_rows_highlighted(self) -> None:

@@ -22,7 +22,7 @@ from workbench.tui.labelling.page import PageDialog
 from workbench.tui.labelling.pick_dialog import PickDialog
 from workbench.tui.labelling.please_wait import while_waiting
 from workbench.tui.shell import Shell
-from workbench.tui.text import fit, toned
+from workbench.tui.text import fit, labelled, toned, widest
 from workbench.tui.widgets.rows import Cell, Column, Row
 
 if TYPE_CHECKING:
@@ -64,7 +64,11 @@ async def name_groups(app: BaseApp | Shell, editor: AsyncCaseEditor, waiting: Wa
         rows = groups[at].rows
         return [toned(fit(pile.texts[row], width)) for row in rows[:: max(1, len(rows) // (2 * _EXAMPLES))][:_EXAMPLES]]
 
-    columns = [Column("rows", 5, align="right"), Column("telling words", 30), Column("a typical row", 10, flex=True)]
+    columns = [
+        Column("rows", 5, align="right"),
+        Column("common words", 30, most=48),
+        Column("a typical row", 10, flex=True),
+    ]
     title = "Rows that resemble no label" if unlike else "Groups of similar rows"
     keys = "Enter names this group · Esc goes back"
     while True:
@@ -114,10 +118,12 @@ async def show_overlaps(app: BaseApp | Shell, editor: AsyncCaseEditor) -> None:
         return [" and ".join(overlap.labels), f"{overlap.confused:,} of {overlap.cases:,}"]
 
     def about(overlap: Overlap, width: int) -> list[Content]:
-        return [
-            toned(f"{one_line(label, 40)}  ", "accent") + toned(one_line(text, 300)) for label, text in overlap.examples
-        ]
+        examples = [(label, one_line(text.replace("\n", " · "), 300)) for label, text in overlap.examples]
+        return labelled(examples, width, "accent")
 
     message = "These cases read like the other label's. Say what each label means, or merge the two, in Cases › Labels."
-    columns = [Column("labels", 20, flex=True), Column("cases alike", 14, align="right")]
+    columns = [
+        Column("labels", 20, most=widest((" and ".join(it.labels) for it in found), 80)),
+        Column("cases alike", 14, align="right"),
+    ]
     await app.ask(Browser("Labels that overlap", message, "Esc goes back", columns, found, row_of, about))

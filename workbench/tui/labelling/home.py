@@ -135,7 +135,7 @@ class LabellingWork:
             "Each person gets different rows, also on separate branches. "
             "List everyone's git user.name, with commas between them."
         )
-        given = await self._app.ask(Form("Share the work", [TextField("people", names)], message))
+        given = await self._app.ask(Form("Share the work", [TextField("people", names, is_list=True)], message))
         if given:
             done = await self._editor.apply(partial(sharing.share, names=given["people"].split(",")))
             self._app.notify("\n".join([done.message, *done.notes]), timeout=10)

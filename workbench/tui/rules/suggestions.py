@@ -65,6 +65,7 @@ class SuggestionsView(TableView):
 
     def _draw(self) -> None:
         note_progress(self.rows, self.advised, "measuring", "each phrase counted alone, on dev")
+        self.rows.set_heading("Phrases that would fix cases")
         found = self.advised.value
         if found:
             self.rows.show_table(SUGGESTIONS, found.items, empty="No dev case has a wrong label.")

@@ -64,6 +64,7 @@ class Part(Widget):
         if not title.is_same(self._rule):
             self._rule = title
             self.border_title = title or None
+
     def on_resize(self) -> None:
         self._draw_rule()
 

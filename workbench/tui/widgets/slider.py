@@ -121,7 +121,7 @@ class Sliders(Rows, inherit_bindings=False):
     def _track(self) -> range:
         """The columns of the terminal in which the tracks are drawn."""
         width = self.scrollable_content_region.width
-        start = min(self._label_width, width * 2 // 5) + 2
+        start = min(self._label_width, width * 9 // 20) + 2
         return range(start, max(start + 2, width - _VALUE_WIDTH - 3))
 
     def on_click(self, event: events.Click) -> None:
