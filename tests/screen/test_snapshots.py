@@ -16,7 +16,7 @@ LARGE, SMALL = (160, 50), (80, 24)
 # Hashes, dates and times differ from run to run.
 _HASH, _TIME, _DATE = (
     r"\b[0-9a-f]{7}(?:[0-9a-f]{5})?\b",
-    r"\d{4}-\d\d-\d\dT[\d:+]+|\b\d\d:\d\d ",
+    r"\d{4}-\d\d-\d\d(?:T[\d:+]+)?|\b\d\d:\d\d ",
     r"\b(?:Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec) \d\d\b",
 )
 VARYING = re.compile("|".join([_HASH, _TIME, _DATE, re.escape(__version__)]))

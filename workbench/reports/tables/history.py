@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from workbench.reports.layout import SIGNS
+from workbench.reports.tables.lines import PLAIN_TITLES
 from workbench.reports.tables.table import ESSENTIAL, TONES, Cell, Table, TableColumn, tally
 
 if TYPE_CHECKING:
@@ -93,6 +94,6 @@ def recorded_values_table(titles: Sequence[str]) -> Table[RecordedLine]:
 
     return [
         TableColumn("line", lambda line: line[0], only="report"),
-        TableColumn("metric", lambda line: line[0], most=40, only="screen"),
+        TableColumn("metric", lambda line: PLAIN_TITLES.get(line[0], line[0]), most=40, only="screen"),
         *(TableColumn(title, partial(value, at), "number") for at, title in enumerate(titles)),
     ]

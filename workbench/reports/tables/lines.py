@@ -13,7 +13,7 @@ DevValues = Mapping[tuple[int, str | None], str]
 """Each row's figure on dev, by its line's index and its group."""
 _FULL_MARGIN = 0.4
 """The margin of a share that fills its half of the bar."""
-_PLAIN_TITLES = {"unrun": "cases with no answer", "must_pass_failures": "must-pass cases that fail"}
+PLAIN_TITLES = {"unrun": "cases with no answer", "must_pass_failures": "must-pass cases that fail"}
 
 
 def change_of(row: LineResult) -> float | None:
@@ -32,7 +32,7 @@ def gain_of(row: LineResult) -> float:
 
 def plain_title(row: LineResult) -> str:
     """The row's title, with plain words for the two lines that are built in."""
-    return _PLAIN_TITLES.get(row.title, row.title)
+    return PLAIN_TITLES.get(row.title, row.title)
 
 
 def plain_bounds(row: LineResult) -> str:

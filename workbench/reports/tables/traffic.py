@@ -30,7 +30,7 @@ def flows_table(found: TrafficSummary) -> Table[Flow]:
     return [
         TableColumn("baseline → candidate", lambda flow: flow_title(found, flow), "name", ESSENTIAL, 60),
         TableColumn("inputs", lambda flow: f"{flow.count:,}", "number", ESSENTIAL),
-        TableColumn("", lambda flow: Cell(bar(flow.count / largest), "warn"), "bar", 8, only="screen"),
+        TableColumn("", lambda flow: Cell(bar(flow.count / largest, 8), "warn"), "bar", 8, only="screen"),
         TableColumn("edit", lambda flow: flow.edit or "", priority=7, most=40, quoted=True),
         TableColumn("example", lambda flow: Cell("".join(flow.examples[:1]), "muted"), "text", quoted=True),
     ]

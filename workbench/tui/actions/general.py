@@ -31,7 +31,7 @@ def general_actions(shell: Shell) -> Iterator[Action]:
     yield Action("Record a release decision", partial(_decide, shell), obstacle=no_answers)
     if len(shell.saved_suites) != 1:
         yield Action("Switch to another suite", partial(_switch_suite, shell))
-    yield Action("Read this run's problems, warnings and versions", partial(_read_about, shell), obstacle=no_result)
+    yield Action("Read this run's problems and versions", partial(_read_about, shell), obstacle=no_result)
     yield Action("Read what the systems printed or raised", partial(_read_output, shell))
     yield Action("Copy the verdict", partial(_copy_verdict, shell), Key.COPY)
 

@@ -14,6 +14,7 @@ from workbench.reports.headline import short
 from workbench.reports.ledger import when
 from workbench.reports.review import difference_state, review_heading
 from workbench.reports.tables.history import recorded_values_table, value_text
+from workbench.reports.tables.lines import PLAIN_TITLES
 from workbench.result.result import Result
 from workbench.result.review import Difference, Review
 from workbench.tui.text import TONES, Tone, justified, labelled, sections, toned
@@ -73,7 +74,7 @@ def _words(value: object) -> str:
 
 
 def _figure(figure: Figure, width: int) -> Content:
-    name = toned(one_line(figure.line, 80)) + toned(f"  {figure.bounds}", "muted")
+    name = toned(one_line(PLAIN_TITLES.get(figure.line, figure.line), 80)) + toned(f"  {figure.bounds}", "muted")
     return justified(name, toned(value_text(figure), tone(figure.status)), min(width, 70))
 
 

@@ -1,6 +1,6 @@
 """The rows of the History pane, and where each stands in its plot."""
 
-from bisect import bisect_right
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from heapq import merge
@@ -56,7 +56,8 @@ class HistoryRows:
         self.columns = [column for column, _ in self._sized]
         self._plotted = [step for step in shown if step.scores]
         numbered = [NumberedEntry(at, entry) for at, entry in enumerate(entries)]
-        timed: list[Sequence[Step | NumberedEntry]] = [shown, numbered]
+        # Within one second, an entry comes before the save that it set off.
+        timed: list[Sequence[Step | NumberedEntry]] = [numbered, shown]
         events = list(merge(*timed, key=_time))[::-1]
         heading = review if isinstance(review, str) else review_heading(review)
         differences = [] if isinstance(review, str) else sorted_differences(review)
@@ -100,7 +101,7 @@ class HistoryRows:
         return curves, commits, list({self._after(entry) for entry in self._entries})
 
     def _after(self, entry: BaseEntry) -> float:
-        return bisect_right(self._plotted, entry.at, key=_time) - 0.5
+        return bisect_left(self._plotted, entry.at, key=_time) - 0.5
 
     def plot_place(self, item: HistoryItem | None) -> float | None:
         if isinstance(item, NumberedEntry):

@@ -66,7 +66,7 @@ async def name_groups(app: BaseApp | Shell, editor: AsyncCaseEditor, waiting: Wa
 
     columns = [
         Column("rows", 5, align="right"),
-        Column("common words", 30, most=48),
+        Column("common words", 34, most=48),
         Column("a typical row", 10, flex=True),
     ]
     title = "Rows that resemble no label" if unlike else "Groups of similar rows"
@@ -118,7 +118,7 @@ async def show_overlaps(app: BaseApp | Shell, editor: AsyncCaseEditor) -> None:
         return [" and ".join(overlap.labels), f"{overlap.confused:,} of {overlap.cases:,}"]
 
     def about(overlap: Overlap, width: int) -> list[Content]:
-        examples = [(label, one_line(text.replace("\n", " · "), 300)) for label, text in overlap.examples]
+        examples = [(label, one_line(text, 300)) for label, text in overlap.examples]
         return labelled(examples, width, "accent")
 
     message = "These cases read like the other label's. Say what each label means, or merge the two, in Cases › Labels."

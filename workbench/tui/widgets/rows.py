@@ -38,6 +38,7 @@ class Rows(ScrollView, Part, can_focus=True):
         scrollbar-corner-color: $background;
         & > .rows--cursor { background: $foreground 7%; }
         &:focus > .rows--cursor { background: $primary 30%; }
+        &:light:focus > .rows--cursor { background: $primary 16%; }
     }
     """
     # With priority, the cursor has moved by the time that the next key acts on its row.
