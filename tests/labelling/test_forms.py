@@ -8,8 +8,8 @@ from contextlib import asynccontextmanager
 from textual import events
 
 from workbench.tui.app import Workbench
-from workbench.tui.labelling.app import Labelling
 from workbench.tui.async_editor import AsyncCaseEditor
+from workbench.tui.labelling.app import Labelling
 from workbench.tui.snapshot_source import SnapshotSource
 
 
