@@ -12,8 +12,7 @@ from workbench.ledger.file import read_ledger
 from workbench.release.recommended_lines import missing_lines
 from workbench.release.sealed_pinning import custody_of
 from workbench.release.setting_edits import line_name
-from workbench.release.write_ledger import evidence_level
-from workbench.result.result import Result
+from workbench.result.result import Result, evidence_level
 from workbench.run.pipeline import Pipeline
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.line import Line

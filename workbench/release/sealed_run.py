@@ -21,8 +21,8 @@ from workbench.ledger.file import append, of_kind, read_ledger
 from workbench.ledger.gate_entries import Exposure, Seal, SealedRun
 from workbench.release.sealed_totals import Totals, totals_of
 from workbench.release.setting_edits import source_of
-from workbench.release.write_ledger import figures, fingerprints
-from workbench.result.result import Result
+from workbench.release.write_ledger import figures
+from workbench.result.result import Result, fingerprints
 from workbench.run.facts import Facts
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import plan_gate

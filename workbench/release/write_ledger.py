@@ -14,7 +14,7 @@ from workbench.gate.verdict import Gate
 from workbench.ledger.file import append, of_kind, read_ledger, write_with_entries
 from workbench.ledger.gate_entries import Change, Decision, DecisionChoice, Edit, Figure, SealedRun
 from workbench.release.authors import is_own_change
-from workbench.result.result import Provenance, Result
+from workbench.result.result import Result, evidence_level, fingerprints
 from workbench.result.review import Review
 from workbench.result.slices import Slice, in_slices, slice_words
 from workbench.suite.base import NEEDS_OWNER
@@ -142,31 +142,6 @@ def figures(rows: Sequence[LineResult]) -> tuple[Figure, ...]:
     if len(rows) > _MOST_FIGURES:
         rows = sorted(rows, key=lambda row: (row.group is not None, row.status != "fail"))[:_MOST_FIGURES]
     return tuple(Figure(row.title, row.value, row.bounds_text, row.status, row.metric.count) for row in rows)
-
-
-def fingerprints(provenance: Provenance) -> dict[str, str]:
-    threshold = provenance.candidate.threshold
-    hashes = {
-        "cases": provenance.cases,
-        "suite": provenance.suite,
-        "candidate": provenance.candidate.fingerprint,
-        "threshold": None if threshold is None else str(threshold),
-        "baseline": provenance.baseline and provenance.baseline.fingerprint,
-        "commit": provenance.commit,
-        "workbench": provenance.workbench,
-    }
-    return {name: value for name, value in hashes.items() if isinstance(value, str)}
-
-
-def evidence_level(result: Result) -> str | None:
-    """`sample data`, `holdout`, or None for cases that people may have tuned on."""
-    spec = result.suite.spec
-    if spec.sample:
-        return "sample data"
-    gated_split = spec.split.strip().lower()
-    if result.split == gated_split and gated_split != "dev":
-        return "holdout"
-    return None
 
 
 def _verdict_fields(result: Result) -> dict[str, Any]:

@@ -8,10 +8,9 @@ from workbench.base.errors import InputError
 from workbench.gate.diff import FLIP_KINDS
 from workbench.gate.rows import LineResult
 from workbench.release.sealed_totals import Totals
-from workbench.release.write_ledger import evidence_level
 from workbench.reports.review import review_data
 from workbench.reports.usage import usage_data
-from workbench.result.result import Result
+from workbench.result.result import Result, evidence_level
 
 REPORT_FORMAT = 1
 

@@ -6,7 +6,6 @@ import polars as pl
 
 from workbench.analysis.themes.find import result_themes
 from workbench.base.words import count
-from workbench.release.write_ledger import evidence_level
 from workbench.reports import headline
 from workbench.reports.data import REPORT_FORMAT
 from workbench.reports.layout import SIGNS, paint
@@ -15,7 +14,7 @@ from workbench.reports.tables.table import report_table
 from workbench.reports.themes import theme_section, themes_data
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.query import EVERYTHING, Query
-from workbench.result.result import Result
+from workbench.result.result import Result, evidence_level
 
 
 def _disagreements(cases: CaseTable, among: pl.Series) -> pl.Series:

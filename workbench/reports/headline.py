@@ -6,9 +6,8 @@ from workbench.base.words import count, one_line
 from workbench.gate.chance import flips_words
 from workbench.gate.rows import LineResult
 from workbench.release.sealed_totals import Totals
-from workbench.release.write_ledger import evidence_level
 from workbench.reports.layout import paint
-from workbench.result.result import Provenance, Result
+from workbench.result.result import Provenance, Result, evidence_level
 from workbench.systems.answers import Identity
 
 EVIDENCE = {

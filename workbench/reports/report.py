@@ -8,12 +8,11 @@ from workbench.base.errors import InputError
 from workbench.base.words import some
 from workbench.gate.rows import LineResult
 from workbench.release.sealed_totals import Totals
-from workbench.release.write_ledger import fingerprints
 from workbench.reports import headline
 from workbench.reports.causes import analysed_cause, merged_problems, plain_cause
 from workbench.reports.data import error_data, gate_data, run_data, verdict_data
 from workbench.reports.review import review_data
-from workbench.result.result import Provenance, Result
+from workbench.result.result import Provenance, Result, fingerprints
 from workbench.result.review import Review
 
 

@@ -121,3 +121,28 @@ class Result(Struct, frozen=True, dict=True):
     def __repr__(self) -> str:
         """What pytest shows when `assert result.passed` fails."""
         return f"<{self.verdict.upper()} {'; '.join([self.suite.name, *self.problems[:10]])}>"
+
+
+def fingerprints(provenance: Provenance) -> dict[str, str]:
+    threshold = provenance.candidate.threshold
+    hashes = {
+        "cases": provenance.cases,
+        "suite": provenance.suite,
+        "candidate": provenance.candidate.fingerprint,
+        "threshold": None if threshold is None else str(threshold),
+        "baseline": provenance.baseline and provenance.baseline.fingerprint,
+        "commit": provenance.commit,
+        "workbench": provenance.workbench,
+    }
+    return {name: value for name, value in hashes.items() if isinstance(value, str)}
+
+
+def evidence_level(result: Result) -> str | None:
+    """`sample data`, `holdout`, or None for cases that people may have tuned on."""
+    spec = result.suite.spec
+    if spec.sample:
+        return "sample data"
+    gated_split = spec.split.strip().lower()
+    if result.split == gated_split and gated_split != "dev":
+        return "holdout"
+    return None
