@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from heapq import merge
 
 from msgspec import Struct
@@ -18,8 +19,9 @@ from workbench.result.review import Difference, Review
 from workbench.result.splits import split_cases
 from workbench.tui.history import points
 from workbench.tui.history.detail import tone
+from workbench.tui.text import TonedText, fit
 from workbench.tui.timeline import HistoryState, short_time
-from workbench.tui.widgets.columns import Row, Span, sized_columns
+from workbench.tui.widgets.columns import GAP, Row, Span, sized_columns
 
 _SAMPLE = 100
 """The columns are sized by this many of the latest versions."""
@@ -36,6 +38,12 @@ HistoryItem = Step | NumberedEntry | Difference | str
 
 def _time(item: Step | NumberedEntry) -> str:
     return item.point.at if isinstance(item, Step) else item.entry.at
+
+
+def _entry_row(entry: BaseEntry, width: int) -> list[TonedText]:
+    when = fit(short_time(entry.at), points.TIME_WIDTH + GAP)
+    words = f"◆ {entry.title}: {one_line(entry.summary, 300)}"
+    return [(when, "muted"), (fit(words, width - len(when)), tone(ledger.tone_of(entry)))]
 
 
 class HistoryRows:
@@ -85,8 +93,7 @@ class HistoryRows:
             version = self._version(item)
             return [column.cell(version) for _, column in self._sized]
         if isinstance(item, NumberedEntry):
-            entry, when = item.entry, short_time(item.entry.at).ljust(points.TIME_WIDTH)
-            return Span(f"{when}  ◆ {entry.title}: {one_line(entry.summary, 300)}", tone(ledger.tone_of(entry)))
+            return partial(_entry_row, item.entry)
         if isinstance(item, Difference):
             sign, colour, _ = difference_state(item)
             state = "unexplained" if item.unexplained else "explained" if item.explained else "needs no reason"

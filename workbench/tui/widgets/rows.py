@@ -77,12 +77,13 @@ class Rows(ScrollView, Part, can_focus=True):
         self._fetch: Callable[[int, int], Sequence[Row]] = lambda start, stop: ()
         self._items: Sequence[Any] = ()
         self._empty = ""
+        self._shown_empty: list[str] = []
         self._dimmed = False
         self._header = 0
         self._starts = [0]  # Where each scrolling column starts, and where the last one ends.
         self._window = range(0)
         self._fetched: Sequence[Row] = ()
-        self._painter = RowPainter((), {}, {}, 0)
+        self._painter, self._blank = RowPainter((), {}, {}, 0), Strip([])
         self._strips: dict[int, Strip] = {}  # The rows without the cursor, as the current painter drew them.
 
     def needed_height(self, width: int) -> int:
@@ -218,14 +219,15 @@ class Rows(ScrollView, Part, can_focus=True):
             self._fetched = self._fetch(window.start, window.stop)
         self._window = window
         self._strips = {row: strip for row, strip in self._strips.items() if row in window and painter == self._painter}
-        self._painter = painter
+        self._painter, self._blank = painter, Strip.blank(self.size.width, tones["plain"])
+        self._shown_empty = [] if self.count else self._empty_lines(self.size.width)
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
         index = y - self._header
         if not self.count:
-            lines = self._empty_lines(self.size.width)
-            segments = [Segment(lines[y] if y < len(lines) else "", self._painter.tones["muted"])]
+            lines = self._shown_empty
+            segments = [Segment(lines[y], self._painter.tones["muted"])] if y < len(lines) else []
         elif index < 0:
             segments = self._painter.header(self.cursor_column if self.cells else None)
         elif index < min(len(self._window), len(self._fetched)):
@@ -237,7 +239,7 @@ class Rows(ScrollView, Part, can_focus=True):
             return self._strips[row]
         else:
             segments = []
-        return self._strip(segments)
+        return self._strip(segments) if segments else self._blank
 
     def _strip(self, segments: list[Segment]) -> Strip:
         return Strip(segments).adjust_cell_length(self.size.width, self._painter.tones["plain"]).simplify()
