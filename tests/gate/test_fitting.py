@@ -207,3 +207,62 @@ def test_a_known_case_gets_the_worst_score_and_an_unsupported_one_keeps_its_side
     assert known.candidate.outcomes.select("answer", "score")[[0, 2]].rows() == [("no", 0), ("yes", 1)]
     _, taken_back = fitting.without_unsupported_gains(structs.replace(found, unsupported={"truth": ["0", "1"]}))
     assert taken_back.candidate.outcomes["score"].to_list() == pytest.approx([0.45, 0.55, 0.1, 0.2])
+
+
+def test_a_lead_of_two_and_a_half_standard_errors_is_clear():
+    assert 2 < fitting._lead(0.85, 100, 0.7, 100) < 3
+    assert fitting.compare_gains(flips(60, 10, 0, 30), flips(85, 0, 0, 15)) is None
+
+
+def test_dev_does_not_vouch_for_a_gain_over_three_times_its_own(project):
+    rows = rows_of("holdout", kept=5, fixed=10, failing=5) + rows_of("dev", kept=5, fixed=3, failing=12)
+    assert not fitting.dev_looks_tuned(Gate(evidence(project, rows, line("accuracy", min=0))).measures, None)
+
+
+def test_with_no_dev_no_gain_is_compared(project):
+    gate = Gate(evidence(project, rows_of("holdout", fixed=20), line("accuracy", min=1)))
+    assert (gate.verdict, fitting.dev_looks_tuned(gate.measures, None)) == ("pass", False)
+
+
+def test_a_single_fix_is_weighed_where_a_line_needs_it(project):
+    rows = rows_of("holdout", kept=9, fixed=1) + rows_of("dev", kept=90, failing=10)
+    assert Gate(evidence(project, rows, line("accuracy", min=1))).verdict == "undecided"
+
+
+def test_the_most_suspect_of_the_counted_gains_decides(project):
+    # The label gains on the holdout alone. Whole cases gain little, since most of them fail on their tone.
+    rows = rows_of("holdout", kept=30, fixed=15, failing=5) + rows_of("dev", kept=30, failing=20)
+    rows = [row | {"tone": "a", "said": "a" if at % 15 == 0 else "b"} for at, row in enumerate(rows)]
+    baseline = '[baseline]\ncolumns = {label = "old", tone = "said"}\n'
+    columns = 'label = "answer", tone = "said"'
+    gate = Gate(evidence(project, rows, line("accuracy", min=0), columns, baseline, 'also = ["tone"]'))
+    assert (gate.verdict, gate.suspect_gain.holdout.fixed) == ("undecided", 15)
+    whole, label = (fitting._flips(gate.measures, *pair, "holdout") for pair in fitting._outcomes(gate.measures))
+    assert (whole.fixed, label.fixed, fitting.holdout_gained(gate.measures)) == (1, 15, True)
+
+
+def test_a_gain_in_one_group_is_one_event_and_is_only_warned_of(project):
+    rows = rows_of("holdout", kept=70, fixed=15, failing=15) + rows_of("dev", kept=70, failing=30)
+    rows = [row | {"group": "one customer" if "fixed" in row["id"] else row["id"]} for row in rows]
+    gate = Gate(evidence(project, rows, line("accuracy", min=0.5)))
+    assert (gate.verdict, "too few groups" in gate.suspect_gain.warning) == ("pass", True)
+    assert gate.flips_among(gate.gated).groups < 100
+
+
+def test_a_known_case_is_worse_than_any_score_outside_zero_to_one(project):
+    scores = [("yes", 9), ("yes", 3), ("no", -9), ("no", -3)]
+    rows = [{"id": at, "split": "holdout", "truth": truth, "new": new} for at, (truth, new) in enumerate(scores)]
+    score = '[score]\nthreshold = 5\npositive = "yes"\n'
+    found = evidence(project, rows, line("accuracy", min=0), 'score = "new"', score)
+    _, known = fitting.with_known_cases_wrong(structs.replace(found, in_files={"f": ["1", "3"]}))
+    assert known.candidate.outcomes["score"].to_list() == [9, -9, -9, 9]
+
+
+def test_every_stricter_version_is_tried_after_one_that_changes_nothing(project):
+    rows = rows_of("holdout", kept=6, fixed=2, failing=2) + rows_of("dev", kept=6, fixed=2, failing=2)
+    found = evidence(project, rows, line("accuracy", min=0.7))
+    disputed = found.with_cases(
+        other_label=pl.when(pl.col("id").is_in(["holdout kept 0", "holdout kept 1"])).then(pl.lit("b"))
+    )
+    gate = Gate(structs.replace(disputed, unsupported={"truth": ["holdout fixed 6"]}))
+    assert (gate.verdict, gate.gain_needs_reason) == ("undecided", False)

@@ -3,8 +3,10 @@
 import json
 
 import pytest
+from msgspec import structs
 
 from tests.assistants.test_judges import JUDGED, VERDICTS, fair, polite  # noqa: F401
+from workbench.run.pipeline import Pipeline
 
 pytestmark = pytest.mark.usefixtures("polite")
 SUITE = "thresholds/polite.toml"
@@ -64,3 +66,14 @@ def test_a_judge_is_not_asked_about_cases_that_the_gate_does_not_need(bot, serve
     bot.recorded(JUDGED, ["kind", "kind"], [{"q": "gated", "split": "holdout"}, {"q": "other", "split": "dev"}])
     assert bot.run().passed
     assert "other" not in {json.loads(sent["messages"][1]["content"])["q"] for sent in server.requests}
+
+
+def test_a_rubric_that_changes_while_the_judge_is_calibrated_voids_the_calibration(bot):
+    bot.recorded(JUDGED, ["kind"])
+    with Pipeline(bot.path) as pipeline:
+        assert pipeline.run().passed
+        [judge] = (function for _, function in pipeline.checker._checks)
+        tested = judge.calibration.judge
+        other = structs.replace(tested, files=tested.files | {"rubric.md": "an earlier version"})
+        judge.calibration = structs.replace(judge.calibration, judge=other)
+        assert "its files changed" in judge.doubt()

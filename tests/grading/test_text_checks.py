@@ -54,3 +54,18 @@ def test_a_pattern_that_gives_no_verdict_leaves_the_case_unrun_whatever_the_othe
 def test_a_column_may_be_repeated_in_a_pattern(bot):
     bot.recorded("regex = '^{fact}+$'", ["abab", "abb"], [{"fact": "ab"}] * 2)
     assert bot.marks() == [True, False]
+
+
+def test_one_pattern_that_only_python_reads_rightly_sends_all_to_python(bot):
+    bot.recorded(r"regex = ['a', '\<b\>']", ["a <b>", "a b"])
+    assert bot.marks() == [True, False]
+
+
+def test_each_of_two_patterns_is_needed_and_a_dollar_allows_a_last_line_break(bot):
+    bot.recorded("regex = ['a', 'b$']", ["ab\n", "a", "b"])
+    assert bot.marks() == [True, False, False]
+
+
+def test_a_scale_is_exact(bot):
+    bot.recorded("number = 1", ["0.001k", "0.001 thousand", "0.000001 million", "0.000000001 billion"])
+    assert bot.marks() == [True] * 4

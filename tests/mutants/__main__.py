@@ -28,6 +28,7 @@ SOURCES = [
     *(f"editing/{name}.py" for name in ("editor", "undo")),
     "cli/report_files.py",
 ]
+WRITING_TESTS = ("changeset", "journal", "json_log", "report_files", "storage", "edit", "edit_rows")
 TESTS = [
     "tests/gate",
     # Hypothesis would spend seconds on shrinking each failure.
@@ -41,8 +42,8 @@ TESTS = [
     "tests/holdout/test_size.py",
     "tests/whatif/test_adjust.py",
     "tests/whatif/test_sweep.py",
-    *(f"tests/files/test_{name}.py" for name in ("changeset", "journal", "storage", "edit")),
-    *(f"tests/labelling/test_{name}.py" for name in ("undo", "writing", "two_people")),
+    *(f"tests/files/test_{name}.py" for name in WRITING_TESTS),
+    *(f"tests/labelling/test_{name}.py" for name in ("editor", "undo", "writing", "two_people")),
 ]
 LIBRARIES = [
     "polars",
