@@ -92,3 +92,18 @@ def test_a_file_whose_bytes_cannot_be_written_back_is_not_edited():
 def test_what_is_read_back_must_be_what_was_meant(found, is_same):
     frame = pl.DataFrame(found, dict.fromkeys(found, pl.String))
     assert edit._same(frame, pl.DataFrame({"a": ["x\ny"]})) == is_same
+
+
+@pytest.mark.parametrize(
+    ("cells", "line"),
+    [
+        ({"n": "3", "path": "a/b"}, b'{"n": 3.0, "path": "a/b"}'),
+        ({"n": "1000", "path": ""}, b'{"n": 1000.0, "path": null}'),
+        ({"n": str(2**53 + 1), "path": None}, b'{"n": 9007199254740993, "path": null}'),
+        ({"path": ["a"], "new": ""}, b'{"path": ["a"]}'),
+        ({"path": "a\u2028b"}, b'{"path": "a\\u2028b"}'),
+    ],
+)
+def test_a_new_json_row_is_written_as_the_others_are_and_loses_no_digit(cells, line):
+    first = b'{"n": 1.0, "path": "x"}\n'
+    assert edit.appended(first, "t.jsonl", [cells]) == first + line + b"\n"

@@ -1,3 +1,4 @@
+import fcntl
 import os
 import subprocess
 import sys
@@ -5,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from workbench.base import storage
 from workbench.base.errors import InputError
 from workbench.base.storage import decode, locked, read_bytes, write_atomic
 
@@ -76,3 +78,43 @@ def test_the_lock_holds_between_threads_and_processes(file):
         list(pool.map(add, range(60)))
     assert [other.wait() for other in others] == [0, 0]
     assert file.read_bytes() == b"120"
+
+
+def test_a_lock_that_is_never_freed_gives_up_with_a_message(tmp_path, monkeypatch):
+    monkeypatch.setattr(storage, "LOCK_SECONDS", 0.02)
+    holder = os.open(tmp_path, os.O_RDONLY)
+    fcntl.flock(holder, fcntl.LOCK_EX)
+    with pytest.raises(InputError, match="still writing"):
+        storage.write_atomic(tmp_path / "a", b"new")
+    os.close(holder)
+
+
+def test_a_pipe_is_never_replaced_and_a_missing_folder_is_made(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    assert [storage.is_replaceable(tmp_path / name) for name in ("pipe", "new/a")] == [False, True]
+    storage.write_atomic(tmp_path / "new/a", b"new")
+    assert (tmp_path / "new/a").read_bytes() == b"new"
+
+
+def test_a_draft_that_a_kill_left_blocks_no_write_and_a_failed_write_leaves_none(tmp_path, monkeypatch):
+    storage.draft_of(tmp_path / "a").write_bytes(b"half")
+    storage.write_atomic(tmp_path / "a", b"new")
+    monkeypatch.setattr(storage, "publish_draft", lambda path: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        storage.write_atomic(tmp_path / "a", b"newer")
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"a": b"new"}
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file to another user")
+def test_a_write_by_root_keeps_the_files_owner(tmp_path):
+    path = tmp_path / "a"
+    path.write_bytes(b"old")
+    os.chown(path, 1234, 5678)
+    storage.write_atomic(path, b"new")
+    assert (path.stat().st_uid, path.stat().st_gid) == (1234, 5678)
+
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r"])
+def test_a_byte_that_is_not_text_is_named_by_its_line(line_end):
+    with pytest.raises(InputError, match=r"a\.csv:3:"):
+        storage.decode(line_end.join([b"one", b"two", b"caf\xe9!"]), "a.csv")

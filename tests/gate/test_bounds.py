@@ -1,8 +1,12 @@
 """Each kind of bound, on both sides of the value at which it stops holding."""
 
+import polars as pl
 import pytest
+from msgspec import structs
 
 from tests.gate.generated import line, recorded
+from workbench.gate.evidence import Side
+from workbench.gate.verdict import Gate
 from workbench.gate.whatif import WhatIf
 
 PRICE = '[[price]]\nmodel = "m"\ninput = 2\noutput = 10\n'
@@ -117,3 +121,16 @@ def test_a_gap_needs_two_groups_that_each_have_a_value(project):
     lines = line("accuracy", per="shop", where="shop = 'x'", max_gap=1) + line("recall", of="a", per="shop", max_gap=1)
     recorded(project, rows, lines)
     assert [row.status for row in project.gate().lines if row.together] == ["undecided", "undecided"]
+
+
+def test_usage_and_latency_are_measured_for_each_group_on_its_answered_calls(project):
+    rows = [{"id": at, "truth": "a", "shop": "xy"[at % 2]} for at in range(5)]
+    answers = [{"id": at, "label": "a", "tokens": 10 * at} for at in range(4)]
+    project.write("new.jsonl", answers)
+    recorded(project, rows, 'answers = "new.jsonl"\n' + line("tokens", per="shop", max=15), "")
+    result = project.gate()
+    assert [(row.value, row.n, row.status) for row in result.lines[:2]] == [(10, 2, "pass"), (20, 2, "fail")]
+    evidence = result.gate.evidence
+    timed = Side(evidence.candidate.outcomes.with_columns(latency=pl.Series([1.0, 2, 3, 4, 9])))
+    lines = tuple(structs.replace(it, metric="latency_p95") if it.per else it for it in evidence.lines)
+    assert [row.value for row in Gate(structs.replace(evidence, candidate=timed, lines=lines)).rows[:2]] == [3, 4]

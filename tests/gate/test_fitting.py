@@ -266,3 +266,8 @@ def test_every_stricter_version_is_tried_after_one_that_changes_nothing(project)
     )
     gate = Gate(structs.replace(disputed, unsupported={"truth": ["holdout fixed 6"]}))
     assert (gate.verdict, gate.gain_needs_reason) == ("undecided", False)
+
+
+def test_a_harder_dev_that_gained_nothing_is_counted_whole():
+    gain = fitting.compare_gains(flips(80, 5, 0, 15), flips(40, 0, 0, 60))
+    assert gain.p == fitting.chance_of_lead((5, 0), 100, (0, 0), 100)

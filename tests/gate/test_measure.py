@@ -119,3 +119,11 @@ def test_a_case_with_several_labels_is_in_the_group_of_each(project):
     rows = [{"id": 1, "truth": ["a", "b"], "answer": ["a"]}, {"id": 2, "truth": ["b"], "answer": ["b"]}]
     recorded(project, rows, '[fields]\ntruth = "set"\n' + line("pass_rate", per="label", min=0))
     assert [(row.group, row.value) for row in project.gate().lines[:-2]] == [("a", 0), ("b", 0.5)]
+
+
+def test_a_summary_stands_for_sets_only_as_a_whole_and_as_recall(project):
+    project.write("old.json", json.dumps(SUMMARY))
+    lines = line("accuracy", max_drop=1) + line("recall", per="label", max_drop=1)
+    lines += line("accuracy", name="each", per="label", max_drop=1)
+    recorded(project, ROWS, '[baseline]\nsummary = "old.json"\n[fields]\ntruth = "set"\n' + lines)
+    assert [row.status for row in project.gate().lines[:5]] == ["pass", "pass", "pass", "undecided", "undecided"]

@@ -167,3 +167,18 @@ def test_the_traits_that_decide_how_a_metric_is_judged():
     assert having("counts_faults") == faults
     assert (having("priced"), having("negatives")) == ({"cost"}, {"false_positive_rate"})
     assert (having("of_answers"), having("attempts", 0)) == ({"precision"}, METRICS.keys())
+
+
+def test_mcc_with_three_unanswered_cases_and_the_count_of_cases(project):
+    truth, given = list("aaaabbbb"), [*"aab", None, *"bb", None, None]
+    rows = [{"id": at, "truth": label, "answer": given[at]} for at, label in enumerate(truth)]
+    rows.append({"id": 8, "truth": "c", "answer": "c"})
+    recorded(project, rows, line("mcc", report=True) + line("cases", report=True))
+    expected = sk.matthews_corrcoef([*truth, "c"], [*(label or "none" for label in given), "c"])
+    assert [row.value for row in project.gate().lines[:2]] == pytest.approx([expected, 9])
+
+
+def test_the_last_bin_of_ece_holds_one(project):
+    rows = [{"truth": "yes", "risk": 0.9}, {"truth": "no", "risk": 1}, {"truth": "no", "risk": 0.85}]
+    recorded(project, rows, '[score]\nthreshold = 0.5\npositive = "yes"\n' + line("ece", max=1), 'score = "risk"')
+    assert project.gate().lines[0].value == pytest.approx((0.9 + 0.85) / 3)

@@ -114,3 +114,22 @@ def test_a_score_that_is_no_probability_is_refused_only_where_a_line_needs_one(p
     assert "needs scores from 0 to 1" in project.error()
     recorded(project, rows, score + line("roc_auc", min=0), 'score = "risk"')
     assert project.gate().passed
+
+
+def test_a_check_and_a_filter_both_narrow_a_line(project):
+    rows = [{"id": at, "truth": "a", "answer": "a"} for at in range(3)]
+    recorded(
+        project, rows, CHECK + line("cases", check="c", where="id > 0", min=0), 'label = "answer", output = "answer"'
+    )
+    assert project.gate().lines[0].n == 2
+
+
+def test_a_filter_on_the_label_and_another_column_drops_the_labels_that_it_leaves_out(project):
+    suite(project, line("recall", min=1, per="label", where="truth <> 'c' and size < 9"))
+    assert project.gate().verdict == "pass"
+
+
+@pytest.mark.parametrize("rest", [line("regressions", max=0), line("false_positive_rate", of="a", max=0)])
+def test_a_line_near_to_a_faulty_one_is_not_refused(project, rest):
+    suite(project, rest + line("recall", field="slots", of="a", min=0) + line("pass@1", min=0))
+    assert project.gate().verdict != "fail"
