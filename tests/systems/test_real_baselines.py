@@ -157,7 +157,7 @@ def test_a_renamed_label(project, baseline):
     project.commit()
     project.replace("cases/notes.jsonl", "fruit", "sweet")
     project.write("candidates/rules.py", WORSE.replace("fruit", "sweet"))
-    undecided_for(project, 'was = ["fruit"] under [labels.sweet]')
+    undecided_for(project, '`was = ["fruit"]` under `[labels.sweet]`')
 
 
 def test_a_label_renamed_in_a_set(project):
@@ -166,7 +166,7 @@ def test_a_label_renamed_in_a_set(project):
     project.commit()
     for name in ("cases/notes.jsonl", "candidates/rules.py"):
         project.replace(name, "fruit", "sweet")
-    undecided_for(project, 'was = ["fruit"] under [labels.sweet]')
+    undecided_for(project, '`was = ["fruit"]` under `[labels.sweet]`')
 
 
 @pytest.mark.parametrize(("baseline", "fallback"), [(GIT, "triage"), ('[baseline]\npython = "old.py"\n', "other")])
