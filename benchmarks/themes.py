@@ -1,7 +1,7 @@
 """Themes: how often the first is the planted one, how often random breakage gets one, and how long they take.
 
 Give the folder of BANKING77's files to use its queries. Otherwise the texts are generated. If `sliceline` is
-installed beside the workbench, it gets the same trials.
+installed beside the workbench, it gets the first few of the same trials, since each takes it seconds.
 """
 
 import csv
@@ -22,7 +22,8 @@ from benchmarks import data
 from workbench.analysis.themes.find import Question, themes_of
 from workbench.cases.where import matching
 
-TRIALS, NOISE, PLANTED = 20, 0.02, 0.6
+TRIALS = {"workbench": 20, "sliceline": 2}
+NOISE, PLANTED = 0.02, 0.6
 """A case breaks with the first chance outside the planted theme, and with the second inside it."""
 SUITE = """cases = "cases.jsonl"
 input = "text"
@@ -74,11 +75,15 @@ def question_about(frame):
     )
 
 
+def words_to_plant(text):
+    counts = text.str.to_lowercase().str.extract_all(r"\w+").list.unique().explode().value_counts()
+    return sorted(counts.filter(pl.col("count").is_between(len(text) / 100, len(text) / 3))["text"])
+
+
 def plantings(frame):
     """For each kind of theme, a function that draws one and gives its cases."""
     text = frame["text"]
-    counts = text.str.to_lowercase().str.extract_all(r"\w+").list.unique().explode().value_counts()
-    words = sorted(counts.filter(pl.col("count").is_between(len(text) / 100, len(text) / 3))["text"])
+    words = words_to_plant(text)
     lengths = text.str.len_chars()
 
     def word(rng):
@@ -109,13 +114,12 @@ def ours(question, broken):
 
 
 def sliceline(frame):
-    """It takes columns of categories, so it is given the text as the same flags, tenths of length and 50 words."""
+    """It takes columns of categories, so it is given the text as the same flags, tenths of length and words."""
     from sliceline.slicefinder import Slicefinder
 
     text = pl.col("text")
-    words = frame.select(text.str.to_lowercase().str.extract_all(r"\w+").list.unique().explode())["text"]
-    common = words.value_counts().sort("count", "text", descending=True)["text"].head(50)
-    patterns = [r"\p{Ll}", r"\d", r"\?", r"\.", r"\p{Cyrillic}", *(rf"(?i)\b{word}\b" for word in common)]
+    words = words_to_plant(frame["text"])
+    patterns = [r"\p{Ll}", r"\d", r"\?", r"\.", r"\p{Cyrillic}", *(rf"(?i)\b{word}\b" for word in words)]
     flags = {f"flag {at}": text.str.contains(pattern) for at, pattern in enumerate(patterns)}
     tenth = text.str.len_chars().rank("min") * 10 // (pl.len() + 1)
     table = frame.select("intent", "channel", "noise", tenth=tenth, **flags).cast(pl.String).to_numpy()
@@ -141,14 +145,15 @@ def main():
     question = question_about(frame)
     finders = {"workbench": ours} | ({"sliceline": sliceline(frame)} if find_spec("sliceline") else {})
     for name, first_theme in finders.items():
+        count = TRIALS[name]
         started = time.perf_counter()
         for kind, plant in plantings(frame).items():
-            trials = [plant(random.Random(seed)).to_numpy() for seed in range(TRIALS)]
+            trials = [plant(random.Random(seed)).to_numpy() for seed in range(count)]
             right = sum(is_planted(first_theme(question, broken_in(it, seed)), it) for seed, it in enumerate(trials))
-            print(f"{name}: {kind}: the first theme is the planted one in {right} of {TRIALS}")
+            print(f"{name}: {kind}: the first theme is the planted one in {right} of {count}")
         nothing = np.zeros(len(frame), dtype=bool)
-        alarms = sum(first_theme(question, broken_in(nothing, seed)) is not None for seed in range(5 * TRIALS))
-        print(f"{name}: random breakage gets a theme in {alarms} of {5 * TRIALS}")
+        alarms = sum(first_theme(question, broken_in(nothing, seed)) is not None for seed in range(5 * count))
+        print(f"{name}: random breakage gets a theme in {alarms} of {5 * count}")
         print(f"{name}: {time.perf_counter() - started:.1f} s for all trials")
     for size in (100_000, 1_000_000):
         frame = queries(size)
