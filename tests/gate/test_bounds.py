@@ -134,3 +134,19 @@ def test_usage_and_latency_are_measured_for_each_group_on_its_answered_calls(pro
     timed = Side(evidence.candidate.outcomes.with_columns(latency=pl.Series([1.0, 2, 3, 4, 9])))
     lines = tuple(structs.replace(it, metric="latency_p95") if it.per else it for it in evidence.lines)
     assert [row.value for row in Gate(structs.replace(evidence, candidate=timed, lines=lines)).rows[:2]] == [3, 4]
+
+
+def test_the_slowest_twentieth_of_calls_is_left_out_of_latency_p95(project):
+    recorded(project, [{"id": at, "truth": "a", "answer": "a"} for at in range(41)], line("accuracy", min=0))
+    evidence = project.gate().gate.evidence
+    timed = Side(evidence.candidate.outcomes.with_columns(latency=pl.int_range(41).cast(pl.Float64)))
+    lines = (structs.replace(evidence.lines[0], metric="latency_p95"), *evidence.lines[1:])
+    assert Gate(structs.replace(evidence, candidate=timed, lines=lines)).rows[0].value == 38
+
+
+def test_one_call_without_usage_makes_the_mean_unknown(project):
+    project.write("new.jsonl", [{"id": 0, "label": "a", "tokens": 5}, {"id": 1, "label": "a"}])
+    rows = [{"id": at, "truth": "a"} for at in range(2)]
+    recorded(project, rows, 'answers = "new.jsonl"\n' + line("tokens", max=10), "")
+    result = project.gate()
+    assert (result.verdict, result.line("tokens").value) == ("undecided", None)
