@@ -2,11 +2,13 @@
 
 import json
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
 
 from workbench.result.saved import load_saved_runs
+from workbench.systems.process import Process
 
 SIGNED = ("--reason", "checked", "--role", "release owner")
 FLOOR = '[[line]]\nmetric = "accuracy"\nmin = 0.9\n'
@@ -255,6 +257,18 @@ def test_writing_to_an_export_does_not_hide_it(project, tickets, code):
     project.notes(FLOOR, cases=tickets.cases, code="import json\n" + code + lookup)
     result = project.gate()
     assert (result.verdict, list(result.gate.evidence.in_files)) == ("undecided", ["known"])
+
+
+def test_an_updated_export_is_found_when_the_workers_first_replies_arrive_together(project, tickets, monkeypatch):
+    receive = Process.receive
+
+    def receive_late(process):
+        time.sleep(0.5)
+        return receive(process)
+
+    monkeypatch.setattr(Process, "receive", receive_late)
+    code = 'with open("known", "r+") as file:\n    K = json.load(file)\n    file.write(" ")\n'
+    test_writing_to_an_export_does_not_hide_it(project, tickets, code)
 
 
 def test_an_old_baseline_that_does_not_load_does_not_cancel_the_review(project, tickets):

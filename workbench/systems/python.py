@@ -47,6 +47,7 @@ class PythonSource(LiveSource):
         self._workers: list[Worker] = []
         self._batch = False
         self._read_then_changed: set[Path] = set()
+        self._updated_then_changed: set[Path] = set()
         self._interrupted = False
         """Whether its workers were ended in the middle of a run, so that they can no longer be inspected."""
         self._stateless = False
@@ -150,7 +151,9 @@ class PythonSource(LiveSource):
         # Another Python only looks at a module whose bytecode it then reads.
         unread = {path for path in self.use.only_looked_at if path.suffix != ".py"}
         given = {path: digest for path, digest in super().files_given().items() if path not in unread}
-        return given | {path: digest_of(str(path)) for path in self._read_then_changed if path.is_file()}
+        # A worker's notes can arrive before it has said whether the kernel observes it, so that is asked only now.
+        changed = self._read_then_changed | (self._updated_then_changed if self.pool.observes else set())
+        return given | {path: digest_of(str(path)) for path in changed if path.is_file()}
 
     def all_that_it_saw(self) -> object | None:
         # A file that it changed is not tracked, although it may have read what was there before.
@@ -312,9 +315,12 @@ class PythonSource(LiveSource):
     def _untrack(self, path: Path) -> None:
         """What the code writes is not among its inputs. It may still have looked answers up in what was there."""
         stamp, _ = self.tracked.files.pop(path, ((), ""))
-        was_read = path in self.use[Seen.READ] or (self.pool.observes and path in self.use[Seen.UPDATED])
-        if was_read and stamp and stamp[0]:
+        if not stamp or not stamp[0]:
+            return
+        if path in self.use[Seen.READ]:
             self._read_then_changed.add(path)
+        elif path in self.use[Seen.UPDATED]:
+            self._updated_then_changed.add(path)
 
     @property
     def outputs(self) -> set[Path]:
