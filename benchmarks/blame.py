@@ -142,7 +142,7 @@ def command(root: Path) -> None:
 def variants(root: Path) -> None:
     from workbench.analysis.variants import Variant, Variants
     from workbench.run.pipeline import Pipeline
-    from workbench.systems.source import Job
+    from workbench.systems.job import Job
 
     with Pipeline(root / "thresholds/queries.toml") as pipeline:
         with Variants(pipeline.gate(pipeline.read_suite(), Job()), pipeline.forks) as runner:

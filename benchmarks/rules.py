@@ -19,7 +19,7 @@ from workbench.analysis.rules.measure import Measurer
 from workbench.analysis.rules.trials import Trials, open_trials
 from workbench.analysis.rules.why import reasons
 from workbench.run.pipeline import Pipeline
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 SAMPLE = 6
 

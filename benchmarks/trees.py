@@ -12,7 +12,7 @@ from statistics import median
 from benchmarks.timing import GATE, WORKBENCH, seconds
 from workbench.analysis.variants import Variant, Variants
 from workbench.run.pipeline import Pipeline
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 TRACKED_FILES, IGNORED_BYTES, VARIANTS, ROUNDS = 50_000, 1 << 30, 30, 3
 SUITE = 'cases = "cases.csv"\ninput = "text"\nlabel = "label"\n[candidate]\n{}\n[baseline]\ngit = "main"\n'

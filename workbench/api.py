@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from workbench.result.result import Result
     from workbench.run.pipeline import Pipeline, Reach
     from workbench.systems.cost import Cost
-    from workbench.systems.source import Job
+    from workbench.systems.job import Job
 
 NameOrPath = str | os.PathLike[str] | None
 Data = dict[str, Any]
@@ -152,7 +152,7 @@ def suspects(suite: NameOrPath = None, *, limit: int = 20) -> Data:
     from workbench.editing.editor import CaseEditor
     from workbench.editing.suspects import find_suspects, still_suspect
     from workbench.suite.find import find_suite
-    from workbench.systems.source import Job
+    from workbench.systems.job import Job
 
     _check_count("limit", limit)
     snapshot = CaseEditor(find_suite(suite)).snapshot()
@@ -180,7 +180,7 @@ def _running(suite: NameOrPath, spend: bool, every_split: Reach = False) -> Iter
     """A program cannot be asked for consent, so paid calls need `spend`."""
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite
-    from workbench.systems.source import Job
+    from workbench.systems.job import Job
 
     def refuse(cost: Cost) -> None:
         raise InputError(f"{cost.statement} Pass spend=True to go on.")

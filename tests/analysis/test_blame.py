@@ -12,7 +12,7 @@ from workbench.analysis.blame.trials import EditTrials
 from workbench.base.errors import InputError
 from workbench.result.blame import Blame, BlamedEdit, HoldoutCount
 from workbench.run.pipeline import Pipeline
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 from workbench.tui.diff.by_edit import entries_of
 
 RULES = "candidates/rules.py"

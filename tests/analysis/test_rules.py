@@ -20,7 +20,8 @@ from workbench.analysis.rules.why import reasons
 from workbench.analysis.variants import Variants
 from workbench.base.errors import InputError
 from workbench.run.pipeline import Pipeline
-from workbench.systems.source import Job, NeedsApproval
+from workbench.systems.cost import NeedsApproval
+from workbench.systems.job import Job
 
 SHOP = """RULES = {"fruit": ["apple", "apple pie", "pear", "quince"], "veg": ["leek", "pear soup"]}
 

@@ -18,7 +18,7 @@ from workbench.hygiene.repeats import exact_repeats
 from workbench.hygiene.texts import leaked
 from workbench.result.saved import load_saved_runs, saved_bytes
 from workbench.run.pipeline import Pipeline
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 CODE = 'FRUIT = ["apple"]\ndef predict(text):\n    return "fruit" if any(w in text for w in FRUIT) else "veg"\n'
 CASES = [

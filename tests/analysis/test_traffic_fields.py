@@ -14,7 +14,7 @@ from workbench.editing.editor import CaseEditor
 from workbench.editing.queueing import keep_rewording
 from workbench.release.recorded_baseline import recorded_answers
 from workbench.run.pipeline import Pipeline
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 SPANS = """import re
 FOODS = ["leek", "pear"]

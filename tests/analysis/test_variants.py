@@ -8,7 +8,8 @@ from workbench.analysis import variant_runner
 from workbench.analysis.variant_gate import variant_verdicts
 from workbench.analysis.variants import Variant, Variants
 from workbench.run.pipeline import Pipeline
-from workbench.systems.source import Cancelled, Job, NeedsApproval
+from workbench.systems.cost import NeedsApproval
+from workbench.systems.job import Cancelled, Job
 
 RULES = "candidates/rules.py"
 READERS = {

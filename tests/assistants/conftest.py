@@ -11,7 +11,7 @@ import pytest
 
 from workbench.result.case_table import CaseTable
 from workbench.run.pipeline import Pipeline
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 
 class Handler(BaseHTTPRequestHandler):

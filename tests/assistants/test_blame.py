@@ -1,6 +1,6 @@
 from workbench.analysis.blame.search import find_blame
 from workbench.run.pipeline import Pipeline
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 
 def test_a_sentence_of_a_prompt_is_blamed(project, server, bot):

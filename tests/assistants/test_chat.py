@@ -8,8 +8,9 @@ import pytest
 from tests.live.test_session import Live
 from workbench.run.pipeline import Pipeline
 from workbench.systems import endpoint
+from workbench.systems.cost import NeedsApproval
+from workbench.systems.job import Cancelled, Job
 from workbench.systems.request_errors import retry_after
-from workbench.systems.source import Cancelled, Job, NeedsApproval
 
 KEY = "fake-key-for-tests"
 

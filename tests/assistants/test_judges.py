@@ -3,7 +3,8 @@ import json
 import pytest
 
 from workbench.run.pipeline import Pipeline
-from workbench.systems.source import Job, NeedsApproval
+from workbench.systems.cost import NeedsApproval
+from workbench.systems.job import Job
 
 VERDICTS = [
     {"id": "J1", "q": "one", "output": "kind words", "verdict": "pass", "note": "private"},

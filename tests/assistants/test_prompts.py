@@ -11,7 +11,7 @@ from workbench.run.pipeline import Pipeline
 from workbench.run.try_inputs import run_trial
 from workbench.suite.find import find_suite
 from workbench.systems.completion import bare_label
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 from workbench.tui.answers import answer_details
 
 

@@ -10,7 +10,7 @@ from workbench.base.errors import InputError
 from workbench.result.saved import load_saved_runs
 from workbench.run.pipeline import Pipeline
 from workbench.systems.cost import Calls, Cost
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 CASES = [
     {

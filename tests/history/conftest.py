@@ -5,7 +5,7 @@ from workbench.analysis.history.source import read_source, source_files
 from workbench.analysis.history.store import History
 from workbench.run.pipeline import Pipeline
 from workbench.suite.find import find_suite
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.result.splits import SplitScore, is_widening
 from workbench.suite.load import load_suite
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 RULES = "candidates/rules.py"
 CASES = [

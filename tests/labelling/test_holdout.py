@@ -9,7 +9,7 @@ from workbench.editing.editor import NeedsReason
 from workbench.release.against import Against, reviewed
 from workbench.release.merge_base import MergeBase
 from workbench.result.reveal import note_reading
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 WAYS_TO_PASS = {
     "move": lambda author, why: author.apply(changes.move, ["H2"], "dev", reason=why),

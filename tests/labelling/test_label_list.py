@@ -16,7 +16,7 @@ from workbench.editing.label_list import label_list
 from workbench.editing.proposal import Refused
 from workbench.ledger.case_history import disputes
 from workbench.ledger.file import read_ledger
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 LINES = """
 [baseline]

@@ -9,7 +9,7 @@ from tests.labelling.test_forms import alone, live, rows
 from workbench.editing import suspects
 from workbench.editing.label_list import LabelEntry
 from workbench.hygiene.text_model import TextModel
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 from workbench.tui.labelling.picker import Picker
 
 TOPICS = [f"{first}_{second}" for first in ("card", "cash", "loan") for second in ("fee", "limit", "lost", "refund")]

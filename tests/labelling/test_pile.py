@@ -17,7 +17,7 @@ from workbench.editing.pages import Pile
 from workbench.editing.progress import overlaps, progress_of
 from workbench.editing.queue_answers import Labelled
 from workbench.editing.waiting import Waiting, WorkList
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 TOPICS = {"fruit": "ripe plums", "veg": "muddy leeks", "nut": "roasted almonds"}
 

@@ -17,7 +17,7 @@ from workbench.live.project_changes import RUNS_TO_BE_OUTPUT, ProjectChanges
 from workbench.live.session import SCAN_SECONDS
 from workbench.run.pipeline import Pipeline
 from workbench.suite.find import find_suite
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 from workbench.systems.worker import seccomp
 
 # No file name stands in this code, and another program does the reading.

@@ -21,7 +21,7 @@ import httpx
 
 from workbench.result.case_table import CaseTable
 from workbench.run.pipeline import Pipeline
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = ["torch==2.13.0", "transformers[serving]", "requests", "pillow"]

@@ -9,7 +9,7 @@ from tests.conftest import FLOOR, RULES
 from workbench.run.pipeline import Pipeline
 from workbench.suite.find import find_suite
 from workbench.systems import live
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 from workbench.systems.worker import seccomp
 
 

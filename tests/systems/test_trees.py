@@ -19,7 +19,7 @@ from workbench.analysis.variants import Variant, Variants
 from workbench.base import limits
 from workbench.run.pipeline import Pipeline
 from workbench.systems import worker_setup
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 from workbench.systems.worker import landlock, seccomp
 
 pytestmark = pytest.mark.skipif(not (landlock.is_available() and seccomp.is_available()), reason="needs Linux 5.19")

@@ -27,8 +27,9 @@ from workbench.run.pipeline import Pipeline
 from workbench.run.publish import same_system_warnings
 from workbench.run.steps import CurrentRun, Run
 from workbench.run.time_limit import with_time_limit
+from workbench.systems.cost import NeedsApproval
+from workbench.systems.job import Cancelled, Job
 from workbench.systems.project_guard import ProjectChanged
-from workbench.systems.source import Cancelled, Job, NeedsApproval
 
 MOST_DIFF_LINES, MOST_DIFF_BYTES, LONGEST_LINE = 2000, 500_000, 1000
 

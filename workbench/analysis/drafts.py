@@ -18,7 +18,10 @@ from workbench.run.plan import Plan
 from workbench.run.rewordings import text_columns
 from workbench.suite.model import Spec
 from workbench.suite.system import Chat, System
-from workbench.systems.source import Job, NeedsApproval, Request, Setup
+from workbench.systems.cost import NeedsApproval
+from workbench.systems.job import Job
+from workbench.systems.request import Request
+from workbench.systems.setup import Setup
 from workbench.systems.worker.answer_rows import ERROR
 
 _EXAMPLES = 3

@@ -17,7 +17,7 @@ from workbench.run.traffic import TrafficRun
 from workbench.run.try_inputs import askable
 from workbench.run.unlabelled import OUTPUT
 from workbench.suite.check import Check
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 INPUTS_PER_FLOW = 10
 SECONDS = 10

@@ -18,7 +18,8 @@ from workbench.result.result import Result
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import Plan, plan_gate
 from workbench.systems.cost import Cost, NeedsApproval
-from workbench.systems.source import Job, Setup
+from workbench.systems.job import Job
+from workbench.systems.setup import Setup
 
 _DEVIATIONS = 2
 

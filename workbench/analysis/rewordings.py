@@ -12,7 +12,7 @@ from workbench.run.rewordings import RewordingRun, run_rewordings
 from workbench.run.traffic import input_texts
 from workbench.run.try_inputs import askable
 from workbench.run.unlabelled import NO_ANSWER
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 
 class Reworded(Struct, frozen=True):

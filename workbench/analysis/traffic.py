@@ -24,7 +24,8 @@ from workbench.run.publish import Veil
 from workbench.run.traffic import input_texts, run_traffic
 from workbench.run.try_inputs import askable
 from workbench.run.unlabelled import NO_ANSWER, ComparableAnswers
-from workbench.systems.source import Job, NeedsApproval
+from workbench.systems.cost import NeedsApproval
+from workbench.systems.job import Job
 
 _MOST_FLOWS = 200
 _NONSENSE = ["qzxvk", "wjqpf zzgh"]

@@ -11,7 +11,7 @@ from workbench.gate.evidence import Evidence, Side
 from workbench.gate.rows import LineResult
 from workbench.gate.status import Verdict
 from workbench.gate.verdict import Gate
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 
 def variant_verdicts(variants: Variants, changes: Sequence[ChangedFiles], job: Job) -> Iterator[tuple[int, Verdict]]:

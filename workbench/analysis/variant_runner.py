@@ -11,6 +11,7 @@ from msgspec import structs
 from workbench.base import limits
 from workbench.base.changeset import FileContents
 from workbench.base.errors import InputError
+from workbench.base.tracked_files import digests_of
 from workbench.gate.churn import Churn
 from workbench.grading.outcomes import per_attempt
 from workbench.run.rewordings import run_rewordings
@@ -20,10 +21,13 @@ from workbench.run.traffic import run_traffic
 from workbench.run.unlabelled import compared
 from workbench.suite.system import System
 from workbench.systems.forks import ForkedWorkers, ForkPool
+from workbench.systems.job import Cancelled, Job
 from workbench.systems.kinds import source_for
 from workbench.systems.live import LiveSource
 from workbench.systems.pending import LOAD_SECONDS
-from workbench.systems.source import PRESENT, Cancelled, Job, Request, Setup, Source, digests_of
+from workbench.systems.request import PRESENT, Request
+from workbench.systems.setup import Setup
+from workbench.systems.source import Source
 from workbench.systems.worker.answer_rows import ANSWERED_NONE, ERROR
 from workbench.systems.working_copy import Overlay
 

@@ -39,10 +39,12 @@ from workbench.run.steps import Run
 from workbench.systems.answers import Build
 from workbench.systems.forks import ForkPool
 from workbench.systems.holdout_copies import without_holdout
+from workbench.systems.job import Job
 from workbench.systems.live import SLOW_SECONDS
 from workbench.systems.process import WorkerPool
 from workbench.systems.project_guard import ProjectGuard
-from workbench.systems.source import Job, Request, Setup
+from workbench.systems.request import Request
+from workbench.systems.setup import Setup
 from workbench.systems.working_copy import unignored_files
 
 CORES = min(os.cpu_count() or 1, 16)

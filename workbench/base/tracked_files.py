@@ -3,7 +3,7 @@
 import glob
 import os
 import time
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
@@ -133,3 +133,8 @@ class TrackedFiles:
 def fingerprint(*parts: str | bytes) -> str:
     joined = b"\0".join(part if isinstance(part, bytes) else part.encode(errors="replace") for part in parts)
     return sha256(joined).hexdigest()[:16]
+
+
+def digests_of(read: Iterable[TrackedFiles]) -> dict[Path, str]:
+    """Every path that was read or looked for, with its digest. The digest of a missing file is empty."""
+    return {path: digest for tracked in read for path, (_, digest) in tracked.files.copy().items()}

@@ -14,7 +14,7 @@ from workbench.result.result import Result
 from workbench.run.pipeline import Pipeline
 from workbench.run.publish import Veil
 from workbench.systems.cost import Cost, NeedsApproval
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 _MOST_COMMITS = 200
 

@@ -12,7 +12,7 @@ import typer
 
 from workbench.base.errors import InputError
 from workbench.base.words import printable
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 BAR_AFTER_SECONDS, LOG_EVERY_SECONDS = 1, 10
 _stderr_lock, _prompting = threading.Lock(), threading.Event()

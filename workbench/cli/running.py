@@ -8,7 +8,7 @@ from workbench.cli.output import watched_job
 from workbench.run.pipeline import Pipeline, Reach
 from workbench.suite.find import find_suite
 from workbench.suite.overrides import Overrides
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 
 @contextmanager

@@ -13,7 +13,7 @@ import typer
 from workbench.base.errors import InputError
 from workbench.cli.output import confirm, state_cost
 from workbench.systems.cost import Cost
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 T = TypeVar("T")
 

@@ -12,7 +12,8 @@ from workbench.run.facts import Facts
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import plan_gate
 from workbench.suite.model import Suite
-from workbench.systems.source import Job, NeedsApproval
+from workbench.systems.cost import NeedsApproval
+from workbench.systems.job import Job
 
 _LINES_LISTED = 6
 

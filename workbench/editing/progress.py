@@ -10,7 +10,7 @@ from workbench.editing.snapshot import CaseSnapshot
 from workbench.editing.suspects import find_suspects
 from workbench.hygiene.labels import enough_per_label
 from workbench.run.holdout_size import cases_wanted
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 _FEWEST_CONFUSED, _ROUNDED_TO = 3, 10
 

@@ -9,7 +9,7 @@ from workbench.editing.label_log import LabelLog
 from workbench.editing.proposal import Proposal
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.labels import MOST_LABELS
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 
 def find_suspects(snapshot: CaseSnapshot, job: Job) -> pl.DataFrame:

@@ -8,7 +8,7 @@ from workbench.hygiene.draft_check import ORIGIN, CaseDraft, DraftWarning
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.run.pipeline import Pipeline
 from workbench.run.try_inputs import run_inputs, try_inputs
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 
 def _row(cases: Cases, draft: CaseDraft) -> dict[str, str | None]:

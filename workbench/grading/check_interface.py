@@ -13,7 +13,10 @@ from workbench.cases.model import Cases
 from workbench.suite.check import Check
 from workbench.suite.model import Suite
 from workbench.suite.system import System
-from workbench.systems.source import Job, Request, Setup, Source
+from workbench.systems.job import Job
+from workbench.systems.request import Request
+from workbench.systems.setup import Setup
+from workbench.systems.source import Source
 from workbench.systems.system_pool import SystemPool
 from workbench.systems.worker.answer_rows import DETAIL, ERROR, OUTAGE
 

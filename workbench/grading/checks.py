@@ -17,8 +17,10 @@ from workbench.grading.judges import Calibration, Judge
 from workbench.grading.outcomes import per_attempt, with_fault
 from workbench.suite.check import CHECK_KINDS, Check
 from workbench.suite.model import Suite
+from workbench.systems.job import Job
 from workbench.systems.process import WorkerPool
-from workbench.systems.source import Job, Request, Source
+from workbench.systems.request import Request
+from workbench.systems.source import Source
 from workbench.systems.system_pool import SystemPool
 
 if TYPE_CHECKING:

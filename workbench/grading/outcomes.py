@@ -28,7 +28,7 @@ from workbench.grading.classes import Classes
 from workbench.grading.synonyms import without_wrong_synonyms
 from workbench.suite.model import Spec, Suite
 from workbench.systems.answers import Answers, ShippedScoring
-from workbench.systems.source import PRESENT
+from workbench.systems.request import PRESENT
 from workbench.systems.worker.answer_rows import BARE, DETAIL, ERROR, EXTRA, LATENCY, REQUESTED
 
 _Rows = TypeVar("_Rows", pl.Series, pl.DataFrame)

@@ -13,6 +13,7 @@ from msgspec import structs
 
 from workbench.base.errors import InputError, NoCandidate, NoCases, unexpected
 from workbench.base.repo import top_of
+from workbench.base.tracked_files import digests_of
 from workbench.live.project_changes import ProjectChanges
 from workbench.live.snapshot import Snapshot
 from workbench.live.watcher import Watcher
@@ -20,9 +21,9 @@ from workbench.run.pipeline import Pipeline
 from workbench.suite.find import FOLDER, project_root
 from workbench.suite.load import NO_OVERRIDES
 from workbench.suite.overrides import Overrides
-from workbench.systems.cost import Calls, Cost
+from workbench.systems.cost import Calls, Cost, NeedsApproval
+from workbench.systems.job import Cancelled, Job
 from workbench.systems.python import PythonSource
-from workbench.systems.source import Cancelled, Job, NeedsApproval, digests_of
 
 if TYPE_CHECKING:
     from workbench.result.result import Result

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct, field
 
 from workbench.base.errors import InputError, NoCandidate
-from workbench.systems.source import NeedsApproval
+from workbench.systems.cost import NeedsApproval
 
 if TYPE_CHECKING:
     from workbench.result.result import Result

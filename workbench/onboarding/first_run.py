@@ -22,8 +22,8 @@ from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.load import parse_suite
 from workbench.suite.model import Suite
 from workbench.suite.template import input_columns
+from workbench.systems.cost import NeedsApproval
 from workbench.systems.git import CommitFails
-from workbench.systems.source import NeedsApproval
 
 
 class FirstRun:

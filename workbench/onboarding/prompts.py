@@ -11,7 +11,7 @@ from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.base.storage import decode, read_bytes
 from workbench.cases.cells import number
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 Parsed = TypeVar("Parsed")
 DECLINED = "none"

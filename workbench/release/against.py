@@ -30,7 +30,7 @@ from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.load import NO_OVERRIDES
 from workbench.suite.model import Spec
 from workbench.suite.overrides import Overrides
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 from workbench.systems.system_pool import setups_of
 
 _MOST_OLD_PROBLEMS = 20

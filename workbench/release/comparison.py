@@ -29,7 +29,8 @@ from workbench.run.steps import CurrentRun
 from workbench.suite.base import listed
 from workbench.suite.model import Spec
 from workbench.suite.system import System
-from workbench.systems.source import Job, NeedsApproval
+from workbench.systems.cost import NeedsApproval
+from workbench.systems.job import Job
 
 _DATA_SUFFIXES = (".jsonl", ".csv", ".tsv", ".parquet", ".xlsx")
 

@@ -17,7 +17,8 @@ from workbench.run.pipeline import Pipeline
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.line import Line
 from workbench.suite.model import Suite
-from workbench.systems.source import Job, NeedsApproval
+from workbench.systems.cost import NeedsApproval
+from workbench.systems.job import Job
 
 FACTS = ("type", "costly_error", "label_owner", "release_owner")
 _PLACEHOLDERS = {"", "needs_owner", "tbd", "todo", "unknown", "none", "?"}

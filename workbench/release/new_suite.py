@@ -19,7 +19,8 @@ from workbench.run.steps import CurrentRun
 from workbench.suite.line import Line
 from workbench.suite.load import parse_suite
 from workbench.suite.model import Suite
-from workbench.systems.source import Job, NeedsApproval
+from workbench.systems.cost import NeedsApproval
+from workbench.systems.job import Job
 
 _MOST_VERSIONS = 10
 

@@ -31,7 +31,8 @@ from workbench.suite.load import NO_OVERRIDES, parse_suite
 from workbench.suite.model import Spec, Suite
 from workbench.suite.overrides import Overrides
 from workbench.suite.system import System
-from workbench.systems.source import Job, Setup
+from workbench.systems.job import Job
+from workbench.systems.setup import Setup
 
 
 class _SetupForBothGates(Setup, frozen=True):

@@ -15,7 +15,7 @@ from workbench.run.steps import CurrentRun
 from workbench.suite.edit import rewritten_suite
 from workbench.suite.places import KeyPath
 from workbench.systems.recorded import ANSWERS_FORMAT, OWN_COLUMNS, also_column
-from workbench.systems.source import PRESENT
+from workbench.systems.request import PRESENT
 from workbench.systems.worker.answer_rows import EXTRA
 
 

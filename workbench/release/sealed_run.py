@@ -30,7 +30,7 @@ from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.line import Line
 from workbench.suite.model import Suite
 from workbench.suite.system import System
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 _SPLIT = "sealed"
 _LABELLER_COLUMNS = (

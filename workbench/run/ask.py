@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 from workbench.run.time_limit import with_time_limit
 from workbench.systems.answers import Answers
 from workbench.systems.cost import Calls, Cost, NeedsApproval
-from workbench.systems.source import Job, Request, Source
+from workbench.systems.job import Job
+from workbench.systems.request import Request
+from workbench.systems.source import Source
 
 if TYPE_CHECKING:
     import polars as pl

@@ -7,7 +7,7 @@ from workbench.result.result import Result
 from workbench.run.steps import CurrentRun
 from workbench.suite.template import input_columns
 from workbench.systems.cost import CALIBRATION
-from workbench.systems.source import PRESENT
+from workbench.systems.request import PRESENT
 
 
 def calibration_of(run: CurrentRun) -> Calibration:

@@ -19,7 +19,7 @@ from workbench.ledger.gate_entries import Change, Edit
 from workbench.result.result import Result
 from workbench.run.plan import Plan
 from workbench.systems.answers import Answers, Identity
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 MOST_SAMPLED = 400
 """A paid or slow system is asked about twice as many dev cases as the holdout has, and at most this many."""

@@ -8,7 +8,8 @@ from workbench.grading.checks import Checker
 from workbench.grading.outcomes import per_attempt, read_answers, with_unrun
 from workbench.run.plan import Plan
 from workbench.systems.answers import Answers
-from workbench.systems.source import Job, Request
+from workbench.systems.job import Job
+from workbench.systems.request import Request
 
 
 def grade(plan: Plan, request: Request, answers: Answers, checker: Checker, job: Job) -> pl.DataFrame:

@@ -16,7 +16,7 @@ from workbench.run.pipeline import Pipeline
 from workbench.run.plan import Plan, plan_only
 from workbench.run.publish import Veil
 from workbench.suite.model import Suite
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 
 def narrowed_run(pipeline: Pipeline, suite: Suite, where: str | None, job: Job) -> Callable[[Collection[str]], Result]:

@@ -12,14 +12,16 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from msgspec import structs
 
-from workbench.base.tracked_files import TrackedFiles, Watched
+from workbench.base.tracked_files import TrackedFiles, Watched, digests_of
 from workbench.suite.find import project_root
 from workbench.suite.load import NO_OVERRIDES, load_suite
 from workbench.suite.model import Suite
 from workbench.suite.overrides import Overrides
 from workbench.systems.cost import CALIBRATION, Calls, Cost, NeedsApproval
+from workbench.systems.job import Job
 from workbench.systems.process import WorkerPool
-from workbench.systems.source import Job, Request, Source, digests_of
+from workbench.systems.request import Request
+from workbench.systems.source import Source
 from workbench.systems.system_pool import Setups, SystemPool, setups_of
 
 if TYPE_CHECKING:

@@ -15,7 +15,8 @@ from workbench.hygiene.texts import Texts
 from workbench.result.veil import veiled_cases
 from workbench.run.plan import Plan
 from workbench.run.unlabelled import AnswerComparison, ask_unlabelled, compared
-from workbench.systems.source import Job, Source
+from workbench.systems.job import Job
+from workbench.systems.source import Source
 
 _MOST_CASES, _MOST_PAID = 5_000, 25
 

@@ -17,7 +17,9 @@ from workbench.suite.model import Spec
 from workbench.suite.system import System
 from workbench.systems.answers import Answers
 from workbench.systems.cost import Calls, Cost, NeedsApproval
-from workbench.systems.source import Job, Request, Source
+from workbench.systems.job import Job
+from workbench.systems.request import Request
+from workbench.systems.source import Source
 
 
 def cost_of_run(

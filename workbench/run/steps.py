@@ -32,8 +32,10 @@ from workbench.run.time_limit import with_time_limit
 from workbench.run.unsupported import unsupported_gains
 from workbench.suite.overrides import Overrides
 from workbench.systems.answers import Answers
+from workbench.systems.job import Cancelled, Job
 from workbench.systems.live import SLOW_SECONDS
-from workbench.systems.source import Cancelled, Job, Request, Source
+from workbench.systems.request import Request
+from workbench.systems.source import Source
 from workbench.systems.system_pool import Setups
 
 if TYPE_CHECKING:

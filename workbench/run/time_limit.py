@@ -4,7 +4,7 @@ import threading
 import time
 from copy import copy
 
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 
 class _Deadline(threading.Event):

@@ -25,7 +25,8 @@ from workbench.run.unlabelled import (
 )
 from workbench.suite.model import Suite
 from workbench.suite.reading import ReadOptions
-from workbench.systems.source import Job, Source
+from workbench.systems.job import Job
+from workbench.systems.source import Source
 
 MOST_INPUTS, _MOST_PAID = 200_000, 200
 NO_BASELINE = "there is no baseline that can be asked about new inputs"

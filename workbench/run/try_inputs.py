@@ -15,7 +15,8 @@ from workbench.run.pipeline import Pipeline
 from workbench.run.plan import plan_trial
 from workbench.run.steps import Run
 from workbench.suite.model import Suite
-from workbench.systems.source import Job, Setup
+from workbench.systems.job import Job
+from workbench.systems.setup import Setup
 from workbench.systems.system_pool import setups_of
 
 

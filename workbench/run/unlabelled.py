@@ -17,8 +17,10 @@ from workbench.run.grade import grade
 from workbench.run.judge import judge
 from workbench.run.plan import Plan, plan_trial
 from workbench.suite.model import Spec
+from workbench.systems.job import Job
 from workbench.systems.process import WorkerPool
-from workbench.systems.source import Job, Request, Source
+from workbench.systems.request import Request
+from workbench.systems.source import Source
 
 NO_ANSWER = "(no answer)"
 OUTPUT = "output"

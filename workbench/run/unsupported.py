@@ -18,7 +18,8 @@ from workbench.gate.fitting import compared_cases, dev_looks_tuned, fixed_cases,
 from workbench.gate.verdict import Gate
 from workbench.run.plan import Plan
 from workbench.systems.answers import Answers
-from workbench.systems.source import Job, Source
+from workbench.systems.job import Job
+from workbench.systems.source import Source
 
 _WORD = re.compile(r"[^\W\d_]+")
 _SHORTEST_STEM = 3

@@ -8,7 +8,10 @@ from workbench.run.pipeline import Pipeline
 from workbench.run.plan import plan_trial
 from workbench.run.publish import Veil
 from workbench.run.steps import CurrentRun, run_steps
-from workbench.systems.source import PRESENT, Job, Request, Setup, Source
+from workbench.systems.job import Job
+from workbench.systems.request import PRESENT, Request
+from workbench.systems.setup import Setup
+from workbench.systems.source import Source
 
 
 class _NoAnswers(Source):

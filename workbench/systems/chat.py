@@ -27,10 +27,12 @@ from workbench.systems.completion import (
     messages_for,
     object_in,
 )
+from workbench.systems.job import Job
 from workbench.systems.live import Deliver, LiveSource, frame_of
 from workbench.systems.process import WorkerPool
+from workbench.systems.request import Request
 from workbench.systems.request_errors import RequestError
-from workbench.systems.source import Job, Request, Setup
+from workbench.systems.setup import Setup
 from workbench.systems.worker.adapters import verdict_of
 from workbench.systems.worker.answer_rows import (
     BARE,

@@ -16,8 +16,11 @@ from workbench.cases.model import Cases
 from workbench.suite.base import listed
 from workbench.suite.system import System
 from workbench.systems.answers import Identity
+from workbench.systems.job import Job
 from workbench.systems.kinds import plain_source
-from workbench.systems.source import PRESENT, Job, Request, Setup, Source
+from workbench.systems.request import PRESENT, Request
+from workbench.systems.setup import Setup
+from workbench.systems.source import Source
 from workbench.systems.worker.adapters import VERDICTS
 from workbench.systems.worker.answer_rows import DETAIL, ERROR
 

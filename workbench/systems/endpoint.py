@@ -21,8 +21,8 @@ from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.suite.system import Chat
 from workbench.systems.completion import Completion, completion_of
+from workbench.systems.job import Job
 from workbench.systems.request_errors import RequestError, check_reply
-from workbench.systems.source import Job
 from workbench.systems.worker.answer_rows import Unanswered
 
 LONGEST_WAIT = 120

@@ -12,16 +12,20 @@ from msgspec import structs
 from workbench.base import repo
 from workbench.base.errors import InputError
 from workbench.base.stamps import SQLITE_LOG, Stamp, stamp_of
+from workbench.base.tracked_files import digests_of
 from workbench.base.words import count, some
 from workbench.suite.load import load_suite, written_candidate
 from workbench.suite.model import Suite
 from workbench.suite.system import SOURCES, System
 from workbench.systems.answers import Build, Identity, ShippedScoring
 from workbench.systems.commit_doubts import TODAYS_COPY, CommitDoubts, Doubt, stale_build
+from workbench.systems.job import Job
 from workbench.systems.kinds import source_for
 from workbench.systems.process import WorkerPool
+from workbench.systems.request import Request
+from workbench.systems.setup import Setup
 from workbench.systems.shared import shared_paths
-from workbench.systems.source import Job, Request, Setup, Source, digests_of
+from workbench.systems.source import Source
 from workbench.systems.todays_copies import copied_from_today
 from workbench.systems.tree import CommitTree
 from workbench.systems.worker.answer_rows import ERROR

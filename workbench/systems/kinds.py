@@ -3,7 +3,8 @@
 from pkgutil import resolve_name
 
 from workbench.systems.process import WorkerPool
-from workbench.systems.source import Setup, Source
+from workbench.systems.setup import Setup
+from workbench.systems.source import Source
 
 # The classes are given by name, so that a run imports only the sources that it uses.
 SOURCE_CLASSES = {

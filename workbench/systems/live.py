@@ -14,8 +14,11 @@ from msgspec import structs
 from workbench.base.cache import NAME
 from workbench.systems.answers import Identity
 from workbench.systems.cost import Calls, Cost
+from workbench.systems.job import Job
 from workbench.systems.process import WorkerPool
-from workbench.systems.source import PRESENT, Job, Request, Setup, Source
+from workbench.systems.request import PRESENT, Request
+from workbench.systems.setup import Setup
+from workbench.systems.source import Source
 from workbench.systems.store import KEPT, STORED, Store, question_key
 from workbench.systems.worker.answer_rows import MODEL, as_columns
 

@@ -14,13 +14,17 @@ import msgspec
 from workbench.base.errors import InputError
 from workbench.base.secrets import scrubbed, system_secrets
 from workbench.base.stamps import digest_of, stamp_of
+from workbench.base.tracked_files import digests_of
 from workbench.systems.file_use import Note
+from workbench.systems.job import Job
 from workbench.systems.live import Deliver, LiveSource, frame_of
 from workbench.systems.packages import RepositoryPackage, packages_among
 from workbench.systems.pending import Worker
 from workbench.systems.process import Answered, Failed, Inspected, Ready, Started, WorkerPool
 from workbench.systems.project_guard import doubtful_file
-from workbench.systems.source import Job, Request, Setup, Source, digests_of
+from workbench.systems.request import Request
+from workbench.systems.setup import Setup
+from workbench.systems.source import Source
 from workbench.systems.worker.answer_rows import as_columns, failure
 from workbench.systems.worker.notes import INPUTS, Seen
 from workbench.systems.worker_setup import interpreter_of, settings_of

@@ -15,8 +15,11 @@ from workbench.cases.spelling import respelled, trimmed
 from workbench.cases.table import Table
 from workbench.suite.reading import ReadOptions
 from workbench.systems.answers import Identity, ShippedScoring
+from workbench.systems.job import Job
 from workbench.systems.process import WorkerPool
-from workbench.systems.source import PRESENT, Job, Request, Setup, Source
+from workbench.systems.request import PRESENT, Request
+from workbench.systems.setup import Setup
+from workbench.systems.source import Source
 from workbench.systems.worker.answer_rows import DETAIL, ERROR, EXTRA, EXTRA_CHARACTERS, LATENCY, MOST_EXTRAS
 
 ANSWERS_FORMAT = 1

@@ -2,185 +2,32 @@
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Callable, Iterable
-from copy import copy
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.base.secrets import scrubbed
 from workbench.base.storage import decode
-from workbench.base.tracked_files import TrackedFiles, fingerprint
+from workbench.base.tracked_files import TrackedFiles, digests_of, fingerprint
 from workbench.base.words import column_key
-from workbench.suite.base import listed
-from workbench.suite.field import ONE_LABEL
-from workbench.suite.model import Suite, shown_from
-from workbench.suite.system import System
+from workbench.suite.model import shown_from
 from workbench.systems.answers import Build, Identity, ShippedScoring, Summary
-from workbench.systems.cost import Cost
 from workbench.systems.cost import NeedsApproval as NeedsApproval
 from workbench.systems.file_use import FileUse
+from workbench.systems.job import Cancelled as Cancelled
+from workbench.systems.job import Job as Job
 from workbench.systems.process import WorkerPool
-from workbench.systems.worker.answer_rows import BARE
+from workbench.systems.request import Request
+from workbench.systems.setup import Setup
 
 if TYPE_CHECKING:
     import polars as pl
 
     from workbench.cases.model import Cases
     from workbench.systems.live import LiveSource
-    from workbench.systems.tree import Tree
-
-PRESENT = ":present"
-"""Whether the system was asked about the case, or has a recorded row for it."""
-
-
-class Cancelled(Exception):
-    """A newer run has taken this one's place."""
-
-
-class _Allowance:
-    """The paid calls that the user has agreed to, and that have not been made yet. The copies of a job share it."""
-
-    def __init__(self) -> None:
-        self.calls = 0.0
-        self.lock = threading.RLock()
-
-
-class Job:
-    """Reports one run's progress, cancels it, and says what it may spend."""
-
-    def __init__(
-        self,
-        progress: Callable[[str, int, int], None] | None = None,
-        *,
-        spend: bool = True,
-        reuse: bool = False,
-        store: bool = True,
-    ) -> None:
-        self.progress = progress or (lambda what, done, total: None)
-        self.spend = spend
-        """Whether paid and slow systems may be asked."""
-        self.reuse = reuse
-        """Whether the stored answers of a paid or slow system may be used in place of calls."""
-        self.reuse_only_paid = False
-        """Set where a verdict is given, which is worth a wait."""
-        self.store = store
-        """Whether the answer store is used at all. It is not for sealed cases."""
-        self.cancelled = threading.Event()
-        self.consent: Callable[[Cost], None] | None = None
-        """Tells the user of paid calls before they are made. It raises if the user does not agree."""
-        self._allowance = _Allowance()
-
-    def without_spending(self) -> Job:
-        free = copy(self)
-        free.spend = False
-        return free
-
-    def approve(self, cost: Cost) -> None:
-        """Call this before costly work. The user hears of its calls unless they have agreed to that many already."""
-        if cost.calls and not self.spend:
-            raise NeedsApproval(cost)
-        if not (cost.paid and self.consent):
-            return
-        with self._allowance.lock:
-            if cost.calls > self._allowance.calls:
-                self.consent(cost)
-                self._allowance.calls = float("inf") if cost.bound == "at least" else cost.calls
-
-    def pay(self, cost: Cost) -> None:
-        """Every costly call passes through here, so a command never makes more paid calls than it has stated."""
-        with self._allowance.lock:
-            self.approve(cost)
-            if cost.paid and self.consent:
-                self._allowance.calls -= cost.calls
-
-    def check(self) -> None:
-        if self.cancelled.is_set():
-            raise Cancelled
-
-
-class Setup(Struct, frozen=True):
-    """All that is needed to start one system."""
-
-    role: str
-    system: System
-    suite: Suite
-    home: Path
-    """The folder whose files count as the project's: the repository, or else the project root."""
-    tree: Tree | None = None
-    """Set for a system that runs in a copy of the project. `home` and the suite's root are then in that copy."""
-    adapter: str | None = None
-    """Set for a judge, a check or a retriever: a key of `worker.adapters.ADAPTERS`."""
-    fixed_inputs: dict[str, Any] = {}
-    """What the system is sent with every input, such as a judge's rubric."""
-    suite_key: tuple[str | int, ...] = ()
-    """Where the suite file defines the system, if not in the table of its role."""
-    owns_tree: bool = False
-    """Whether nothing else reads its tree, so that the holdout may be taken out of the case files there."""
-    is_variant: bool = False
-    """A variant is asked once and then ends, so nobody needs the digests of its files, or the state that it keeps."""
-
-    def moved_to(self, tree: Tree) -> Setup:
-        """The same system, as it would run in a tree."""
-        suite = structs.replace(self.suite, root=tree.copy_of(self.suite.root))
-        return structs.replace(self, suite=suite, home=tree.home, tree=tree)
-
-    @property
-    def project(self) -> Path:
-        """The top of the working tree."""
-        return self.tree.project if self.tree else self.home
-
-    @property
-    def working_root(self) -> Path:
-        """The project root in the working tree, which holds the virtual environments and the answer store."""
-        return self.tree.original_of(self.suite.root) if self.tree else self.suite.root
-
-    @property
-    def fields(self) -> list[str]:
-        """The keys of the fields that are read from an answer."""
-        own = ("label", "score", "output", "trace", "tokens", "tokens_in", "tokens_out")
-        names = [*own, *self.suite.spec.graded, *self.system.columns.values()]
-        return sorted({column_key(name) for name in (*names, self.takes_lists and BARE) if name})
-
-    @property
-    def takes_lists(self) -> bool:
-        """Whether a list, or a table of entities, may be a whole answer."""
-        spec = self.suite.spec
-        return self.adapter is None and spec.kinds.get(column_key(spec.label or ""), ONE_LABEL).takes_lists
-
-    @property
-    def timed(self) -> bool:
-        return any(line.timed for line in self.suite.spec.line)
-
-    @property
-    def case_patterns(self) -> list[str]:
-        cases = self.suite.spec.cases
-        return [name for names in (cases.values() if isinstance(cases, dict) else [cases]) for name in listed(names)]
-
-    def error(self, message: str, *key: str) -> InputError:
-        return self.suite.error(message, *(self.suite_key or [self.role]), *(key or [self.system.kind]))
-
-
-class Request(Struct, frozen=True):
-    cases: Cases
-    wanted: pl.Series
-    """The cases to ask about."""
-    veiled: pl.Series
-    """The cases whose text must stay hidden, also in what the system prints."""
-    attempts: int = 1
-    needed: pl.Series | None = None
-    """The wanted cases that `gate` would ask about. None if no verdict depends on the answers."""
-    own_cases: Cases | None = None
-    """The suite's own cases, if `cases` are other inputs. A candidate must not read their holdout."""
-
-
-def digests_of(read: Iterable[TrackedFiles]) -> dict[Path, str]:
-    """Every path that was read or looked for, with its digest. The digest of a missing file is empty."""
-    return {path: digest for tracked in read for path, (_, digest) in tracked.files.copy().items()}
 
 
 class Source:

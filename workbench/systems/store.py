@@ -28,7 +28,7 @@ from workbench.base.stamps import digest_of, stamp_of
 from workbench.base.storage import read_bytes
 from workbench.base.tracked_files import TrackedFiles, fingerprint
 from workbench.suite.find import FOLDER
-from workbench.systems.source import Setup
+from workbench.systems.setup import Setup
 from workbench.systems.worker.answer_rows import ERROR, AnswerRow
 from workbench.systems.worker.project_paths import project_files
 

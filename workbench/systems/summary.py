@@ -11,7 +11,9 @@ from workbench.base.errors import InputError
 from workbench.base.storage import decode
 from workbench.base.words import column_key
 from workbench.systems.answers import Summary
-from workbench.systems.source import Job, Request, Source
+from workbench.systems.job import Job
+from workbench.systems.request import Request
+from workbench.systems.source import Source
 
 
 class SummarySource(Source):

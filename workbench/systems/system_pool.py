@@ -8,7 +8,8 @@ from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.model import Suite
 from workbench.systems.kinds import source_for
 from workbench.systems.process import WorkerPool
-from workbench.systems.source import Setup, Source
+from workbench.systems.setup import Setup
+from workbench.systems.source import Source
 
 Setups = Mapping[str, Setup | None]
 """Each system under its name in the pool, which is usually its role. None closes the system of that name."""

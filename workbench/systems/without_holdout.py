@@ -18,9 +18,11 @@ from workbench.base.stamps import digest_of, stamp_of
 from workbench.base.tracked_files import TrackedFiles
 from workbench.base.words import some
 from workbench.systems.file_use import FileUse, Note
+from workbench.systems.job import Job
 from workbench.systems.process import WorkerPool
 from workbench.systems.python import PythonSource, StartAgain
-from workbench.systems.source import Job, Request, Setup
+from workbench.systems.request import Request
+from workbench.systems.setup import Setup
 from workbench.systems.worker.notes import Seen
 from workbench.systems.worker_setup import settings_of
 

@@ -7,7 +7,7 @@ import sys
 from typing import Any
 
 from workbench.suite.model import Spec
-from workbench.systems.source import Setup
+from workbench.systems.setup import Setup
 
 KERNEL_FEATURES = {"observe": True, "confine": True}
 """Workers use each where the kernel has it. Tests turn them off, to run as on a system that has neither."""

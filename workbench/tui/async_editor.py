@@ -16,7 +16,7 @@ from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import CaseDraft
 from workbench.live.session import Session
 from workbench.run.pipeline import Pipeline
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
-from workbench.systems.source import Cancelled, Job
+from workbench.systems.job import Cancelled, Job
 
 T = TypeVar("T")
 Progress = Callable[[str, int, int], object]

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from workbench.base.errors import reportable
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 from workbench.tui.background import Background
 from workbench.tui.recorder import Recorder
 

@@ -13,7 +13,7 @@ from workbench.analysis.variant_gate import variant_verdicts
 from workbench.analysis.variants import Variant, VariantResult, Variants
 from workbench.base.changeset import FileContents
 from workbench.gate.status import Verdict
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 REPEATS = 8
 """If the system varies, an edit is blamed only for a case that flips back in all but one of this many runs."""

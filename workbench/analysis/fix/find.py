@@ -29,7 +29,7 @@ from workbench.result.veil_values import veiled
 from workbench.run.steps import Run
 from workbench.run.time_limit import with_time_limit
 from workbench.systems.forks import ForkPool
-from workbench.systems.source import Cancelled, Job
+from workbench.systems.job import Cancelled, Job
 
 SECONDS, RUNS = 20, 15
 """By default the search gets this long, or the time of this many runs of the readable cases if that is longer."""

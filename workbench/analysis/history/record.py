@@ -17,7 +17,7 @@ from workbench.result.result import Result
 from workbench.run.pipeline import Pipeline
 from workbench.run.steps import CurrentRun
 from workbench.systems.git import GitSource
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 from workbench.systems.system_pool import setups_of
 
 

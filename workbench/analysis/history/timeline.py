@@ -9,7 +9,7 @@ from workbench.analysis.history.outcomes import passed_at
 from workbench.analysis.history.store import History, Point
 from workbench.result.result import Result
 from workbench.result.splits import SplitScore, scores
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 
 class Step(Struct, frozen=True):

@@ -23,7 +23,7 @@ from workbench.grading import columns
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import plan_trial
 from workbench.run.steps import Run
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 from workbench.systems.system_pool import setups_of
 
 RuleKey = Hashable

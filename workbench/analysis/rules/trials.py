@@ -19,7 +19,7 @@ from workbench.base.changeset import FileContents
 from workbench.base.errors import InputError
 from workbench.gate.decide import decided_side, per_case
 from workbench.run.pipeline import Pipeline
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 from workbench.systems.worker.answer_rows import ANSWERED_NONE
 
 

@@ -16,7 +16,7 @@ from workbench.analysis.variants import Variants
 from workbench.base.errors import InputError
 from workbench.run.steps import Run
 from workbench.systems.forks import ForkPool
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 
 class Reason(Struct, frozen=True):

@@ -32,7 +32,8 @@ def command(
     from workbench.editing import changes, form, try_draft
     from workbench.hygiene.draft_check import ORIGIN
     from workbench.run.pipeline import Pipeline
-    from workbench.systems.source import Job, NeedsApproval
+    from workbench.systems.cost import NeedsApproval
+    from workbench.systems.job import Job
 
     editor = editor_named(suite)
     snapshot = editor.snapshot()

@@ -54,7 +54,7 @@ def command(
     from workbench.run.plan import plan_gate
     from workbench.suite.find import find_suite
     from workbench.suite.load import load_suite
-    from workbench.systems.source import NeedsApproval
+    from workbench.systems.cost import NeedsApproval
 
     path = find_suite(suite)
 

@@ -15,7 +15,7 @@ from workbench.run.pipeline import Pipeline
 from workbench.suite.overrides import Overrides
 from workbench.suite.system import Chat
 from workbench.systems.cost import Calls, Cost
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 DRAFTS = "Drafting new cases with a model"
 

@@ -13,7 +13,8 @@ from workbench.editing.proposal import Refused
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import ORIGIN, CaseDraft, DraftWarning
 from workbench.result.case_table import CaseView
-from workbench.systems.source import Job, NeedsApproval
+from workbench.systems.cost import NeedsApproval
+from workbench.systems.job import Job
 from workbench.tui.async_editor import AsyncCaseEditor, caught_up
 from workbench.tui.labelling.fields import Radio
 from workbench.tui.labelling.form import CaseForm

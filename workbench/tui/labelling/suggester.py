@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from workbench.editing.suggestions import fitted_models
 from workbench.hygiene.draft_check import Cells
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 from workbench.tui.labelling.form_dialog import FormDialog
 
 if TYPE_CHECKING:
