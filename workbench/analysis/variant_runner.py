@@ -13,7 +13,6 @@ from workbench.base.changeset import FileContents
 from workbench.base.errors import InputError
 from workbench.base.tracked_files import digests_of
 from workbench.gate.churn import Churn
-from workbench.grading.outcomes import per_attempt
 from workbench.run.rewordings import run_rewordings
 from workbench.run.steps import Run
 from workbench.run.time_limit import with_time_limit
@@ -23,10 +22,8 @@ from workbench.suite.system import System
 from workbench.systems.forks import ForkedWorkers, ForkPool
 from workbench.systems.job import Cancelled, Job
 from workbench.systems.kinds import source_for
-from workbench.systems.live import LiveSource
 from workbench.systems.pending import LOAD_SECONDS
-from workbench.systems.request import PRESENT, Request
-from workbench.systems.setup import Setup
+from workbench.systems.setup import Setup, TreeUse
 from workbench.systems.source import Source
 from workbench.systems.worker.answer_rows import ANSWERED_NONE, ERROR
 from workbench.systems.working_copy import Overlay
@@ -61,7 +58,7 @@ class VariantRunner:
         # Parallel variants already fill the cores. A paid system mostly waits on a server, so it keeps its `workers`.
         if not system.is_paid:
             system = structs.replace(system, workers=None)
-        self.setup = Setup("candidate", system, suite, home, is_variant=True).moved_to(self.tree)
+        self.setup = Setup("candidate", system, suite, home, tree_use=TreeUse.VARIANT).moved_to(self.tree)
 
     def _needed(self, home: Path) -> list[Path]:
         """A large file outside the project is usually read by its full path, so it is not copied ahead of time."""
@@ -140,19 +137,8 @@ class VariantRunner:
         self.tree.put(overlay)
 
     def _ask(self, source: Source, rows: pl.Series, job: Job) -> pl.DataFrame:
-        """Nobody reads what a variant prints, so all its cases are asked at once, as if veiled."""
-        cases = self.run.request.cases
-        attempts = self.run.request.attempts
-        if not isinstance(source, LiveSource) or rows.is_empty():
-            everything = pl.repeat(True, len(rows), eager=True)
-            return source.answers(Request(cases.at(rows), everything, everything, attempts), job)
-        # `Source.answers` remembers its answers for a next call. A variant has none, so calling directly is quicker.
-        arrived: dict[int, pl.DataFrame] = {}
-        inputs = per_attempt(cases.inputs[rows], attempts)
-        source.call(inputs, cases.structured, True, arrived.__setitem__, job)
-        frame = pl.concat([arrived[first] for first in sorted(arrived)], how="diagonal")
-        frame = source.interpreted(frame, cases)
-        return frame.hstack([pl.Series(PRESENT, [True]).new_from_index(0, frame.height)])
+        request = self.run.request
+        return source.answers_once(request.cases, rows, request.attempts, job)
 
     def close(self) -> None:
         self._forks.give_back(self.tree)

@@ -44,7 +44,7 @@ from workbench.systems.live import SLOW_SECONDS
 from workbench.systems.process import WorkerPool
 from workbench.systems.project_guard import ProjectGuard
 from workbench.systems.request import Request
-from workbench.systems.setup import Setup
+from workbench.systems.setup import Setup, TreeUse
 from workbench.systems.working_copy import unignored_files
 
 CORES = min(os.cpu_count() or 1, 16)
@@ -221,7 +221,7 @@ class Variants(AbstractContextManager["Variants"]):
         runner = VariantRunner(self.original, self.forks, self.home, self._overlay)
         try:
             runner.put(files)
-            yield structs.replace(runner.setup, system=self.suite.spec.candidate, is_variant=False)
+            yield structs.replace(runner.setup, system=self.suite.spec.candidate, tree_use=TreeUse.SHARED)
         finally:
             runner.close()
 

@@ -152,8 +152,8 @@ class Checker:
         due &= per_attempt(request.wanted, request.attempts) & ~skipped
         outcomes = _with_check(outcomes, check, judge, due, applies, request, job)
         if due.any():
-            self._note_use(role, judge.usage, source.calls, source.identity().answered)
-            self.warnings += [warning for warning in source.warnings if warning not in self.warnings]
+            self._note_use(role, judge.usage, source.remarks.calls, source.identity().answered)
+            self.warnings += [warning for warning in source.remarks.warnings if warning not in self.warnings]
         if doubt := judge.doubt():
             self.doubts[check.name] = doubt
         # A doubt affects only the lines over cases where the check is not null, so then the skipped cases get False.

@@ -108,8 +108,7 @@ class Session:
                     self._update(waiting=waiting)
 
     def _code_sources(self) -> list[PythonSource]:
-        sources = self.pipeline.sources()
-        return [it for source in sources for it in (source, *source.parts) if isinstance(it, PythonSource)]
+        return [part for source in self.pipeline.sources() for part in source.code()]
 
     def _tracked(self) -> set[Path]:
         return set(digests_of(self.pipeline.tracked()))

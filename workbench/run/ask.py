@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from math import inf
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from workbench.run.time_limit import with_time_limit
 from workbench.systems.answers import Answers
 from workbench.systems.cost import Calls, Cost, NeedsApproval
@@ -45,34 +47,18 @@ def ask_each(sources: Mapping[str, Source], request: Request, job: Job) -> tuple
             known = old.answer_count
             more, cost = _ask_together({"baseline": sources["baseline"]}, request, job)
             frames |= more
-            calls_saved = max(0, old.calls - (old.answer_count - known))
+            calls_saved = max(0, old.remarks.calls - (old.answer_count - known))
     else:
         frames, cost = _ask_together(sources, request, job)
         if {"candidate", "baseline"} <= frames.keys() and _ran_the_same_code(sources):
             frames["baseline"] = frames["candidate"]
     job.check()
-    answers = {
-        role: Answers(
-            role=source.setup.role,
-            identity=source.identity(),
-            frame=frames[role],
-            columns=source.columns,
-            live=source.live,
-            shipped=source.shipped,
-            summary=source.summary,
-            other_fields=frozenset(source.other_fields),
-            warnings=tuple(source.warnings),
-            printed=source.printed,
-            calls=source.calls - (calls_saved if role == "baseline" else 0),
-            pace=source.pace,
-            doubt=source.doubt(request.cases.inputs, sources.get("candidate")),
-            earlier_cases=source.earlier_cases,
-            files_given=source.files_given(),
-            build=source.build(sources.get("candidate")),
-        )
-        for role, source in sources.items()
-        if role in frames
-    }
+    answers = {}
+    for role, source in sources.items():
+        if role in frames:
+            answers[role] = source.report(frames[role], request, sources.get("candidate"))
+    if calls_saved and "baseline" in answers:
+        answers["baseline"] = structs.replace(answers["baseline"], calls=answers["baseline"].calls - calls_saved)
     return answers, cost
 
 

@@ -87,7 +87,7 @@ def _renamed(plan: Plan, baseline: Answers, outcomes: Mapping[str, pl.DataFrame]
 
     def old_labels(field: str | None) -> pl.DataFrame | None:
         with suppress(InputError):  # The field may be new.
-            if old := baseline.earlier_cases():
+            if baseline.earlier_cases and (old := baseline.earlier_cases()):
                 items = classes.kind(field).items(old.truth(field))
                 return items.select("label", kept=old.ids.is_in(plan.cases.ids.implode()).gather(items["row"]))
         return None

@@ -175,7 +175,7 @@ class Pipeline:
 
     def printed(self) -> dict[str, str]:
         """What each system printed, even if it then failed to load."""
-        return {name: source.printed for name, source in self.systems.sources.items() if source.printed}
+        return {name: source.remarks.printed for name, source in self.systems.sources.items() if source.remarks.printed}
 
     def sibling(self) -> Pipeline:
         """A new pipeline for another thread. It starts out knowing which systems are slow."""

@@ -71,8 +71,6 @@ class Answers(Struct, frozen=True):
     """The fields that the answers hold under other names."""
     live: bool
     """Whether the system was asked. Otherwise its answers were read from a file."""
-    shipped: ShippedScoring | None
-    summary: Summary | None
     other_fields: frozenset[str]
     warnings: tuple[str, ...]
     printed: str
@@ -82,8 +80,12 @@ class Answers(Struct, frozen=True):
     """Seconds per call, or 0 where that is not known."""
     doubt: str | None
     """Why these may not be the answers of the commit that was named."""
-    earlier_cases: Callable[[], Cases | None]
-    """For a system from git, this loads the cases as that commit has them."""
     files_given: dict[Path, str] = {}
     """The digest of each file whose real bytes the system read, unless it made that file."""
+    shipped: ShippedScoring | None = None
+    """It is known only for a commit, and for answers that `workbench baseline` recorded."""
+    summary: Summary | None = None
+    earlier_cases: Callable[[], Cases | None] | None = None
+    """For a system from git, this loads the cases as that commit has them."""
     build: Build | None = None
+    """For a baseline from git: what it built from its sources, where the candidate used a ready file."""

@@ -113,7 +113,7 @@ class ChatSource(LiveSource):
             else:
                 row = self._row(reply, reader) | {LATENCY: repr(seconds)}
             row = {name: text and without_key(text) for name, text in row.items()}
-            self.other_fields |= reader.others
+            self.remarks.other_fields |= reader.others
             deliver(index, frame_of(as_columns([row])))
 
         bodies = (self._request(json.loads(text) if structured else text) for text in inputs)
@@ -207,12 +207,14 @@ class ChatSource(LiveSource):
         found = self.interpreted(found, request.cases)
         role, asked = self.setup.role, self.table.model
         if len(self.models) > 1:
-            self.warnings.append(f"The answers of the {role} come from several models: {some(self.models)}.")
+            self.remarks.warnings.append(f"The answers of the {role} come from several models: {some(self.models)}.")
         elif self.models and not _PINNED.search(asked):
             ran = f" The server ran {self.models[0]!r}." if self.models != [asked] else ""
-            self.warnings.append(f"The {role} asks for {asked!r}, an unpinned alias whose meaning can change.{ran}")
+            self.remarks.warnings.append(
+                f"The {role} asks for {asked!r}, an unpinned alias whose meaning can change.{ran}"
+            )
         elif not self.models and LATENCY in found:
-            self.warnings.append(f"The server of the {role} names no model, so a new one would go unnoticed.")
+            self.remarks.warnings.append(f"The server of the {role} names no model, so a new one would go unnoticed.")
         return found
 
     def interpreted(self, answers: pl.DataFrame, cases: Cases) -> pl.DataFrame:

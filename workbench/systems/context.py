@@ -4,31 +4,45 @@ Its input is `{"rubric": …, "context": …, "case": INPUT}`. What a retriever 
 stored answer is reused only for the same passages.
 """
 
+from __future__ import annotations
+
 import json
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 from msgspec import structs
 
-from workbench.base.tracked_files import fingerprint
+from workbench.base.tracked_files import TrackedFiles, fingerprint
 from workbench.base.words import some
 from workbench.cases.json_columns import as_json, json_object
 from workbench.cases.model import Cases
 from workbench.suite.base import listed
 from workbench.suite.system import System
 from workbench.systems.answers import Identity
+from workbench.systems.file_use import FileUse
 from workbench.systems.job import Job
 from workbench.systems.kinds import plain_source
+from workbench.systems.process import WorkerPool
 from workbench.systems.request import PRESENT, Request
 from workbench.systems.setup import Setup
 from workbench.systems.source import Source
 from workbench.systems.worker.adapters import VERDICTS
 from workbench.systems.worker.answer_rows import DETAIL, ERROR
 
+if TYPE_CHECKING:
+    from workbench.systems.live import LiveSource
+    from workbench.systems.python import PythonSource
+
 
 class ContextSource(Source):
     """Its `parts` are the system itself, and then its retriever if it has one."""
 
     live = True
+
+    def __init__(self, setup: Setup, pool: WorkerPool) -> None:
+        super().__init__(setup, pool)
+        self.parts: list[Source] = []
 
     def key(self, setup: Setup) -> object:
         return super().key(setup), setup.timed
@@ -82,9 +96,8 @@ class ContextSource(Source):
             tasks = structs.replace(cases, inputs=pl.select(json_object(fields)).to_series(), structured=True)
             answers = system.answers(structs.replace(request, cases=tasks, wanted=wanted), job)
         finally:
-            self.printed = "".join(part.printed for part in self.parts)
-        self.warnings, self.calls, self.version = system.warnings, system.calls, system.version
-        self.other_fields = system.other_fields
+            self.remarks.printed = "".join(part.remarks.printed for part in self.parts)
+        self.remarks = structs.replace(system.remarks, printed=self.remarks.printed, pace=self.remarks.pace)
         if found is None or not found[ERROR].count():
             return answers
         retrieved = found[pl.int_range(answers.height, eager=True) // request.attempts]
@@ -114,6 +127,38 @@ class ContextSource(Source):
         if names := sorted(read & {table.name for table in cases.tables}):
             message = f"The judge may not read {names[0]}, which holds the verdicts that it is tested on."
             raise self.setup.error(message, "context")
+
+    def check_ready(self, job: Job) -> None:
+        for part in self.parts:
+            part.check_ready(job)
+
+    def close(self) -> None:
+        for part in self.parts:
+            part.close()
+
+    def files(self) -> list[TrackedFiles]:
+        return [self.tracked, *(part.tracked for part in self.parts)]
+
+    def file_use(self) -> FileUse:
+        return FileUse.merged([self.use, *(part.use for part in self.parts)])
+
+    def files_given(self) -> dict[Path, str]:
+        given = super().files_given()
+        for part in self.parts:
+            given |= part.files_given()
+        return given
+
+    def changed(self) -> Path | None:
+        changed = super().changed()
+        for part in self.parts:
+            changed = changed or part.changed()
+        return changed
+
+    def endpoint(self) -> LiveSource | None:
+        return self.parts[0].endpoint() if self.parts else None
+
+    def code(self) -> list[PythonSource]:
+        return [source for part in self.parts for source in part.code()]
 
     def identity(self) -> Identity:
         own, parts = super().identity(), [part.identity() for part in self.parts]

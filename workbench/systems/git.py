@@ -17,13 +17,13 @@ from workbench.base.words import count, some
 from workbench.suite.load import load_suite, written_candidate
 from workbench.suite.model import Suite
 from workbench.suite.system import SOURCES, System
-from workbench.systems.answers import Build, Identity, ShippedScoring
+from workbench.systems.answers import Answers, Build, Identity, ShippedScoring
 from workbench.systems.commit_doubts import TODAYS_COPY, CommitDoubts, Doubt, stale_build
 from workbench.systems.job import Job
 from workbench.systems.kinds import source_for
 from workbench.systems.process import WorkerPool
 from workbench.systems.request import Request
-from workbench.systems.setup import Setup
+from workbench.systems.setup import Setup, TreeUse
 from workbench.systems.shared import shared_paths
 from workbench.systems.source import Source
 from workbench.systems.todays_copies import copied_from_today
@@ -53,6 +53,7 @@ class GitSource(Source):
         self.inner: Source | None = None
         """The commit's own candidate."""
         self._tree: CommitTree | None = None
+        self._shipped: ShippedScoring | None = None
         self._had_errors = True
         self._copies: tuple[set[Path], list[Doubt]] = set(), []
         """The libraries and shared files that were last searched for copies of today's source, and what was found."""
@@ -88,14 +89,14 @@ class GitSource(Source):
             spec = structs.replace(suite.spec, input=old.spec.input, cases=old.spec.cases)
             score, own_threshold = old.spec.score, self.setup.system.threshold is not None
             if self.setup.role == "baseline" and (score or not own_threshold):
-                self.shipped = ShippedScoring(score.positive, score.fallback) if score else ShippedScoring()
+                self._shipped = ShippedScoring(score.positive, score.fallback) if score else ShippedScoring()
                 spec = structs.replace(spec, score=score)
             # A commit without the suite gets the candidate in today's file. It never gets one from `--candidate`,
             # nor a threshold that is the candidate's alone.
             table = old.spec.candidate if self._old_suite else written_candidate(suite)
             system = self._system(table, old.spec.threshold_of(table if self._old_suite else System()))
             exported = structs.replace(suite, root=root, spec=spec)
-            setup = Setup(self.setup.role, system, exported, tree, self._tree, owns_tree=True)
+            setup = Setup(self.setup.role, system, exported, tree, self._tree, tree_use=TreeUse.OWN)
             self.inner = source_for(setup, self.pool)
             self.live = self.inner.live
             self.inner.start()
@@ -137,7 +138,7 @@ class GitSource(Source):
         is_blind = runs_code and self.pool.kernel is not None and not self.pool.observes
         finder = CommitDoubts(self._tree, read, self.inner.file_use(), candidate_read)
         doubts = [*finder.find(self._had_errors, is_blind), *self._todays_copies(read)]
-        doubts += stale_build(self.build(candidate))
+        doubts += stale_build(self._build(candidate))
         names = [doubt.path.name for doubt in doubts if doubt.path in read and doubt.path.suffix]
         if inputs is not None and names:
             # A file that a case names, such as its picture, is part of that case and not of the system.
@@ -158,7 +159,7 @@ class GitSource(Source):
             self._copies = libraries | shared, [Doubt(source, TODAYS_COPY)] if source else []
         return self._copies[1]
 
-    def build(self, candidate: Source | None) -> Build | None:
+    def _build(self, candidate: Source | None) -> Build | None:
         if not (self.inner and self._tree and candidate) or candidate is self:
             return None
         tree, theirs = self._tree, digests_of(candidate.files())
@@ -186,7 +187,7 @@ class GitSource(Source):
             "`interpreter`, or record its answers with `workbench baseline`."
         )
 
-    def earlier_cases(self) -> Cases | None:
+    def _earlier_cases(self) -> Cases | None:
         from workbench.cases.load import load_cases
 
         if self._cases is None and self.inner:
@@ -216,9 +217,22 @@ class GitSource(Source):
         except InputError as error:
             raise self._naming_commit(error) from None
         finally:
-            self.warnings = [*self.inner.warnings, *filter(None, [self._behind_warning, self._changed_pins()])]
-            self.printed, self.calls, self.other_fields = self.inner.printed, self.inner.calls, self.inner.other_fields
-            self.pace = self.inner.pace
+            own_warnings = filter(None, [self._behind_warning, self._changed_pins()])
+            remarks = self.inner.remarks
+            self.remarks = structs.replace(remarks, warnings=[*remarks.warnings, *own_warnings])
+
+    def report(self, frame: pl.DataFrame, request: Request, candidate: Source | None) -> Answers:
+        return structs.replace(
+            super().report(frame, request, candidate),
+            shipped=self._shipped,
+            earlier_cases=self._earlier_cases,
+            build=self._build(candidate),
+        )
+
+    @property
+    def root(self) -> Path:
+        assert self.inner
+        return self.inner.root
 
     @property
     def remote(self) -> bool:
@@ -258,7 +272,7 @@ class GitSource(Source):
         assert self.inner
         found, system = self.inner.identity(), self.setup.system
         threshold = found.threshold if system.threshold is None else system.threshold
-        name = system.name or self.inner.setup.system.name or self.inner.version or self.ref
+        name = system.name or self.inner.setup.system.name or self.inner.remarks.version or self.ref
         return structs.replace(found, name=name, kind="git", commit=self.commit, threshold=threshold)
 
     def close(self) -> None:

@@ -104,8 +104,8 @@ class KeptAnswers:
         source.tracked.files = files | source.tracked.files
         for kind, names in run.uses.items():
             source.use[kind].update(map(self._path, names))
-        source.version = source.version or run.version
-        source.other_fields |= run.other_fields
+        source.remarks.version = source.remarks.version or run.version
+        source.remarks.other_fields |= run.other_fields
         if self._interpreter:
             source.pool.installed.watch(path.parent for path in source.use[Seen.LIBRARY])
             source.pool.note_libraries(self._interpreter, self.setup.role, run.modules)
@@ -128,9 +128,9 @@ class KeptAnswers:
         run = _Run(
             at=now.isoformat(timespec="seconds"),
             role=self.setup.role,
-            pace=source.pace,
-            version=source.version,
-            other_fields=source.other_fields,
+            pace=source.remarks.pace,
+            version=source.remarks.version,
+            other_fields=source.remarks.other_fields,
             files=files,
             uses=uses,
             marks=self._marks(uses, files),

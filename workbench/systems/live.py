@@ -25,6 +25,8 @@ from workbench.systems.worker.answer_rows import MODEL, as_columns
 if TYPE_CHECKING:
     import polars as pl
 
+    from workbench.cases.model import Cases
+
 SLOW_SECONDS = 10
 KEPT_SECONDS = 5
 """A free system's answers are kept on disk once it has taken this long."""
@@ -92,7 +94,7 @@ class LiveSource(Source):
     def take_answers_of(self, same: LiveSource) -> None:
         """Uses the answers of a source that is the same system, so that no question is asked twice."""
         self._known, self._last = same._known, None
-        self.other_fields |= same.other_fields
+        self.remarks.other_fields |= same.remarks.other_fields
 
     @property
     def costly(self) -> bool:
@@ -127,8 +129,8 @@ class LiveSource(Source):
             rows = rows.join(attempts, how="cross", maintain_order="left_right")
             key = key.xor(pl.col("attempt"))
         rows = rows.with_columns(pl.when(PRESENT).then(key).alias(_KEY))
-        self.warnings = []
-        self.calls = rows[_KEY].drop_nulls().n_unique() if self.setup.system.is_paid else 0
+        self.remarks.warnings = []
+        self.remarks.calls = rows[_KEY].drop_nulls().n_unique() if self.setup.system.is_paid else 0
         keys, same_needed = self._needed_keys, True
         if needed is not None:
             keys = rows[_KEY].filter(rows[_NEEDED])
@@ -143,6 +145,25 @@ class LiveSource(Source):
         self.models = sorted(found[MODEL].drop_nulls().unique()) if MODEL in found else []
         self._answered = found.select(pl.col(STORED).min()).item() if STORED in found else None
         return found
+
+    def answers_once(self, cases: Cases, rows: pl.Series, attempts: int, job: Job) -> pl.DataFrame:
+        """Nothing need be remembered for a next request, so the system is called directly, which is quicker."""
+        import polars as pl
+
+        if rows.is_empty():
+            return super().answers_once(cases, rows, attempts, job)
+        inputs = cases.inputs[rows]
+        if attempts > 1:
+            inputs = inputs.gather(pl.int_range(len(inputs) * attempts, eager=True) // attempts)
+        arrived: dict[int, pl.DataFrame] = {}
+        self.call(inputs, cases.structured, True, arrived.__setitem__, job)
+        frame = pl.concat([arrived[first] for first in sorted(arrived)], how="diagonal")
+        frame = self.interpreted(frame, cases)
+        return frame.hstack([pl.Series(PRESENT, [True]).new_from_index(0, frame.height)])
+
+    def interpreted(self, answers: pl.DataFrame, cases: Cases) -> pl.DataFrame:
+        """The answers that the raw replies of `call` stand for."""
+        return answers
 
     def _looked_up(self, rows: pl.DataFrame) -> pl.DataFrame:
         if self._known is None:
@@ -199,7 +220,7 @@ class LiveSource(Source):
             ask(questions.filter(~pl.col(_NEEDED) & pl.col("veiled")))
 
     def _is_costly(self, calls: int) -> bool:
-        return self.setup.system.is_paid or self.pace * calls > SLOW_SECONDS
+        return self.setup.system.is_paid or self.remarks.pace * calls > SLOW_SECONDS
 
     def _unanswered(self, questions: pl.DataFrame, structured: bool, job: Job) -> tuple[pl.DataFrame, Store | None]:
         """The questions that must be asked, and the store for their answers if those are paid for."""
@@ -217,7 +238,7 @@ class LiveSource(Source):
             questions, kept_pace = self._load_kept(questions, structured)
         if questions.height and self._is_costly(questions.height):
             job.pay(Cost.of([Calls(self.setup.role, questions.height, paid=paid)]))
-        self.pace = self.pace or kept_pace
+        self.remarks.pace = self.remarks.pace or kept_pace
         return questions, store
 
     def _load_kept(self, questions: pl.DataFrame, structured: bool) -> tuple[pl.DataFrame, float]:
@@ -266,7 +287,7 @@ class LiveSource(Source):
             arrived.append(rows.hstack([part[_KEY].slice(first, rows.height)]))
             if store:
                 answers = zip(part["question"].slice(first, rows.height), rows.to_dicts(), strict=True)
-                store.keep(dict(answers), self.version, self.other_fields)
+                store.keep(dict(answers), self.remarks.version, self.remarks.other_fields)
             done += rows.height
             job.progress(self.setup.role, done, max(done, total))
 
@@ -284,17 +305,17 @@ class LiveSource(Source):
             # A few calls are mostly start-up, so they must not outweigh many.
             self._done, self._seconds = self._done + done, self._seconds + time.perf_counter() - started
             if self._done >= 10:
-                self.pace = self._seconds / self._done
+                self.remarks.pace = self._seconds / self._done
             if store and store.fault:
-                self.warnings.append(store.fault)
+                self.remarks.warnings.append(store.fault)
 
     def _load_stored(self, store: Store, questions: pl.DataFrame) -> pl.DataFrame:
         """Loads the answers that the store has, and returns the questions that are left."""
         found = store.find(set(questions["question"]))
         if not found:
             return questions
-        self.version = self.version or store.version
-        self.other_fields.update(store.others)
+        self.remarks.version = self.remarks.version or store.version
+        self.remarks.other_fields.update(store.others)
         stored = questions["question"].is_in(list(found))
         known = questions.filter(stored)
         self._add_known([frame_of(as_columns([found[name] for name in known["question"]])).hstack([known[_KEY]])])

@@ -109,6 +109,9 @@ class PythonSource(LiveSource):
                 self.tracked.note(self.setup.tree.copy_of(source) if self.setup.tree else source)
         return found
 
+    def code(self) -> list[PythonSource]:
+        return [self]
+
     def packages(self) -> list[RepositoryPackage]:
         """Those that it has imported and that were installed from the repository. Their source counts as read."""
         libraries = self.use[Seen.LIBRARY].copy()
@@ -258,7 +261,7 @@ class PythonSource(LiveSource):
             worker.last_progress = time.monotonic()
             if reply.secrets.keys() - system_secrets.keys():
                 system_secrets.update(reply.secrets)
-                self.printed = scrubbed(self.printed)
+                self.remarks.printed = scrubbed(self.remarks.printed)
             if isinstance(reply, Failed):
                 self._keep_printed(worker, reply.trace)
                 self.restart()
@@ -269,7 +272,7 @@ class PythonSource(LiveSource):
             if isinstance(reply, Started):
                 self.pool.kernel = reply
             elif isinstance(reply, Ready):
-                worker.ready, self.version, self._batch = True, reply.version, reply.batch
+                worker.ready, self.remarks.version, self._batch = True, reply.version, reply.batch
                 self._note_mentioned_files()
                 own = {top.stem for package in self.packages() for top in package.installed}
                 libraries = [name for name in reply.libraries if name.partition(".")[0] not in own]
@@ -277,7 +280,7 @@ class PythonSource(LiveSource):
             elif isinstance(reply, Inspected):
                 worker.keeps_state = reply.keeps_state
             elif (first := worker.mark_answered(reply.count)) is not None:
-                self.other_fields.update(reply.others)
+                self.remarks.other_fields.update(reply.others)
                 answers.append((first, reply))
         self._keep_printed(worker)
         return answers
@@ -351,17 +354,17 @@ class PythonSource(LiveSource):
     def _keep_printed(self, worker: Worker, more: str = "") -> None:
         """A process that has seen a veiled case may quote it at any later time, so its output is dropped."""
         new, worker.process.printed = worker.process.printed.decode(errors="replace") + more, b""
-        if self.printed == _PRINTED_VEILED or ((self.printed or new) and self.has_read_holdout()):
-            self.printed = _PRINTED_VEILED
+        if self.remarks.printed == _PRINTED_VEILED or ((self.remarks.printed or new) and self.has_read_holdout()):
+            self.remarks.printed = _PRINTED_VEILED
         elif new and not worker.veiled:
-            self.printed = scrubbed(self.printed + new)[-64_000:]
+            self.remarks.printed = scrubbed(self.remarks.printed + new)[-64_000:]
 
     def _end_failed(self, worker: Worker, cause: str, queue: deque[range]) -> range:
         """Ends a worker that crashed or hangs, and returns the inputs that it was working on."""
         lost = worker.give_up(queue, self._batch)
         self._end(worker)
         if not worker.ready:
-            last = self.printed.strip().rpartition("\n")[2]
+            last = self.remarks.printed.strip().rpartition("\n")[2]
             raise self._load_error(f"it {cause}" + (f" after printing: {last[:200]}" if last else ""))
         return lost
 

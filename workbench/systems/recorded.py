@@ -14,7 +14,7 @@ from workbench.cases.read import read_table
 from workbench.cases.spelling import respelled, trimmed
 from workbench.cases.table import Table
 from workbench.suite.reading import ReadOptions
-from workbench.systems.answers import Identity, ShippedScoring
+from workbench.systems.answers import Answers, Identity, ShippedScoring
 from workbench.systems.job import Job
 from workbench.systems.process import WorkerPool
 from workbench.systems.request import PRESENT, Request
@@ -42,6 +42,7 @@ class RecordedSource(Source):
         super().__init__(setup, pool)
         self._table: Table | None = None
         self._threshold: float | None = None
+        self._shipped: ShippedScoring | None = None
         self._content = ""
 
     @property
@@ -54,7 +55,7 @@ class RecordedSource(Source):
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         cases, name = request.cases, self.setup.system.answers
-        self.warnings = []
+        self.remarks.warnings = []
         if name is None:
             # A system from git takes its columns from that commit's case files.
             answered = load_cases(self.setup.suite, self.tracked) if self.setup.tree else cases
@@ -87,12 +88,12 @@ class RecordedSource(Source):
             if set(head["workbench_answers"]) != {str(ANSWERS_FORMAT)}:
                 raise InputError("A newer workbench recorded these answers. Upgrade to read them.", name)
             first = head.row(0, named=True)
-            self.version = first.get("system")
+            self.remarks.version = first.get("system")
             self._threshold = number(first.get("threshold"))
             reading = ShippedScoring(first.get("positive"), first.get("fallback"))
             unscored = self._threshold is None and self.setup.system.threshold is None
             if self.setup.role == "baseline" and (reading != ShippedScoring() or unscored):
-                self.shipped = reading
+                self._shipped = reading
         return table
 
     def _mapped(self, frame: pl.DataFrame) -> list[pl.Series]:
@@ -187,7 +188,9 @@ class RecordedSource(Source):
         if hashed and (lapsed := (found[":hash"] != found[":current_hash"]).fill_null(False)).any():
             present &= ~lapsed
             changed = count(int(lapsed.sum()) // request.attempts, "case")
-            self.warnings.append(f"The {self.setup.role}'s answers to {changed} are not used: the input has changed.")
+            self.remarks.warnings.append(
+                f"The {self.setup.role}'s answers to {changed} are not used: the input has changed."
+            )
         found = found.drop(":id", ":attempt", ":hash", ":current_hash", PRESENT, strict=False)
         return found.select(pl.when(present).then(pl.all()).name.keep(), present.alias(PRESENT))
 
@@ -216,9 +219,12 @@ class RecordedSource(Source):
                 )
                 raise InputError(message, table.name)
 
+    def report(self, frame: pl.DataFrame, request: Request, candidate: Source | None) -> Answers:
+        return structs.replace(super().report(frame, request, candidate), shipped=self._shipped)
+
     def identity(self) -> Identity:
         found, system = super().identity(), self.setup.system
-        name = system.name or self.version or system.answers or "column " + ", ".join(system.columns.values())
+        name = system.name or self.remarks.version or system.answers or "column " + ", ".join(system.columns.values())
         threshold = self._threshold if system.threshold is None and self._threshold is not None else found.threshold
         return structs.replace(
             found, name=name, threshold=threshold, fingerprint=fingerprint(found.fingerprint, self._content)

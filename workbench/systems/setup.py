@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from enum import Enum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,17 @@ from workbench.systems.worker.answer_rows import BARE
 
 if TYPE_CHECKING:
     from workbench.systems.tree import Tree
+
+
+class TreeUse(Enum):
+    """How a system uses the tree that it runs in."""
+
+    SHARED = auto()
+    """Somebody else has prepared the tree, and the system leaves it as it is."""
+    OWN = auto()
+    """Nothing else reads the tree, so the holdout may be taken out of the case files there."""
+    VARIANT = auto()
+    """The system is asked once and then ends, so nobody needs the digests of its files, or the state that it keeps."""
 
 
 class Setup(Struct, frozen=True):
@@ -35,15 +47,16 @@ class Setup(Struct, frozen=True):
     """What the system is sent with every input, such as a judge's rubric."""
     suite_key: tuple[str | int, ...] = ()
     """Where the suite file defines the system, if not in the table of its role."""
-    owns_tree: bool = False
-    """Whether nothing else reads its tree, so that the holdout may be taken out of the case files there."""
-    is_variant: bool = False
-    """A variant is asked once and then ends, so nobody needs the digests of its files, or the state that it keeps."""
+    tree_use: TreeUse = TreeUse.SHARED
 
     def moved_to(self, tree: Tree) -> Setup:
         """The same system, as it would run in a tree."""
         suite = structs.replace(self.suite, root=tree.copy_of(self.suite.root))
         return structs.replace(self, suite=suite, home=tree.home, tree=tree)
+
+    @property
+    def is_variant(self) -> bool:
+        return self.tree_use is TreeUse.VARIANT
 
     @property
     def project(self) -> Path:

@@ -5,18 +5,18 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec import structs
+from msgspec import Struct, field, structs
 
 from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.base.secrets import scrubbed
 from workbench.base.storage import decode
-from workbench.base.tracked_files import TrackedFiles, digests_of, fingerprint
+from workbench.base.tracked_files import digests_of, fingerprint
 from workbench.base.words import column_key
 from workbench.suite.model import shown_from
-from workbench.systems.answers import Build, Identity, ShippedScoring, Summary
+from workbench.systems.answers import Answers, Identity
 from workbench.systems.cost import NeedsApproval as NeedsApproval
-from workbench.systems.file_use import FileUse
+from workbench.systems.file_reader import FileReader
 from workbench.systems.job import Cancelled as Cancelled
 from workbench.systems.job import Job as Job
 from workbench.systems.process import WorkerPool
@@ -28,39 +28,48 @@ if TYPE_CHECKING:
 
     from workbench.cases.model import Cases
     from workbench.systems.live import LiveSource
+    from workbench.systems.python import PythonSource
 
 
-class Source:
-    """One running system. It is replaced when its settings or its files change."""
+class Remarks(Struct):
+    """What has been learnt about a system by asking it, besides its answers."""
+
+    version: str | None = None
+    """The name that the system gives itself."""
+    other_fields: set[str] = field(default_factory=set)
+    """Fields of its answers that the suite does not read."""
+    warnings: list[str] = field(default_factory=list)
+    printed: str = ""
+    """What the system printed before it was given a veiled case."""
+    calls: int = 0
+    """The paid calls that its last answers would take, if asked afresh."""
+    pace: float = 0.0
+    """Seconds per call, or 0 if that is not known."""
+
+
+class Source(FileReader):
+    """One running system. It is replaced when its settings or its files change.
+
+    A `LiveSource` calls code or an endpoint. `RecordedSource` and `SummarySource` read a file. `GitSource` and
+    `ContextSource` pass their requests on to another source.
+    """
 
     live = False
     """Whether it can be asked about any input. Recorded answers cannot."""
 
     def __init__(self, setup: Setup, pool: WorkerPool) -> None:
-        self.setup, self.pool = setup, pool
-        self.tracked = TrackedFiles(setup.suite.root)
-        self.use = FileUse()
-        self.started = False
-        self.parts: list[Source] = []
-        """The sources that it is made of, such as a chat endpoint and its retriever."""
-        self.version: str | None = None
-        self.shipped: ShippedScoring | None = None
-        """It is known only for a commit, and for answers that `workbench baseline` recorded."""
-        self.other_fields: set[str] = set()
-        """Fields of its answers that the suite does not read."""
-        self.warnings: list[str] = []
-        self.printed = ""
-        """What the system printed before it was given a veiled case."""
-        self.calls = 0
-        """The paid calls that its last answers would take, if asked afresh."""
-        self.pace = 0.0
-        """Seconds per call, or 0 if that is not known."""
-        self.summary: Summary | None = None
+        super().__init__(setup.suite.root)
+        self.setup = setup
+        self.pool = pool
+        self.remarks = Remarks()
 
-    @property
-    def remote(self) -> bool:
-        """Whether asking it sends cases off this machine. It must have been started."""
-        return self.setup.system.remote
+    # Starting and ending
+
+    def start(self) -> None:
+        """Begins the slow work that needs no cases, such as loading code, and does not wait for it."""
+
+    def check_ready(self, job: Job) -> None:
+        """Raises now any error that would stop it later, so that no other system is paid in vain."""
 
     def key(self, setup: Setup) -> object:
         """The parts of a set-up that can change the answers. The answers are kept while these stay equal."""
@@ -69,97 +78,108 @@ class Source:
 
     def reuse_for(self, setup: Setup) -> bool:
         """Switches to a newer set-up if the answers so far are valid under it, and says whether it did."""
-        if not self.started or self.key(setup) != self.key(self.setup):
+        if self.key(setup) != self.key(self.setup):
             return False
         self.setup = setup
         return True
 
+    def drop_stale(self) -> None:
+        """Replaces an outdated part, if that can be done without losing the other answers."""
+
+    def close(self) -> None:
+        """Ends its processes."""
+
     def text_of(self, name: str, *key: str) -> str:
         """Reads a file that is sent to the system, such as a prompt. The file is watched from now on."""
         try:
-            text = decode(self.tracked.read(name, limits.ANSWER_BYTES), name).replace("\r\n", "\n").strip()
+            data = self.tracked.read(name, limits.ANSWER_BYTES)
+            text = decode(data, name).replace("\r\n", "\n").strip()
         except InputError as error:
             raise self.setup.error(str(error), *key) from None
         if not text:
             raise self.setup.error(f"{name} is empty.", *key)
         return text
 
-    def start(self) -> None:
-        """Begins the slow work that needs no cases, such as loading code, and does not wait for it."""
-
-    def check_ready(self, job: Job) -> None:
-        """Raises now any error that would stop it later, so that no other system is paid in vain."""
-        for part in self.parts:
-            part.check_ready(job)
+    # Asking
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         """One row for each attempt at each case, in the cases' order: `PRESENT`, and the columns of `answer_rows`."""
         raise NotImplementedError
 
-    def interpreted(self, answers: pl.DataFrame, cases: Cases) -> pl.DataFrame:
-        """What `answers` makes of the raw answers. Whoever calls the system directly must apply it too."""
-        return answers
+    def answers_once(self, cases: Cases, rows: pl.Series, attempts: int, job: Job) -> pl.DataFrame:
+        """The answers to some rows, for a caller that will neither ask again nor read what the system prints."""
+        import polars as pl
 
-    def doubt(self, inputs: pl.Series | None = None, candidate: Source | None = None) -> str | None:
-        """Why its answers to `inputs` may not be those of the system that the suite names."""
-        tree = self.setup.tree
-        for path in tree.bypassed(digests_of(self.files()), self.file_use()) if tree else ():
-            name = shown_from(self.setup.working_root, path)
-            return f"the {self.setup.role} read today's {name} from the working tree. Use a relative path"
-        return None
+        everything = pl.repeat(True, len(rows), eager=True)
+        request = Request(cases.at(rows), wanted=everything, veiled=everything, attempts=attempts)
+        return self.answers(request, job)
 
-    def build(self, candidate: Source | None) -> Build | None:
-        """For a baseline from git: what it built from its sources, where the candidate used a ready file."""
-        return None
+    def report(self, frame: pl.DataFrame, request: Request, candidate: Source | None) -> Answers:
+        """Its answers, together with all that the later steps need to know about it."""
+        return Answers(
+            role=self.setup.role,
+            identity=self.identity(),
+            frame=frame,
+            columns=self.columns,
+            live=self.live,
+            other_fields=frozenset(self.remarks.other_fields),
+            warnings=tuple(self.remarks.warnings),
+            printed=self.remarks.printed,
+            calls=self.remarks.calls,
+            pace=self.remarks.pace,
+            doubt=self.doubt(request.cases.inputs, candidate),
+            files_given=self.files_given(),
+        )
 
-    def earlier_cases(self) -> Cases | None:
-        """For a system from git, the cases as that commit has them."""
-        return None
+    # Which system it is
 
-    def files(self) -> list[TrackedFiles]:
-        return [self.tracked, *(part.tracked for part in self.parts)]
+    @property
+    def remote(self) -> bool:
+        """Whether asking it sends cases off this machine. It must have been started."""
+        return self.setup.system.remote
 
-    def file_use(self) -> FileUse:
-        return FileUse.merged([self.use, *(part.use for part in self.parts)]) if self.parts else self.use
-
-    def files_given(self) -> dict[Path, str]:
-        """The digest of each file to search for the holdout: it read the real bytes, and did not create the file."""
-        given = {path: digest for path, digest in digests_of([self.tracked]).items() if digest}
-        for part in self.parts:
-            given |= part.files_given()
-        return given
-
-    def all_that_it_saw(self) -> object | None:
-        """Equal for two systems whose answers so far can differ only by chance. None where that cannot be known."""
-        return None
-
-    def endpoint(self) -> LiveSource | None:
-        """The part of it that calls an endpoint. All that this part sends is known before it is asked."""
-        return self.parts[0].endpoint() if self.parts else None
-
-    def changed(self) -> Path | None:
-        return self.tracked.changed() or next(filter(None, (part.changed() for part in self.parts)), None)
-
-    def drop_stale(self) -> None:
-        """Replaces an outdated part, if that can be done without losing the other answers."""
-
-    def folders(self) -> set[Path]:
-        return {folder for tracked in self.files() for folder in tracked.folders()}
+    @property
+    def root(self) -> Path:
+        """The folder that it runs in. It must have been started."""
+        return self.setup.suite.root
 
     @property
     def columns(self) -> dict[str, str]:
         """The fields that answers hold under other names."""
         return {column_key(field): name for field, name in self.setup.system.columns.items()}
 
+    def endpoint(self) -> LiveSource | None:
+        """The part of it that calls an endpoint. All that this part sends is known before it is asked."""
+        return None
+
+    def code(self) -> list[PythonSource]:
+        """The parts of it that run the user's code. A commit's code is left out, since no edit can change it."""
+        return []
+
     def identity(self) -> Identity:
         system = self.setup.system
         target = getattr(system, system.kind) or sorted(system.columns.items())
-        name = system.name or self.version or scrubbed(" ".join(system.command or ()))
-        name = name or (target if isinstance(target, str) else self.setup.role)
-        mark = fingerprint(repr(target), self.tracked.fingerprint())
-        return Identity(name, system.kind, mark, self.tracked.digests(), self.setup.suite.spec.threshold_of(system))
+        name = system.name or self.remarks.version or scrubbed(" ".join(system.command or ()))
+        if not name:
+            name = target if isinstance(target, str) else self.setup.role
+        return Identity(
+            name=name,
+            kind=system.kind,
+            fingerprint=fingerprint(repr(target), self.tracked.fingerprint()),
+            files=self.tracked.digests(),
+            threshold=self.setup.suite.spec.threshold_of(system),
+        )
 
-    def close(self) -> None:
-        """Ends its processes."""
-        for part in self.parts:
-            part.close()
+    def all_that_it_saw(self) -> object | None:
+        """Equal for two systems whose answers so far can differ only by chance. None where that cannot be known."""
+        return None
+
+    def doubt(self, inputs: pl.Series | None = None, candidate: Source | None = None) -> str | None:
+        """Why its answers to `inputs` may not be those of the system that the suite names."""
+        tree = self.setup.tree
+        if tree is None:
+            return None
+        for path in tree.bypassed(digests_of(self.files()), self.file_use()):
+            name = shown_from(self.setup.working_root, path)
+            return f"the {self.setup.role} read today's {name} from the working tree. Use a relative path"
+        return None

@@ -10,16 +10,21 @@ from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.base.storage import decode
 from workbench.base.words import column_key
-from workbench.systems.answers import Summary
+from workbench.systems.answers import Answers, Summary
 from workbench.systems.job import Job
 from workbench.systems.request import Request
 from workbench.systems.source import Source
 
 
 class SummarySource(Source):
+    _summary: Summary | None = None
+
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
-        self.summary = self._read()
+        self._summary = self._read()
         return pl.DataFrame()
+
+    def report(self, frame: pl.DataFrame, request: Request, candidate: Source | None) -> Answers:
+        return msgspec.structs.replace(super().report(frame, request, candidate), summary=self._summary)
 
     def _read(self) -> Summary:
         name = self.setup.system.summary or ""
@@ -41,7 +46,7 @@ class SummarySource(Source):
             raise InputError(f"A summary needs `split`, `cases`, `accuracy` and `recall`: {error}.", name) from None
         if not all(value is None or 0 <= value <= 1 for value in (found.accuracy, *found.recall.values())):
             raise InputError("Accuracy and recall must be shares from 0 to 1.", name)
-        self.version = found.classifier
+        self.remarks.version = found.classifier
         shares = [value for value in (found.accuracy, *found.recall.values()) if value is not None]
         decimals = max(places + [-int(Decimal(repr(value)).as_tuple().exponent) for value in shares])
         # JSON drops trailing zeros. If 1.000 counted as one decimal place, a fall to 0.96 would be rounded away.

@@ -29,6 +29,8 @@ class SystemPool:
     def __init__(self, workers: WorkerPool) -> None:
         self.workers = workers
         self.sources: dict[str, Source] = {}
+        self._started: set[Source] = set()
+        """The sources whose `start` did not raise. Only those can be used again."""
         self.paces: dict[str, float] = {}
         """Seconds per call of systems that were closed, so that a slow system is still known as slow after a save."""
 
@@ -36,19 +38,19 @@ class SystemPool:
         """The sources for these set-ups, by role. It does not wait for them to load."""
         for name, setup in setups.items():
             old = self.sources.get(name)
-            if old and setup and old.reuse_for(setup):
+            if old and setup and old in self._started and old.reuse_for(setup):
                 continue
             if old:
                 self.close([name])
             if setup:
                 self.sources[name] = new = source_for(setup, self.workers)
-                new.pace = self.paces.get(name, 0)
+                new.remarks.pace = self.paces.get(name, 0)
                 new.start()  # If this raises, the source stays in the pool, so that its files are watched.
-                new.started = True
+                self._started.add(new)
         return {setup.role: self.sources[name] for name, setup in setups.items() if setup}
 
     def current_paces(self) -> dict[str, float]:
-        return {name: source.pace for name, source in list(self.sources.items())}
+        return {name: source.remarks.pace for name, source in list(self.sources.items())}
 
     def drop_stale(self) -> None:
         for source in self.sources.values():
@@ -59,4 +61,6 @@ class SystemPool:
         """Ends the named systems, or all of them."""
         self.paces |= self.current_paces()
         for name in list(self.sources if names is None else names):
-            self.sources.pop(name).close()
+            source = self.sources.pop(name)
+            self._started.discard(source)
+            source.close()

@@ -22,7 +22,7 @@ from workbench.systems.job import Job
 from workbench.systems.process import WorkerPool
 from workbench.systems.python import PythonSource, StartAgain
 from workbench.systems.request import Request
-from workbench.systems.setup import Setup
+from workbench.systems.setup import Setup, TreeUse
 from workbench.systems.worker.notes import Seen
 from workbench.systems.worker_setup import settings_of
 
@@ -41,7 +41,8 @@ class WithoutHoldout(PythonSource):
         self._copies: dict[Path, bytes | None] = {}
         """The content that replaces each file with holdout cases. None if no copy can be made."""
         self._use_in_tree = FileUse()
-        self._is_guarded = setup.role in ("candidate", "baseline") and (setup.tree is None or setup.owns_tree)
+        has_real_cases = setup.tree is None or setup.tree_use is TreeUse.OWN
+        self._is_guarded = setup.role in ("candidate", "baseline") and has_real_cases
         """Whether it could still read the holdout."""
         self._may_write = not self._is_guarded
         """While this is false, code that has read a file of cases is halted before it writes anything."""
@@ -103,7 +104,7 @@ class WithoutHoldout(PythonSource):
         self._refuse_what_the_tree_cannot_do()
         read = self._names_read(list(self._copies))
         if read and self.setup.role == "candidate":
-            self.warnings.append(f"The candidate reads {read}, and is not given the holdout cases there.")
+            self.remarks.warnings.append(f"The candidate reads {read}, and is not given the holdout cases there.")
         return found
 
     def _refuse_what_the_tree_cannot_do(self) -> None:

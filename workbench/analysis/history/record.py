@@ -16,7 +16,6 @@ from workbench.base.words import some
 from workbench.result.result import Result
 from workbench.run.pipeline import Pipeline
 from workbench.run.steps import CurrentRun
-from workbench.systems.git import GitSource
 from workbench.systems.job import Job
 from workbench.systems.system_pool import setups_of
 
@@ -80,11 +79,8 @@ def record_commit(commit: Commit, run: CurrentRun, pipeline: Pipeline, job: Job)
         history.put(structs.replace(point, error=error.message), [])
         return
     files = source_files(run, result.provenance.candidate)
-    source = pipeline.systems.sources["candidate"]
-    assert isinstance(source, GitSource)
-    assert source.inner
     point, contents = _scored(structs.replace(point, files=files), result)
-    root_at_commit = source.inner.setup.suite.root
+    root_at_commit = pipeline.systems.sources["candidate"].root
     history.put(point, [*read_source(history, root_at_commit, files), *contents])
 
 
