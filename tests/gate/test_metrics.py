@@ -8,7 +8,7 @@ from sklearn import metrics as sk
 
 from tests.gate.generated import line, recorded, scored_rows
 from workbench.gate.chance import paired_p
-from workbench.gate.metrics import METRICS
+from workbench.gate.metrics import METRICS, AgreementMetric, AllClassesMetric, OneClassMetric, ProbabilityMetric
 
 LABELS = ["a", "b", "c", "d"]
 WHOLE = {
@@ -151,6 +151,9 @@ def test_the_traits_that_decide_how_a_metric_is_judged():
     def having(trait, value=True):
         return {name for name, metric in METRICS.items() if getattr(metric, trait) == value}
 
+    def of_kind(kind):
+        return {name for name, metric in METRICS.items() if isinstance(metric, kind)}
+
     calls, scores = having("over", "calls"), {"roc_auc", "brier", "ece"}
     churn, error_rates = {"churn", "rewording_churn"}, {"false_positive_rate", "false_negative_rate"}
     faults = {"failures", "regressions", "unrun", "must_pass_failures", "leaks"}
@@ -158,14 +161,13 @@ def test_the_traits_that_decide_how_a_metric_is_judged():
     assert having("moves", False) == {"cases", "unrun", "leaks"} | calls | scores
     assert having("share") == {"accuracy", "precision", "recall", "pass_rate"} | churn | error_rates
     assert having("compares") == {"regressions"} | churn
-    assert having("one_class") == {"precision", "recall", "f1"} | error_rates
-    assert having("all_classes") == {"macro_f1", "micro_f1", "weighted_f1", "mcc", "kappa"}
-    assert having("exclusive") == having("low", -1) == {"mcc", "kappa"}
+    assert of_kind(OneClassMetric) == {"precision", "recall", "f1"} | error_rates
+    assert of_kind(AllClassesMetric) == {"macro_f1", "micro_f1", "weighted_f1", "mcc", "kappa"}
+    assert of_kind(AgreementMetric) == having("low", -1) == {"mcc", "kappa"}
     assert having("high", 1) == METRICS.keys() - calls - faults - {"cases"}
-    assert having("summarised") == {"accuracy", "recall"}
-    assert having("probabilities") == {"brier", "ece"}
+    assert of_kind(ProbabilityMetric) == {"brier", "ece"}
     assert having("counts_faults") == faults
-    assert (having("priced"), having("negatives")) == ({"cost"}, {"false_positive_rate"})
+    assert having("negatives") == {"false_positive_rate"}
     assert (having("of_answers"), having("attempts", 0)) == ({"precision"}, METRICS.keys())
 
 

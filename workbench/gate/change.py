@@ -14,7 +14,7 @@ from polars import col
 from workbench.gate.bounds import group_count, wilson_of
 from workbench.gate.chance import interval_around
 from workbench.gate.measure import Measures
-from workbench.gate.metrics import metric_named
+from workbench.gate.metrics import ProbabilityMetric, UsageMetric, metric_named
 from workbench.gate.rows import LineResult
 from workbench.gate.sums import MetricInput
 from workbench.gate.tally import Tally
@@ -54,7 +54,7 @@ class Changes:
             return self._against_summary(row, change)
         spread = self.spread(row)
         one_flip = spread.cases_per_group if metric.count else 1 / spread.groups
-        if metric.over == "calls" or row.line.metric in ("brier", "ece"):
+        if isinstance(metric, UsageMetric | ProbabilityMetric):
             one_flip = 0.0  # Each case moves these a little, and none by a whole flip.
         low, high = interval_around(change, spread.variance, spread.groups, one_flip)
         widest = metric.high - metric.low

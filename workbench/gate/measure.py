@@ -45,8 +45,8 @@ class Measures:
             scope, cases = evidence.scopes[index], int(inside.sum())
             narrowed = line.where or scope.slices is not None or evidence.field_of(index)
             # Only where a case has one label is accuracy per label the same as recall.
-            exact = metric_named(line.metric).one_class or not scope.keys or self.candidate.kind.single
-            if not metric_named(line.metric).summarised or narrowed or not exact:
+            exact = line.metric == "recall" or not scope.keys or self.candidate.kind.single
+            if line.metric not in ("accuracy", "recall") or narrowed or not exact:
                 return "the baseline's summary holds only accuracy, and recall per label"
             split = line.split or evidence.split or summary.split
             if (summary.split.strip().lower(), summary.cases) != (split.lower(), cases):
@@ -133,7 +133,7 @@ class Measures:
         assert summary
         was = pl.lit(summary.accuracy, pl.Float64)
         # Accuracy per label is recall by another name.
-        if metric_named(evidence.lines[index].metric).one_class or scope.keys:
+        if evidence.lines[index].metric == "recall" or scope.keys:
             match_case = evidence.classes.match_case
             names = fold_all(list(summary.recall), match_case)
             recalls = dict(zip(names, summary.recall.values(), strict=True))

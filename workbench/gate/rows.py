@@ -5,7 +5,7 @@ from math import floor, log10
 from msgspec import Struct
 
 from workbench.gate.bounds import TOLERANCE
-from workbench.gate.metrics import Metric, metric_named
+from workbench.gate.metrics import Metric, OneClassMetric, metric_named
 from workbench.gate.status import BLOCKING, Status
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.line import Line
@@ -128,9 +128,10 @@ class LineResult(Struct, frozen=True):
         if not self.n and self.metric.of_answers:
             return "no case was given this label"
         if not self.n:
-            return "no case has this label" if self.metric.one_class else "no case matches"
+            return "no case has this label" if isinstance(self.metric, OneClassMetric) else "no case matches"
         if self.value is None and self.metric.over == "calls":
-            return f"not every answer says what it cost{', or its model has no price' if self.metric.priced else ''}"
+            unpriced = ", or its model has no price" if self.line.metric == "cost" else ""
+            return f"not every answer says what it cost{unpriced}"
         if self.value is None:
             return "it is undefined on these cases"
         if unowned := [key for key, bound in self.bounds.items() if bound == NEEDS_OWNER]:

@@ -31,6 +31,9 @@ class MetricInput(Struct, frozen=True):
         return structs.replace(self, rows=change(self.rows), marks=None if self.marks is None else change(self.marks))
 
 
+Formula = Callable[[MetricInput], pl.LazyFrame]
+
+
 def sums(rows: pl.LazyFrame, keys: list[str], stepped: bool, **terms: pl.Expr) -> pl.LazyFrame:
     totals = [(term.cast(pl.Float64) * col("w")).sum().alias(name) for name, term in terms.items()]
     if not stepped:
@@ -43,13 +46,19 @@ def _result(frame: MetricInput, totals: pl.LazyFrame, value: pl.Expr, n: pl.Expr
     return totals.select(*frame.keys, *frame.steps, value=pl.when(value.is_finite()).then(value), n=n)
 
 
-def mean_of(
-    term: pl.Expr | Callable[[MetricInput], pl.Expr], total: bool = False
-) -> Callable[[MetricInput], pl.LazyFrame]:
+def total_of(term: pl.Expr) -> Formula:
+    def measure(frame: MetricInput) -> pl.LazyFrame:
+        totals = sums(frame.rows, frame.keys, frame.stepped, hits=term, n=pl.lit(1))
+        return _result(frame, totals, col("hits"), col("n"))
+
+    return measure
+
+
+def mean_of(term: pl.Expr | Callable[[MetricInput], pl.Expr]) -> Formula:
     def measure(frame: MetricInput) -> pl.LazyFrame:
         each = term if isinstance(term, pl.Expr) else term(frame)
         totals = sums(frame.rows, frame.keys, frame.stepped, hits=each, n=pl.lit(1))
-        return _result(frame, totals, col("hits") if total else col("hits") / col("n"), col("n"))
+        return _result(frame, totals, col("hits") / col("n"), col("n"))
 
     return measure
 
@@ -69,7 +78,7 @@ def by_class(frame: MetricInput, only: str | None = None) -> pl.LazyFrame:
     return sums(both.with_columns(called=~col("actual")), [*keys, "label"], frame.stepped, **terms)
 
 
-def of_one_class(top: pl.Expr, bottom: pl.Expr) -> Callable[[MetricInput], pl.LazyFrame]:
+def of_one_class(top: pl.Expr, bottom: pl.Expr) -> Formula:
     def measure(frame: MetricInput) -> pl.LazyFrame:
         totals = by_class(frame, None if "label" in frame.keys else frame.of)
         if "everyone" in bottom.meta.root_names():
@@ -81,7 +90,7 @@ def of_one_class(top: pl.Expr, bottom: pl.Expr) -> Callable[[MetricInput], pl.La
     return measure
 
 
-def of_all_classes(value: pl.Expr, **terms: pl.Expr) -> Callable[[MetricInput], pl.LazyFrame]:
+def of_all_classes(value: pl.Expr, **terms: pl.Expr) -> Formula:
     """A metric of terms that are worked out for each class and then added up."""
     terms |= {"n": col("actual"), "correct": col("tp"), "labelled": col("called")}
 
@@ -101,9 +110,7 @@ def of_all_classes(value: pl.Expr, **terms: pl.Expr) -> Callable[[MetricInput], 
     return measure
 
 
-def aggregated(
-    value: pl.Expr, n: pl.Expr, prepare: Callable[[MetricInput], pl.LazyFrame] | None = None
-) -> Callable[[MetricInput], pl.LazyFrame]:
+def aggregated(value: pl.Expr, n: pl.Expr, prepare: Callable[[MetricInput], pl.LazyFrame] | None = None) -> Formula:
     def measure(frame: MetricInput) -> pl.LazyFrame:
         rows, named = prepare(frame) if prepare else frame.rows, (value.alias("value"), n.cast(pl.Float64).alias("n"))
         totals = rows.group_by(frame.keys).agg(named) if frame.keys else rows.select(named)

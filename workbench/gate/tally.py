@@ -8,7 +8,7 @@ from polars import col
 
 from workbench.gate.decide import on_field, per_case
 from workbench.gate.evidence import Evidence
-from workbench.gate.metrics import metric_named
+from workbench.gate.metrics import AllClassesMetric, OneClassMetric, metric_named
 from workbench.gate.sums import MetricInput, by_class, sums
 
 _USABLE = {"labels": col("label").is_not_null(), "cases": pl.lit(True), "calls": ~col("unrun")}
@@ -78,7 +78,7 @@ class Tally:
             sliced = rows if scope.slices is None else rows.with_columns(slice=self.of_case(scope.slices, rows))
             return self.weighted(sliced, inside)
 
-        of_classes = metric.one_class or metric.all_classes
+        of_classes = isinstance(metric, OneClassMetric | AllClassesMetric)
         if scope.labels is not None and not of_classes:
             rows = self.by_label(rows)
         found = counted(rows).filter(_USABLE.get(metric.over, _SCORED))

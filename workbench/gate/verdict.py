@@ -22,6 +22,7 @@ from workbench.gate.fitting import (
 )
 from workbench.gate.judge import Judgement, line_doubts
 from workbench.gate.measure import Measures
+from workbench.gate.metrics import OneClassMetric
 from workbench.gate.rows import LineResult
 from workbench.gate.status import BLOCKING, RANK, Verdict
 
@@ -254,9 +255,9 @@ class Gate(VerdictSummary):
         rows = tally.attempts if metric.over == "labels" else tally.cases(row.line.check)
         if metric.over in ("labels", "scores"):
             inside = inside & tally.cases()["label"].is_not_null()
-        if metric.one_class and label is not None:
+        if isinstance(metric, OneClassMetric) and label is not None:
             rows = tally.of_class(label)
-        elif metric.one_class:
+        elif isinstance(metric, OneClassMetric):
             # The row for all labels together counts every wrong label, as accuracy does.
             metric = structs.replace(metric, among=None, against=None)
         elif row.label is not None:

@@ -8,7 +8,7 @@ import msgspec
 
 from workbench.base.errors import InputError
 from workbench.base.words import one_line
-from workbench.gate.metrics import metric_named
+from workbench.gate.metrics import OneClassMetric, metric_named
 from workbench.gate.rows import LineResult
 from workbench.gate.scopes import bound_range
 from workbench.gate.verdict import Gate, stricter_evidence
@@ -71,7 +71,7 @@ def proposed_lines(interview: Interview, adopted: list[Keys]) -> list[Keys]:
             raise InputError(f"Write a bound as METRIC.KEY=VALUE, such as accuracy.min=0.8. Keys: {', '.join(BOUNDS)}.")
         line = next((line for line in lines if line["metric"] == found[1]), None)
         if line is None:
-            by_label = metric_named(found[1]).one_class and "positive" not in draft.score
+            by_label = isinstance(metric_named(found[1]), OneClassMetric) and "positive" not in draft.score
             line = {"metric": found[1]} | ({"per": "label"} if by_label else {})
             lines.append(line)
         _set(line, found[2], optional(partial(_in_range, found[1], found[2]))(found[3].strip()))

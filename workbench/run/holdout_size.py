@@ -7,7 +7,7 @@ from msgspec import Struct
 from polars import col
 
 from workbench.cases.model import Cases
-from workbench.gate.metrics import Metric, metric_named
+from workbench.gate.metrics import Metric, OneClassMetric, metric_named
 from workbench.gate.power import cases_to_detect, smallest_drop
 from workbench.gate.rows import MISSING
 from workbench.gate.slices import JOINT
@@ -109,9 +109,9 @@ def _counted(plan: Plan, index: int) -> pl.DataFrame:
     rows = rows.with_columns(group=col("row") if groups is None else groups, slice=scope.slices).filter(inside)
     rows = rows.with_columns(col("slice").cast(pl.String))
     labels = scope.labels
-    if labels is None and (metric.one_class or (line.metric == "macro_f1" and not line.per)):
+    if labels is None and (isinstance(metric, OneClassMetric) or (line.metric == "macro_f1" and not line.per)):
         kind = plan.classes.kind(field)
-        labels = [scope.of or ""] if metric.one_class else kind.labels(truth.filter(inside)).to_list()
+        labels = [scope.of or ""] if isinstance(metric, OneClassMetric) else kind.labels(truth.filter(inside)).to_list()
     if labels:
         having = plan.classes.kind(field).items(truth).select("row", "label").unique()
         if metric.negatives:
@@ -157,6 +157,10 @@ def cases_wanted(suite: Suite, cases: Cases | None = None) -> CasesWanted:
             each = dict.fromkeys(labels, ceil(wanted / max(1, len(labels))))
         else:
             of = line.of or (suite.spec.score and suite.spec.score.positive) or ""
-            each = {label: wanted for label in labels if metric.one_class and label.lower() == of.strip().lower()}
+            each = {
+                label: wanted
+                for label in labels
+                if isinstance(metric, OneClassMetric) and label.lower() == of.strip().lower()
+            }
         by_label |= {label: max(number, by_label.get(label, 0)) for label, number in each.items()}
     return CasesWanted(max(total, sum(by_label.values())), by_label)
