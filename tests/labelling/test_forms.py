@@ -33,7 +33,7 @@ class User:
 
     async def chooses(self, words):
         """Does an action by typing its title into the palette."""
-        await self.until(lambda: any(action.title.startswith(words) for action in self.app.main.actions()))
+        await self.until(lambda: any(action.title.startswith(words) for action in self.app.main.dispatcher.actions()))
         self.types("<ctrl+p>")
         await self.sees("Commands")
         self.types(words, "<enter>")
@@ -105,7 +105,7 @@ async def test_answers_wait_for_the_label_and_a_rerun_clears_nothing(author):
         await user.sees("● yes")
         author.tune()
         async with asyncio.timeout(20):
-            while user.app.snapshot.word != "PASS":
+            while user.app.latest.snapshot.word != "PASS":
                 await asyncio.sleep(0.02)
         assert "fresh figs" in user.text
         assert "candidate" not in user.text
@@ -117,7 +117,7 @@ async def test_answers_wait_for_the_label_and_a_rerun_clears_nothing(author):
         await user.sees("to dev.", "✗ candidate veg")
         user.types("dried apple", "<enter>", "f", "<enter>", "<enter>", "h", "<ctrl+s>")
         await user.sees("to holdout")
-        await asyncio.wrap_future(user.app.session.submit(lambda _: None))
+        await asyncio.wrap_future(user.app.suite.session.submit(lambda _: None))
         await asyncio.sleep(0.1)
         assert "candidate" not in user.text
 

@@ -253,9 +253,7 @@ async def test_a_narrowed_release_records_its_slice_and_who_signed(repo, cli, sc
     assert "over FAIL, PASS without shop = south · intern (not the release owner, grocer)" in done.out
     async with screen() as seen:
         await seen.press("4")
-        await seen.until(
-            lambda: getattr(seen.app.main.view, "state", None) and seen.app.main.view.state.advice_is_current
-        )
+        await seen.until(lambda: getattr(seen.shown_view, "state", None) and seen.shown_view.state.advice_is_current)
         await seen.press("f")
         await seen.sees("shop = north")
         await seen.press("enter", "ctrl+s")

@@ -26,6 +26,14 @@ class Screen:
         return "\n".join(self.lines)
 
     @property
+    def shown_view(self):
+        return self.app.main.navigator.view
+
+    @property
+    def actions(self):
+        return self.app.main.dispatcher.actions()
+
+    @property
     def toasts(self):
         return " ".join(toast.message for toast in self.app._notifications)
 
@@ -46,7 +54,7 @@ class Screen:
 
     async def choose(self, words):
         """Does the action whose title starts with these words, from the `.` menu."""
-        await self.until(lambda: any(it.title.startswith(words) and not it.obstacle for it in self.app.main.actions()))
+        await self.until(lambda: any(it.title.startswith(words) and not it.obstacle for it in self.actions))
         await self.press("full_stop")
         await self.sees("Actions")
         rows = self.app.screen.query_one(Rows)
@@ -59,7 +67,7 @@ class Screen:
         """Opens a pane, and steps to one of its views."""
         await self.press(digit)
         await self.until(lambda: title in self.lines[len(self.app.main.header.lines) + 1])
-        while self.app.main.view.title != title:
+        while self.shown_view.title != title:
             await self.press("right_square_bracket")
 
     async def settles(self):
@@ -73,7 +81,7 @@ class Screen:
     @property
     def is_busy(self):
         app = self.app
-        is_recorded = app.session is None or app.source.recorder.latest is app.result
+        is_recorded = app.suite.session is None or app.source.recorder.latest is app.latest.result
         working = any(map(app.background.busy, list(app.background._latest)))
         return app.source.snapshot.running or working or not is_recorded
 
@@ -89,7 +97,7 @@ def screen(project):
             async with Workbench(source).run_test(size=size, notifications=True) as pilot:
                 seen = Screen(pilot)
                 if wait:
-                    await seen.until(lambda: seen.app.main.ready or seen.app.snapshot.stale)
+                    await seen.until(lambda: seen.app.main.views.ready or seen.app.latest.snapshot.stale)
                 yield seen
         finally:
             source.close()

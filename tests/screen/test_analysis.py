@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from tests.conftest import ROOT
 from workbench.tui.analysis import Analysis
-from workbench.tui.shell import SessionControls
+from workbench.tui.open_suite import SessionControls
 
 SECRET = "apple crumble with custard"
 CASES = [
@@ -41,15 +41,15 @@ async def test_whatever_work_gives_is_veiled_and_is_dropped_with_its_result(proj
     project.notes(cases=CASES)
     async with screen() as seen:
         app, started, free = seen.app, threading.Event(), threading.Event()
-        assert app.snapshot.run is None
-        analysis = Analysis(app.runs, lambda: None)
+        assert app.latest.snapshot.run is None
+        analysis = Analysis(app.latest, lambda: None)
         analysis.ask(everything)
         await seen.until(lambda: analysis.value)
-        for found in (analysis.value, await app.study(everything)):
+        for found in (analysis.value, await app.latest.study(everything)):
             assert (found.texts, found.by_text) == ([("plum cake", "(veiled)")], {"(veiled)": {"(veiled)"}})
             assert (found.frame.rows()[1], found.phrase.text, found.exact()) == (("(veiled)",), "see (veiled)", SECRET)
         with pytest.raises(TypeError, match="cannot be searched for holdout text"):
-            await app.study(lambda study: study.run)
+            await app.latest.study(lambda study: study.run)
 
         analysis.ask(lambda study: (started.set(), free.wait(20), "too late")[-1], "another question")
         await seen.until(started.is_set)
@@ -64,7 +64,7 @@ async def test_whatever_work_gives_is_veiled_and_is_dropped_with_its_result(proj
 async def test_a_label_that_is_also_a_holdout_text_stays_as_it_is(project, screen):
     project.notes(cases=[CASES[0] | {"kind": SECRET}, CASES[1]])
     async with screen() as seen:
-        assert await seen.app.study(lambda study: [SECRET, f"{SECRET}!"]) == [SECRET, "(veiled)!"]
+        assert await seen.app.latest.study(lambda study: [SECRET, f"{SECRET}!"]) == [SECRET, "(veiled)!"]
 
 
 def files_with(is_use):
@@ -83,13 +83,13 @@ def test_no_view_reads_a_run_or_redacts_for_itself():
         owner = ast.unparse(node.value)
         if owner.endswith("snapshot"):
             return node.attr == "run"
-        if owner.endswith(("runs", "study", "editor")):
+        if owner.endswith(("latest", "suite", "study", "editor")):
             return node.attr.startswith("_")
         if owner.endswith("session"):
             return node.attr not in vars(SessionControls)
         return node.attr.startswith("redacted")
 
-    assert files_with(leads_to_a_run) == ["analysis.py", "app.py", "async_editor.py", "snapshot_source.py"]
+    assert files_with(leads_to_a_run) == ["analysis.py", "async_editor.py", "open_suite.py", "snapshot_source.py"]
 
 
 def test_only_views_whose_reading_the_ledger_notes_ask_for_holdout_text():

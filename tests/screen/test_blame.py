@@ -60,13 +60,13 @@ async def test_a_paid_system_waits_before_its_edits_are_tried(project, screen):
 async def test_without_a_baseline_the_edits_are_those_since_the_first_save(project, screen):
     project.notes(code=FRUIT.format("apple"))
     async with screen() as seen:
-        await seen.until(lambda: seen.app.history.steps(seen.app.result))
+        await seen.until(lambda: seen.app.history.steps(seen.app.latest.result))
         project.write(RULES, FRUIT.format("apple, tart"))
-        await seen.until(lambda: len(seen.app.history.steps(seen.app.result)) == 2)
+        await seen.until(lambda: len(seen.app.history.steps(seen.app.latest.result)) == 2)
         await seen.view("2", "By edit")
         await seen.sees("1 edit since save 1", "+ tart", "✗ leek tart")
         project.write(RULES, FRUIT.format("apple, tart, soup"))
-        await seen.until(lambda: len(seen.app.history.steps(seen.app.result)) == 3)
+        await seen.until(lambda: len(seen.app.history.steps(seen.app.latest.result)) == 3)
         await seen.press("left_square_bracket")
         await seen.choose("Compare with my last save")
         await seen.sees("Broken by + soup", "since save 2")

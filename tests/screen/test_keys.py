@@ -109,7 +109,7 @@ async def test_help_and_the_palette_follow_from_the_tables(project, screen):
 async def test_quitting_while_panes_are_still_being_mounted_is_no_crash(project, screen):
     project.notes()
     async with screen(wait=False) as seen:
-        await seen.until(lambda: seen.app.main.view)
+        await seen.until(lambda: seen.shown_view)
         seen.app.exit()
         await seen.app.main.action_open_pane(4)
     assert seen.app.return_code == 0
@@ -122,7 +122,7 @@ async def test_a_toast_is_short_covers_nothing_and_gives_way(project, screen):
             seen.app.notify("many words " * 50 + "and an end")
             await seen.sees("… the . menu has all of it")
             assert seen.text.count("many words many words many words many words many words") <= 3
-            assert seen.app.main.view.region.bottom == 20
+            assert seen.shown_view.region.bottom == 20
             await seen.press(key)
             await seen.until(lambda: not seen.toasts and "menu has all" not in seen.text)
         await seen.press("1")

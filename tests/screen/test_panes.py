@@ -25,12 +25,12 @@ def suite(project):
 
 
 def listed(seen):
-    rows = seen.app.main.view.rows
+    rows = seen.shown_view.rows
     return [view.id if (view := rows.view_at(row)) else "fold" for row in range(rows.count)]
 
 
 async def lists(seen, *ids):
-    await seen.until(lambda: hasattr(seen.app.main.view, "listing") and listed(seen) == list(ids))
+    await seen.until(lambda: hasattr(seen.shown_view, "listing") and listed(seen) == list(ids))
 
 
 @pytest.mark.parametrize("few", [base.FEW_CASES, 0], ids=["on the spot", "in the background"])
@@ -73,7 +73,7 @@ async def test_the_diff_folds_veiled_flips_and_follows_saves(project, screen):
         await lists(seen, "d1")
         await seen.choose("Compare with my last save")
         await seen.sees("since my last save · 3 fixed")
-        assert not any(action.title.startswith("Find the words") for action in seen.app.main.actions())
+        assert not any(action.title.startswith("Find the words") for action in seen.actions)
         await seen.press("1")
         await seen.sees("since last save, dev: 50% → 100%, 2 fixed, 0 broken")
         assert not seen.toasts
@@ -115,10 +115,10 @@ async def test_a_line_leads_to_the_dev_cases_of_its_own_group(project, screen):
 async def test_the_cursor_keeps_its_case_when_the_list_changes(project, screen):
     async with screen() as seen:
         await seen.press("5", "j", "j")
-        assert seen.app.main.view.current_case.id == "d2"
+        assert seen.shown_view.current_case.id == "d2"
         project.write("cases/notes.jsonl", [CASES[0] | {"id": "d0", "text": "pear"}, *CASES])
         await seen.sees("8 cases")
-        assert seen.app.main.view.current_case.id == "d2"
+        assert seen.shown_view.current_case.id == "d2"
 
 
 async def test_must_pass_names_the_wrong_field_and_has_a_tab_only_where_needed(project, screen):
@@ -135,7 +135,7 @@ async def test_search_and_filters_see_no_veiled_text(screen):
     async with screen() as seen:
         await seen.press("5", "slash", *"SOUR")
         await lists(seen, "m1", "d2")
-        field = seen.app.main.view.field
+        field = seen.shown_view.field
         field.value = "secret"
         await seen.sees("No case matches")
         field.value = "where kin = 'veg'"

@@ -24,7 +24,7 @@ async def test_cases_and_source_are_taken_back_in_order_and_source_only_after_it
         await seen.sees("Enter writes it")
         await seen.press("enter")
         await seen.until(lambda: project.read(RULES) != edited)
-        await seen.app.case_editor.apply(lambda now: changes.delete(now, ["D4", "D5", "D6"]))
+        await seen.app.suite.case_editor.apply(lambda now: changes.delete(now, ["D4", "D5", "D6"]))
         await seen.press("z")
         await seen.until(lambda: project.read(CASES) == four_left)
         assert project.read(RULES) != edited

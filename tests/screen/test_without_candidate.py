@@ -11,7 +11,7 @@ async def test_the_cases_and_their_audit_need_no_candidate_and_nothing_is_record
     async with screen() as seen:
         await seen.sees("UNDECIDED  There is no candidate yet", "a adds a case")
         project.write("cases/notes.jsonl", [*NOTES, NOTES[0] | {"id": "5", "kind": "veg", "must_pass": True}])
-        await seen.until(lambda: seen.app.result)
+        await seen.until(lambda: seen.app.latest.result)
         await seen.view("5", "All cases")
         await seen.sees("5 cases", "leek soup", "6 Hygiene")
         assert ("1 Gate" in seen.text, "PASS" in seen.text, "FAIL" in seen.text) == (False, False, False)

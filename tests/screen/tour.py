@@ -106,7 +106,7 @@ async def labelling(seen):
         items = [QueueItem(QUEUE_FORMAT, f"c{at:012x}", row) for at, row in enumerate(csv.DictReader(traffic))]
     suite.with_suffix(".queue.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(items))
     suite.write_text(with_one_label)
-    await seen.until(lambda: not seen.app.result.suite.spec.also)
+    await seen.until(lambda: not seen.app.latest.result.suite.spec.also)
     await seen.view("5", "Unlabelled")
     await seen.settles()
     jobs = {
@@ -142,7 +142,7 @@ async def escalation(seen):
     await seen.sees("Save to")
     yield "what-if-save"
     await seen.press(*"ok", "enter", *"me", "enter")
-    await seen.until(lambda: seen.app.result.suite.spec.score.threshold == 0.4)
+    await seen.until(lambda: seen.app.latest.result.suite.spec.score.threshold == 0.4)
     await seen.press("escape", "7")
     await seen.sees("1 ledger entry")
     await seen.settles()

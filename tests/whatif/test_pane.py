@@ -15,7 +15,7 @@ def settled(pane):
 
 async def opened(seen):
     await seen.press("4")
-    await seen.until(lambda: settled(seen.app.main.view))
+    await seen.until(lambda: settled(seen.shown_view))
 
 
 async def save(seen):

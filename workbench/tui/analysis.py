@@ -12,11 +12,13 @@ from msgspec import structs
 from workbench.base.errors import InputError, reportable
 from workbench.live.session import Session
 from workbench.live.snapshot import Snapshot
-from workbench.systems.source import Job, NeedsApproval
+from workbench.systems.cost import NeedsApproval
+from workbench.systems.job import Job
 from workbench.tui.background import Background
 from workbench.tui.snapshot_source import SnapshotSource
 
 if TYPE_CHECKING:
+    from workbench.result.case_table import CaseTable
     from workbench.result.result import Result
     from workbench.run.pipeline import Pipeline
     from workbench.run.steps import CurrentRun
@@ -84,37 +86,64 @@ def _veiled(value: T, run: CurrentRun) -> T:
     return veiled(value, run.holdout, run.result)
 
 
-class Runs:
-    """Holds the run behind the result on the screen, and hands it only to work on other threads."""
+class LatestRun:
+    """The latest run. Views get its snapshot and its result, and only work on other threads gets the run itself."""
 
-    def __init__(self, source: SnapshotSource, background: Background, changed: Callable[[], object]) -> None:
-        """`changed` is called whenever any analysis has news."""
-        self._source, self.background, self.changed = source, background, changed
-        self.result: Result | None = None
-        self.stale = False
+    def __init__(
+        self,
+        source: SnapshotSource,
+        background: Background,
+        changed: Callable[[], object],
+        approve: Callable[[NeedsApproval], Awaitable[object]],
+    ) -> None:
+        """`changed` is called whenever any analysis has news. `approve` asks the user about a cost."""
+        self._source = source
+        self._approve = approve
         self._run: CurrentRun | None = None
+        self._case_table: CaseTable | None = None
+        self.background = background
+        self.changed = changed
+        self.snapshot = Snapshot()
+        """It has no `run`."""
 
-    def follow(self) -> ShownSnapshot:
-        """Moves on to the source's latest snapshot, and gives it without its run."""
+    def follow(self) -> None:
+        """Move on to the source's latest snapshot."""
         snapshot = self._source.snapshot
-        self._run, self.result, self.stale = snapshot.run, snapshot.result, snapshot.stale
+        self._run = snapshot.run
         fields: dict[str, Any] = structs.asdict(snapshot) | {"run": None}
-        return ShownSnapshot(**fields, with_answers=snapshot.has_answers)
+        self.snapshot = ShownSnapshot(**fields, with_answers=snapshot.has_answers)
 
-    async def once(self, work: Work[T], approve: Callable[[NeedsApproval], Awaitable[object]]) -> T | None:
-        """Does the work for one action. Gives None if the work needs approval, and `approve` does not give it."""
-        run, session = self._run, self._source.session
+    @property
+    def result(self) -> Result | None:
+        """The last good result. `snapshot.stale` says whether the files have changed since."""
+        return self.snapshot.result
+
+    @property
+    def case_table(self) -> CaseTable:
+        """The same result, case by case."""
+        from workbench.result.case_table import CaseTable
+
+        assert self.result
+        if self._case_table is None or self._case_table.result is not self.result:
+            self._case_table = CaseTable(self.result)
+        return self._case_table
+
+    async def study(self, work: Work[T]) -> T | None:
+        """Do one action's work, as an `Analysis` would. None if the user declines its cost."""
+        run = self._run
+        session = self._source.session
         if run is None or session is None:
             raise InputError(READ_ONLY)
 
         def attempt(spend: bool) -> T:
             with Kept() as kept:
-                return _veiled(work(Study(run, Job(spend=spend, reuse=True), session, kept)), run)
+                study = Study(run, Job(spend=spend, reuse=True), session, kept)
+                return _veiled(work(study), run)
 
         try:
             return await asyncio.to_thread(attempt, False)
         except NeedsApproval as cost:
-            if not await approve(cost):
+            if not await self._approve(cost):
                 return None
         return await asyncio.to_thread(attempt, True)
 
@@ -127,10 +156,10 @@ class Analysis(Generic[T]):
     """
 
     def __init__(
-        self, runs: Runs, changed: Callable[[], object], *, asks_systems: bool = True, delay: float = 0
+        self, latest: LatestRun, changed: Callable[[], object], *, asks_systems: bool = True, delay: float = 0
     ) -> None:
         """Work that asks no system goes on through a save, and may also be done on a stale result."""
-        self._runs, self._changed, self._asks_systems, self._delay = runs, changed, asks_systems, delay
+        self._latest, self._changed, self._asks_systems, self._delay = latest, changed, asks_systems, delay
         self._kept = Kept()
         self._asked: tuple[Result | None, Hashable] = None, None
         self._again: Callable[[bool], None] = lambda spend: None
@@ -145,9 +174,9 @@ class Analysis(Generic[T]):
 
         `revealed` leaves holdout text in the outcome. It is for a view whose reading the ledger has noted.
         """
-        runs, result = self._runs, self._runs.result
-        run, session = runs._run, runs._source.session
-        if run is None or session is None or (runs.stale and self._asks_systems):
+        latest, result = self._latest, self._latest.result
+        run, session = latest._run, latest._source.session
+        if run is None or session is None or (latest.snapshot.stale and self._asks_systems):
             return
         is_new = not (self._asked[0] is result and self._asked[1] == question)
         was_cancelled = not self.running and self._value is None and self._error is None
@@ -159,7 +188,7 @@ class Analysis(Generic[T]):
 
         def study(job: Job) -> T:
             def show(value: T) -> None:
-                runs.background.send(job, take, shown(value))
+                latest.background.send(job, take, shown(value))
 
             return shown(work(Study(run, job, session, self._kept, show)))
 
@@ -169,7 +198,7 @@ class Analysis(Generic[T]):
 
         def start(spend: bool) -> None:
             self._error = self._progress = None
-            runs.background.start(
+            latest.background.start(
                 self,
                 study,
                 take,
@@ -179,8 +208,8 @@ class Analysis(Generic[T]):
                 delay=self._delay,
                 spend=spend,
             )
-            if runs._source.snapshot.running:
-                runs.background.yield_to_run()
+            if latest._source.snapshot.running:
+                latest.background.yield_to_run()
 
         if is_new:
             self._value = None
@@ -193,7 +222,7 @@ class Analysis(Generic[T]):
 
     @property
     def _is_current(self) -> bool:
-        return self._asked[0] is self._runs.result
+        return self._asked[0] is self._latest.result
 
     @property
     def value(self) -> T | None:
@@ -202,7 +231,7 @@ class Analysis(Generic[T]):
 
     @property
     def running(self) -> bool:
-        return self._runs.background.busy(self)
+        return self._latest.background.busy(self)
 
     @property
     def progress(self) -> tuple[str, int, int] | None:
@@ -216,19 +245,19 @@ class Analysis(Generic[T]):
     @property
     def obstacle(self) -> str:
         """Why the work cannot finish, or an empty text."""
-        if self._runs._source.session is None:
+        if self._latest._source.session is None:
             return "A saved run does not hold this. Open the suite in a checkout."
-        if self._runs.stale and self._asks_systems:
+        if self._latest.snapshot.stale and self._asks_systems:
             return STALE
         if self.approval:
             return f"The {self.approval.cause}, so this waits: r makes {self.approval.cost.words}."
         return str(reportable(self._error)) if self._error and self._is_current else ""
 
     def cancel(self) -> None:
-        self._runs.background.cancel(self)
+        self._latest.background.cancel(self)
 
     def close(self) -> None:
-        self._runs.background.close(self)
+        self._latest.background.close(self)
         self._kept.close()
 
     def _advance(self, what: str, done: int, total: int) -> None:
@@ -241,4 +270,4 @@ class Analysis(Generic[T]):
 
     def _tell(self) -> None:
         self._changed()
-        self._runs.changed()
+        self._latest.changed()

@@ -1,6 +1,8 @@
 """What the screen and `workbench label` share: dialogs, and short toasts that go on Esc or when a dialog opens."""
 
+import inspect
 import sys
+from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
 from textual import events
@@ -55,6 +57,17 @@ class BaseApp(App[None]):
 
     async def ask(self, dialog: Screen[T]) -> T:
         return await self.push_screen_wait(dialog)
+
+    def attempt(self, task: Callable[[], object]) -> None:
+        async def guarded() -> None:
+            try:
+                outcome = task()
+                if inspect.isawaitable(outcome):
+                    await outcome
+            except Exception as error:
+                self.complain(error)
+
+        self.run_worker(guarded)  # type: ignore[arg-type]
 
     def complain(self, error: BaseException) -> None:
         self.notify(str(reportable(error)), severity="error", timeout=10)

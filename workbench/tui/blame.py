@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from workbench.tui.analysis import Analysis, Runs, Study
+from workbench.tui.analysis import Analysis, LatestRun, Study
 from workbench.tui.timeline import HistoryState
 
 if TYPE_CHECKING:
@@ -22,19 +22,19 @@ def _find(since: str | None, study: Study) -> UndoableBlame:
 
 
 class BlameState:
-    def __init__(self, runs: Runs, history: HistoryState, changed: Callable[[], object]) -> None:
-        self._runs, self._history = runs, history
-        self.analysis: Analysis[UndoableBlame] = Analysis(runs, changed)
+    def __init__(self, latest: LatestRun, history: HistoryState, changed: Callable[[], object]) -> None:
+        self._latest, self._history = latest, history
+        self.analysis: Analysis[UndoableBlame] = Analysis(latest, changed)
         self._since: str | None = None
         """The name of the save or commit that was asked about. None stands for the baseline."""
 
     def _wanted_since(self) -> str | None:
-        point = self._history.compared_point(self._runs.result) if self._runs.result else None
+        point = self._history.compared_point(self._latest.result) if self._latest.result else None
         return point.name if point else None
 
     def follow(self, *, always: bool = False) -> None:
         """Blame the result on screen, if it has a broken case or `always` is set. A second call does nothing."""
-        result, since = self._runs.result, self._wanted_since()
+        result, since = self._latest.result, self._wanted_since()
         if result and (always or since or result.gate.flips.eq_missing("broken").any()):
             self._since = since
             self.analysis.ask(partial(_find, since), since)
@@ -48,7 +48,7 @@ class BlameState:
         """The blame to show. A saved run may hold one, whose edits cannot be undone."""
         if self.undoable:
             return self.undoable.blame
-        result = self._runs.result
+        result = self._latest.result
         return result.change.blame if result and result.change else None
 
     def edits_for(self, view: CaseView | None) -> list[int]:

@@ -61,18 +61,18 @@ def _run(command: list[str]) -> OSError | None:
 
 
 def open_file(shell: Shell, name: str | Path, line: int | None = None) -> None:
-    path = project_root(shell.suite_path.parent) / name
+    path = project_root(shell.suite.path.parent) / name
     need_text(path)
     command = editor_command(path, line)
     try:
-        with shell.suspend():
+        with shell.terminal.suspend():
             error = _run(command)
     except SuspendNotSupported:
         error = _run(command)
     if error:
         raise InputError(f"The editor {command[0]!r} did not start: {error.strerror}. Set $VISUAL or $EDITOR.")
-    if shell.session:
-        shell.session.look()
+    if shell.suite.session:
+        shell.suite.session.look()
 
 
 def need_text(path: Path) -> None:
@@ -81,20 +81,20 @@ def need_text(path: Path) -> None:
 
 
 def open_error(shell: Shell) -> None:
-    error, root = shell.snapshot.error, project_root(shell.suite_path.parent)
+    error, root = shell.latest.snapshot.error, project_root(shell.suite.path.parent)
     if error and error.file and (root / error.file).is_file():
         open_file(shell, error.file, error.line)
     else:
-        open_file(shell, shell.suite_path)
+        open_file(shell, shell.suite.path)
 
 
 def open_suite_file(shell: Shell, key: Sequence[str | int] = ()) -> None:
     """`key` names a part of the file, such as `("line", 2)`."""
-    open_file(shell, shell.suite_path, line_of(shell.result.suite.text, key) if shell.result else None)
+    open_file(shell, shell.suite.path, line_of(shell.latest.result.suite.text, key) if shell.latest.result else None)
 
 
 async def open_candidate(shell: Shell) -> None:
-    suite = shell.result.suite if shell.result else load_suite(shell.suite_path)
+    suite = shell.latest.result.suite if shell.latest.result else load_suite(shell.suite.path)
     system = suite.spec.candidate
     file, _, name = (system.python or "").rpartition(":")
     if (suite.root / file).is_file():
@@ -104,7 +104,7 @@ async def open_candidate(shell: Shell) -> None:
         return
     if not system.is_asked:
         raise InputError(f"The candidate comes from `{system.kind}`, so it has no source here to edit.")
-    known = shell.result.provenance.candidate.files if shell.result else {}
+    known = shell.latest.result.provenance.candidate.files if shell.latest.result else {}
     files = [name for name in known if (suite.root / name).is_file() and Path(name).suffix.lower() not in _NOT_TEXT]
     if not files:
         open_file(shell, suite.path, line_of(suite.text, ["candidate"]))

@@ -27,10 +27,10 @@ _TONES: dict[str | None, Tone] = {"pass": "good", "fail": "bad", "undecided": "w
 
 
 async def open_fix(shell: Shell) -> None:
-    await shell.wait_for_run()
-    if shell.snapshot.stale:
+    await shell.suite.wait_for_run()
+    if shell.latest.snapshot.stale:
         raise InputError(STALE)
-    await shell.show_in_place(FixView())
+    await shell.navigation.show_in_place(FixView())
 
 
 def _search(study: Study) -> FoundFix:
@@ -56,7 +56,7 @@ class FixView(TableView):
     def show(self, result: Result) -> None:
         """Each search counts as a candidate scored on the holdout, so a save does not start another."""
         if self._searched is not None and self._searched is not result:
-            self.shell.attempt(self.shell.close_in_place)
+            self.shell.attempt(self.shell.navigation.close_in_place)
             return
         self._searched = result
         self.whole.ask(_search)
@@ -151,7 +151,7 @@ class FixView(TableView):
 
     def actions(self) -> Iterator[Action]:
         yield from super().actions()
-        yield Action("Go back", self.shell.close_in_place, Key.BACK)
+        yield Action("Go back", self.shell.navigation.close_in_place, Key.BACK)
         yield Action(
             "Find a fix", lambda: None, Key.FIX, obstacle="This is the fix. Enter writes it, and Esc goes back."
         )
@@ -185,5 +185,5 @@ class FixView(TableView):
             if not await shell.ask(question):
                 return
         # Going back clears the messages, so it comes before the write, which has one.
-        await shell.close_in_place()
+        await shell.navigation.close_in_place()
         await write_source(shell, found.change())

@@ -41,7 +41,7 @@ class VerdictHeader(Widget):
         self.set_interval(60, self._draw)  # The age of stored answers changes by itself.
 
     def follow(self) -> None:
-        if not self.shell.snapshot.running:
+        if not self.shell.latest.snapshot.running:
             if self._timer:
                 self._timer.stop()
             self._timer, self._is_slow = None, False
@@ -50,21 +50,21 @@ class VerdictHeader(Widget):
         self._draw()
 
     def _show_running(self) -> None:
-        self._is_slow = self.shell.snapshot.running
+        self._is_slow = self.shell.latest.snapshot.running
         self._draw()
 
     def on_resize(self) -> None:
         self._draw()
 
     def _draw(self) -> None:
-        shell, snapshot = self.shell, self.shell.snapshot
+        shell, snapshot = self.shell, self.shell.latest.snapshot
         # During a quick run, the previous verdict stays as it is, so that the header does not flicker.
         quick_run = snapshot.running and not self._is_slow and (snapshot.result or snapshot.stale)
         if quick_run and self.size.width == self._drawn_width:
             return
         self._drawn_width = self.size.width
-        width, saved = max(20, self.size.width), shell.session is None
-        self.lines = header_lines(snapshot, shell.suite_path.stem, shell.history, width, saved)
+        width, saved = max(20, self.size.width), shell.suite.session is None
+        self.lines = header_lines(snapshot, shell.suite.path.stem, shell.history, width, saved)
         self.styles.height = len(self.lines)
         self.refresh()
 

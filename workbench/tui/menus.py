@@ -7,7 +7,6 @@ from textual.app import App
 
 from workbench.tui.dialogs import Choice, Option, SearchableChoice
 from workbench.tui.keys import Action
-from workbench.tui.shell import Shell
 from workbench.tui.text import Tone, key_name
 
 _DIGITS = "123456789"
@@ -48,7 +47,7 @@ def palette(actions: Sequence[Action], places: Sequence[Action]) -> SearchableCh
     return SearchableChoice("Commands", options | {place: Option(place.title, place.word) for place in places})
 
 
-async def choose_theme(app: App[object], shell: Shell) -> None:
+async def choose_theme(app: App[None]) -> None:
     options = {name: Option(name, "dark" if theme.dark else "light") for name, theme in app.available_themes.items()}
-    if name := await shell.ask(SearchableChoice("Theme · TEXTUAL_THEME sets the first", options, app.theme)):
+    if name := await app.push_screen_wait(SearchableChoice("Theme · TEXTUAL_THEME sets the first", options, app.theme)):
         app.theme = name

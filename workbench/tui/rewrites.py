@@ -13,8 +13,9 @@ from workbench.reports.blame import edit_words
 from workbench.suite.find import project_root
 from workbench.tui.dialogs import Choice, Confirm, Option
 from workbench.tui.labelling.actions import announce
+from workbench.tui.open_suite import SessionControls
 from workbench.tui.patch_dialog import PatchDialog
-from workbench.tui.shell import SessionControls, Shell
+from workbench.tui.shell import Shell
 
 _passed_over: WeakKeyDictionary[SessionControls, set[str]] = WeakKeyDictionary()
 """The ids of the changes that `z` has refused. It passes over each for as long as it still cannot be taken back."""
@@ -22,7 +23,7 @@ _passed_over: WeakKeyDictionary[SessionControls, set[str]] = WeakKeyDictionary()
 
 async def change_source(shell: Shell, change: ChangeSet, message: str = "") -> bool:
     """Shows the patch under `message`, and writes it if the user presses Enter. Returns whether it was written."""
-    if shell.session is None:
+    if shell.suite.session is None:
         raise InputError("A saved run is read-only.")
     if not await _patch_accepted(shell, change, "Change the source", message):
         return False
@@ -32,7 +33,7 @@ async def change_source(shell: Shell, change: ChangeSet, message: str = "") -> b
 
 async def write_source(shell: Shell, change: ChangeSet) -> None:
     """For a change whose patch the user has seen and accepted."""
-    session = shell.session
+    session = shell.suite.session
     assert session
     await asyncio.to_thread(change.apply)
     session.look()
@@ -41,19 +42,19 @@ async def write_source(shell: Shell, change: ChangeSet) -> None:
 
 
 async def _patch_accepted(shell: Shell, change: ChangeSet, title: str, message: str) -> bool:
-    if shell.result is None:
+    if shell.latest.result is None:
         raise InputError("There is no result yet. Without one, a patch could show holdout text.")
     # Each line is a text of its own, so that one which quotes the holdout hides no other.
-    lines = await shell.study(lambda study: patch_of(change).split("\n"))
+    lines = await shell.latest.study(lambda study: patch_of(change).split("\n"))
     return bool(await shell.ask(PatchDialog(title, "\n".join(lines or ()), message)))
 
 
 async def undo(shell: Shell) -> None:
     """Takes back the project's latest change, whether this screen, an earlier one or a command made it."""
-    session = shell.session
+    session = shell.suite.session
     assert session
     passed_over = _passed_over.setdefault(session, set())
-    stack = undo_stack(project_root(shell.suite_path.parent))
+    stack = undo_stack(project_root(shell.suite.path.parent))
     for change in stack:
         try:
             back = await asyncio.to_thread(reversal, change)
@@ -63,7 +64,7 @@ async def undo(shell: Shell) -> None:
             passed_over.add(change.record.id)
             raise InputError(f"{error.message} z again takes back the change before it.", error.file) from None
         if await _undo_accepted(shell, change, back):
-            announce(shell, await shell.case_editor.undo(change), undoable=False)
+            announce(shell, await shell.suite.case_editor.undo(change), undoable=False)
         return
     raise InputError("There is nothing to undo.")
 
@@ -71,7 +72,7 @@ async def undo(shell: Shell) -> None:
 async def _undo_accepted(shell: Shell, change: PastChange, back: ChangeSet) -> bool:
     """A change to the cases that was made on this screen is taken back at once. Any other is shown first."""
     record = change.record
-    if shell.case_editor.blocking.has_made(change):
+    if shell.suite.case_editor.blocking.has_made(change):
         return True
     message = f"On {record.at.astimezone():%d %b at %H:%M} you {one_line(record.what, 200)}."
     if record.is_source:

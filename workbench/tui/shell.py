@@ -1,79 +1,31 @@
-"""The `Shell` protocol: all that a view or an action may use of the app."""
+"""The app as a view or an action knows it: a `Shell`, which is made of a few parts with one job each."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol, TypeVar, cast
+from typing import Protocol, TypeVar, cast
 
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.widget import Widget
 
-from workbench.live.snapshot import Snapshot
-from workbench.tui.analysis import Runs, Work
+from workbench.tui.analysis import LatestRun
 from workbench.tui.background import Background
 from workbench.tui.blame import BlameState
 from workbench.tui.keys import Key
+from workbench.tui.open_suite import OpenSuite
 from workbench.tui.timeline import HistoryState
-
-if TYPE_CHECKING:
-    from workbench.result.case_table import CaseTable
-    from workbench.result.result import Result
-    from workbench.tui.async_editor import AsyncCaseEditor
 
 T = TypeVar("T")
 
 
-class SessionControls(Protocol):
-    """What a view may ask of the live session. The session's run and pipeline hold holdout text, and are left out."""
+class Prompter(Protocol):
+    """Tells the user things, and asks them. The app of `workbench label` is one too."""
 
-    def look(self) -> None: ...
-
-    def rerun(self) -> None: ...
-
-    def confirm(self, result: Result) -> None: ...
-
-    def reveal(self, ids: Collection[str], purpose: Literal["review", "tuning"]) -> None: ...
-
-
-class Shell(Protocol):
-    snapshot: Snapshot
-    """It has no `run`. Only an `Analysis` and `study` read that."""
-    runs: Runs
-    background: Background
-    history: HistoryState
-    blame: BlameState
     cut_message: str
     """The full text of the latest message, if that was too long to show."""
-
-    @property
-    def suite_path(self) -> Path: ...
-
-    @property
-    def saved_suites(self) -> list[Path]:
-        """The suites of a saved run. Empty for a live one."""
-
-    @property
-    def session(self) -> SessionControls | None:
-        """None for a saved run."""
-
-    @property
-    def read_only(self) -> str:
-        """For a saved run, the obstacle to any action that writes or asks a system. Otherwise empty."""
-
-    @property
-    def result(self) -> Result | None:
-        """The last good result. `snapshot.stale` says whether the files have changed since."""
-
-    @property
-    def case_table(self) -> CaseTable:
-        """The same result, case by case."""
-
-    @property
-    def case_editor(self) -> AsyncCaseEditor:
-        """There is one for as long as a suite is open. For a saved run, this raises `InputError`."""
 
     def notify(self, message: str, *, severity: SeverityLevel = "information", timeout: float | None = None) -> None:
         """Show a short message, which is never markup."""
@@ -87,8 +39,9 @@ class Shell(Protocol):
     async def ask(self, dialog: Screen[T]) -> T:
         """Show a dialog and wait for its answer. Use it within an action, or within `attempt`."""
 
-    async def study(self, work: Work[T]) -> T | None:
-        """Do one action's work on the latest run, as an `Analysis` would. None if the user declines its cost."""
+
+class Navigation(Protocol):
+    """What a view may ask of the screen around it."""
 
     async def press(self, key: Key) -> None:
         """Do what this key does now."""
@@ -101,17 +54,29 @@ class Shell(Protocol):
     def refresh_bars(self) -> None:
         """Ask each view again whether it applies and for its badge, and the visible one for its actions."""
 
-    async def wait_for_run(self) -> None:
-        """Wait for the run that is due, and show its result."""
 
-    async def open_suite(self, path: Path) -> None: ...
-
+class Terminal(Protocol):
     def suspend(self) -> AbstractContextManager[None]:
         """Hand the terminal to another program."""
 
     def copy_to_clipboard(self, text: str) -> None: ...
 
-    def exit(self) -> None: ...
+
+class Shell(Prompter, Protocol):
+    suite: OpenSuite
+    latest: LatestRun
+    history: HistoryState
+    blame: BlameState
+    background: Background
+
+    @property
+    def navigation(self) -> Navigation: ...
+
+    @property
+    def terminal(self) -> Terminal: ...
+
+    async def open_suite(self, path: Path) -> None:
+        """Show another suite. It gets its own `suite`, `history` and `blame`."""
 
 
 def shell_of(widget: Widget) -> Shell:

@@ -14,7 +14,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 from workbench.tui.analysis import Analysis
 from workbench.tui.keys import Action, Key
 from workbench.tui.shell import Shell, shell_of
@@ -45,6 +45,8 @@ class View(Widget):
     about: ClassVar[str] = ""
     """What the view is for, as help and the palette say it."""
 
+    needs_session: ClassVar[bool] = False
+    """It reads the project's files or asks its systems, so a saved run has no tab for it."""
     works_without_cases: ClassVar[bool] = False
     """It is offered while the suite has no case yet, and so no result."""
 
@@ -72,8 +74,13 @@ class View(Widget):
     def render_lines(self, crop: Region) -> list[Strip]:
         return backdrop(self, crop)
 
+    def has_tab(self, result: Result) -> bool | None:
+        if self.needs_session and self.shell.suite.session is None:
+            return False
+        return self.applies(result)
+
     def applies(self, result: Result) -> bool | None:
-        """Whether the view has a tab. This must be quick, so it may give None until an analysis knows."""
+        """Whether the suite has a use for the view. This must be quick: it may give None until an analysis knows."""
         return True
 
     def badge(self, result: Result) -> Cell | None:
@@ -99,7 +106,7 @@ class View(Widget):
 
     def redraw(self) -> None:
         """Have `show` called again: now if the view is visible, or else when it is opened."""
-        result, self.shown = self.shell.result, None
+        result, self.shown = self.shell.latest.result, None
         if self.display and result:
             self.shown = result
             self.show(result)
@@ -123,7 +130,7 @@ class View(Widget):
 
     def analysis(self, changed: Callable[[], object], *, asks_systems: bool = True, delay: float = 0) -> Analysis[Any]:
         """Makes an `Analysis` that ends with this view, and that `r` approves."""
-        made: Analysis[Any] = Analysis(self.shell.runs, changed, asks_systems=asks_systems, delay=delay)
+        made: Analysis[Any] = Analysis(self.shell.latest, changed, asks_systems=asks_systems, delay=delay)
         self._analyses.append(made)
         return made
 
@@ -134,7 +141,7 @@ class View(Widget):
             then(outcome)
             self.post_message(self.Computed())
 
-        if self.shell.result and len(self.shell.result.cases) > FEW_CASES:
+        if self.shell.latest.result and len(self.shell.latest.result.cases) > FEW_CASES:
             self.start(key, lambda job: work(), draw)
             return
         self.shell.background.cancel((self, key))
@@ -171,7 +178,7 @@ class View(Widget):
                 self._acting = False
 
     async def on_rows_selected(self) -> None:
-        self.shell.attempt(lambda: self.shell.press(Key.OPEN))
+        self.shell.attempt(lambda: self.shell.navigation.press(Key.OPEN))
 
     def on_unmount(self) -> None:
         for key in self._work_keys:

@@ -12,14 +12,14 @@ from workbench.tui.shell import Shell
 
 
 def general_actions(shell: Shell) -> Iterator[Action]:
-    snapshot, read_only = shell.snapshot, shell.read_only
+    snapshot, read_only = shell.latest.snapshot, shell.suite.read_only
     no_result = "" if snapshot.result else "There is no result yet."
     no_answers = read_only or no_result or ("" if snapshot.has_answers else "This suite has no candidate yet.")
 
     is_failing = snapshot.result is not None and snapshot.result.verdict == "fail"
     no_failure = "" if is_failing else "The gate does not fail, so there is nothing to fix."
     yield Action("Find a fix", partial(_find_fix, shell), Key.FIX, obstacle=no_answers or no_failure)
-    take_back, has_changed = partial(_take_back, shell), has_changes(project_root(shell.suite_path.parent))
+    take_back, has_changed = partial(_take_back, shell), has_changes(project_root(shell.suite.path.parent))
 
     yield Action("Add a case", partial(_add_case, shell), Key.ADD, obstacle=read_only)
     yield Action("Label the queue", partial(_label_queue, shell), obstacle=read_only)
@@ -29,7 +29,7 @@ def general_actions(shell: Shell) -> Iterator[Action]:
     yield Action("Open the candidate's code", partial(editor.open_candidate, shell), Key.CODE, obstacle=read_only)
     yield Action("Open the suite file", partial(editor.open_suite_file, shell), obstacle=read_only)
     yield Action("Record a release decision", partial(_decide, shell), obstacle=no_answers)
-    if len(shell.saved_suites) != 1:
+    if len(shell.suite.saved_paths) != 1:
         yield Action("Switch to another suite", partial(_switch_suite, shell))
     yield Action("Read this run's problems and versions", partial(_read_about, shell), obstacle=no_result)
     yield Action("Read what the systems printed or raised", partial(_read_output, shell))
@@ -38,7 +38,7 @@ def general_actions(shell: Shell) -> Iterator[Action]:
 
 def urgent_actions(shell: Shell) -> Iterator[Action]:
     """These come before a view's own, since nothing else can be done until they are."""
-    error = shell.snapshot.error
+    error = shell.latest.snapshot.error
     if error and not isinstance(error, NoCandidate):
         yield Action("Open the file with the error", partial(editor.open_error, shell), Key.CODE, "open the error")
     if shell.cut_message:

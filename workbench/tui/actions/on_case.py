@@ -29,12 +29,12 @@ _PURPOSES: dict[Literal["review", "tuning"], Option] = {
 
 
 def case_actions(shell: Shell, view: View) -> Iterator[Action]:
-    case, read_only = view.current_case, shell.read_only
+    case, read_only = view.current_case, shell.suite.read_only
     yield from _edit_actions(shell, view.current_edits, case)
     if case is None:
         return
 
-    cases = shell.case_table.result.cases
+    cases = shell.latest.case_table.result.cases
     no_label = "" if cases.label_column else "This suite has no `label`, so there is none to change."
     no_splits = "" if cases.has_splits else "These cases have no `split` column, so there is nowhere to move one."
     if case.veiled:
@@ -54,16 +54,16 @@ def _edit_actions(shell: Shell, places: list[int], case: CaseView | None) -> Ite
     if places and blame.found:
         first = blame.found.edits[places[0]]
         name = f"the edit {one_line(first.summary, 32)}" if len(places) == 1 else "the edits that changed it"
-        yield Action(f"Undo {name}", undo, Key.UNDO_EDIT, obstacle=shell.read_only)
+        yield Action(f"Undo {name}", undo, Key.UNDO_EDIT, obstacle=shell.suite.read_only)
         key = None if case else Key.CODE
         yield Action(
             f"Open {name} in $EDITOR",
             partial(editor.open_file, shell, first.file, first.line),
             key,
             "",
-            shell.read_only,
+            shell.suite.read_only,
         )
-    elif case and case.flip in ("broken", "fixed") and shell.session:
+    elif case and case.flip in ("broken", "fixed") and shell.suite.session:
         if blame.analysis.obstacle:
             yield Action("", undo, Key.UNDO_EDIT, obstacle=f"{blame.analysis.obstacle} See By edit, in Diff.")
         elif blame.analysis.running or blame.found is None:
@@ -74,9 +74,9 @@ async def _unveiled(shell: Shell, view: CaseView) -> CaseView | None:
     """Notes the reading of a veiled case in the ledger, and returns the case with its text. None if cancelled."""
     if not view.veiled:
         return view
-    session = shell.session
+    session = shell.suite.session
     assert session
-    if shell.snapshot.stale:
+    if shell.latest.snapshot.stale:
         raise InputError(STALE)
     message = "Why do you want to read this holdout case? The ledger will note it."
     purpose = await shell.ask(Choice(f"Reveal {one_line(view.id, 40)}", _PURPOSES, message))
@@ -84,9 +84,9 @@ async def _unveiled(shell: Shell, view: CaseView) -> CaseView | None:
         return None
 
     await asyncio.to_thread(session.reveal, [view.id], purpose)
-    await shell.wait_for_run()
-    case = shell.case_table.meta["id"].index_of(view.id)
-    shown = None if case is None else shell.case_table.views([case])[0]
+    await shell.suite.wait_for_run()
+    case = shell.latest.case_table.meta["id"].index_of(view.id)
+    shown = None if case is None else shell.latest.case_table.views([case])[0]
     if shown is None or shown.veiled:
         raise InputError("The case is still hidden: the files have changed, or it has no text to read.")
     return shown
@@ -101,12 +101,12 @@ async def _open_in_file(shell: Shell, view: CaseView) -> None:
             raise InputError("This case is no longer in the set.")
         return Path(found.file), found.line
 
-    if found := await shell.study(lambda study: study.between_runs(place)):
+    if found := await shell.latest.study(lambda study: study.between_runs(place)):
         editor.need_text(found[0])
         if await _unveiled(shell, view):
             editor.open_file(shell, *found)
 
 
 def _copy(shell: Shell, view: CaseView) -> None:
-    shell.copy_to_clipboard(printable("\n".join(view.inputs.values()) or view.id))
+    shell.terminal.copy_to_clipboard(printable("\n".join(view.inputs.values()) or view.id))
     shell.notify(f"Copied the {'input' if view.inputs else 'id'}, if your terminal allows that.", timeout=2)

@@ -15,7 +15,7 @@ _MOST_PROBLEMS, MOST_UNRUN, MOST_PRINTED = 200, 20, 20_000
 
 
 def copy_verdict(shell: Shell) -> None:
-    snapshot, result = shell.snapshot, shell.result
+    snapshot, result = shell.latest.snapshot, shell.latest.result
     if snapshot.error:
         what, text = "error", str(snapshot.error)
     elif result and not snapshot.stale:
@@ -23,23 +23,23 @@ def copy_verdict(shell: Shell) -> None:
         what, text = "verdict", "\n".join([heading, *result.problems, headline.counts(result)])
     else:
         raise InputError("There is no verdict to copy yet.")
-    shell.copy_to_clipboard(printable(text))
+    shell.terminal.copy_to_clipboard(printable(text))
     shell.notify(f"Copied the {what}, if your terminal allows that.", timeout=2)
 
 
 async def rerun(shell: Shell) -> None:
-    assert shell.session
+    assert shell.suite.session
     # The header shows what a waiting system would cost. A system that has answered would cost money unannounced.
-    if shell.snapshot.waiting is None and (calls := shell.snapshot.calls):
+    if shell.latest.snapshot.waiting is None and (calls := shell.latest.snapshot.calls):
         question = f"Nothing has changed since these answers.\nAsking afresh makes {count(calls, 'paid call')}."
         if not await shell.ask(Confirm("Ask again?", question, "asks")):
             return
-    shell.session.rerun()
+    shell.suite.session.rerun()
 
 
 async def switch_suite(shell: Shell) -> None:
-    here = shell.suite_path
-    paths = shell.saved_suites or list(dict.fromkeys([*suite_files(project_root(here.parent)), here]))
+    here = shell.suite.path
+    paths = shell.suite.saved_paths or list(dict.fromkeys([*suite_files(project_root(here.parent)), here]))
     if len(paths) == 1:
         shell.notify("This project has no other suite. `workbench init` writes one.")
         return
@@ -50,21 +50,21 @@ async def switch_suite(shell: Shell) -> None:
 
 
 async def read_output(shell: Shell) -> None:
-    snapshot, parts = shell.snapshot, {}
+    snapshot, parts = shell.latest.snapshot, {}
     if snapshot.error:
         parts["Error"] = [toned(str(snapshot.error), "bad")]
     if shell.cut_message:
         parts["The latest message"] = [toned(shell.cut_message)]
-    if shell.result and (unrun := shell.case_table.unrun).any():
+    if shell.latest.result and (unrun := shell.latest.case_table.unrun).any():
         lines: list[Content] = []
-        for view in shell.case_table.views(shell.case_table.readable_first(unrun).head(MOST_UNRUN)):
+        for view in shell.latest.case_table.views(shell.latest.case_table.readable_first(unrun).head(MOST_UNRUN)):
             assert view.candidate
             veiled = " (hidden)" if view.veiled else ""
             lines.append(toned(f"✗ {one_line(view.id, 40)}  {view.candidate.error}{veiled}", "bad"))
             lines += [toned(view.candidate.detail.rstrip(), "muted")] if view.candidate.detail else []
         more = int(unrun.sum()) - MOST_UNRUN
         parts["Cases with no answer"] = lines + ([toned(f"and {more:,} more", "muted")] if more > 0 else [])
-    for role, text in (snapshot.printed or (shell.result.printed if shell.result else {})).items():
+    for role, text in (snapshot.printed or (shell.latest.result.printed if shell.latest.result else {})).items():
         end = f"…{text[-MOST_PRINTED:]}" if len(text) > MOST_PRINTED else text
         parts[f"What the {role} printed"] = [toned(end.rstrip())]
     veil = [toned("What a system prints while it answers a holdout case is discarded.", "muted")]
@@ -72,7 +72,7 @@ async def read_output(shell: Shell) -> None:
 
 
 async def read_about(shell: Shell) -> None:
-    result = shell.result
+    result = shell.latest.result
     assert result
     provenance, more = result.provenance, len(result.problems) - _MOST_PROBLEMS
     problems = [
@@ -94,7 +94,7 @@ async def read_about(shell: Shell) -> None:
     origin |= {"commit": (provenance.commit or "none")[:12], "workbench": provenance.workbench}
     change = result.change or ChangeSummary()
     origin |= {name: text for name, text in (("branch", change.branch), ("subject", change.subject)) if text}
-    verdict = ", ".join([("Stale: " if shell.snapshot.stale else "") + result.verdict.upper(), *result.notes])
+    verdict = ", ".join([("Stale: " if shell.latest.snapshot.stale else "") + result.verdict.upper(), *result.notes])
     parts = {
         verdict: [toned(" · ".join(headline.facts(result))), *(toned(line) for line in summary if line)],
         "Problems": problems + ([toned(f"and {more:,} more", "muted")] if more > 0 else []),

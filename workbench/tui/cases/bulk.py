@@ -20,7 +20,7 @@ from workbench.tui.shell import Shell
 
 def _text(shell: Shell, ids: list[str]) -> str:
     """The input of a single, readable case."""
-    table = shell.case_table
+    table = shell.latest.case_table
     row = table.meta["id"].index_of(ids[0]) if len(ids) == 1 else None
     return "" if row is None else table.views([row])[0].text[:2000]
 
@@ -33,12 +33,12 @@ def _named(shell: Shell, ids: list[str]) -> str:
 
 
 async def _apply(shell: Shell, change: Propose, title: str) -> bool:
-    announce(shell, done := await preview_and_apply(shell, shell.case_editor, change, title))
+    announce(shell, done := await preview_and_apply(shell, shell.suite.case_editor, change, title))
     return done is not None
 
 
 async def move_cases(shell: Shell, ids: list[str]) -> bool:
-    snapshot = await shell.case_editor.snapshot()
+    snapshot = await shell.suite.case_editor.snapshot()
     now = set(snapshot.cases.meta["split"].gather(snapshot.rows(ids)))
     if not (options := {split: split for split in snapshot.splits if now != {split}}):
         raise InputError("These cases have no `split` column, so there is nowhere to move one.")
@@ -76,7 +76,7 @@ async def _ask_label(shell: Shell, snapshot: CaseSnapshot, ids: list[str]) -> st
 
 
 async def relabel_cases(shell: Shell, ids: list[str]) -> bool:
-    snapshot = await shell.case_editor.snapshot()
+    snapshot = await shell.suite.case_editor.snapshot()
     if (label := await _ask_label(shell, snapshot, ids)) is None:
         return False
     relabel = partial(changes.relabel, labels=dict.fromkeys(ids, label))

@@ -28,7 +28,7 @@ class CasePage(Page):
         self.notes: dict[str, str] = {}
         """A line to show above a case's details, by the case's id."""
         self.view: CaseView | None = None
-        self._reasons: Analysis[list[Reason] | None] = Analysis(shell_of(self).runs, self.rewrap, delay=_REST_SECONDS)
+        self._reasons: Analysis[list[Reason] | None] = Analysis(shell_of(self).latest, self.rewrap, delay=_REST_SECONDS)
         """Nobody asked for these, so a system that is paid, slow or cannot be varied just has none."""
         self._has_reasons = False
 
@@ -36,7 +36,9 @@ class CasePage(Page):
         shell, result = shell_of(self), table.result
         self.view = view
         # The rules of the latest run do not explain the answers of an earlier save, which History lists.
-        self._has_reasons = bool(shell.result and table.new is shell.result.gate.cases and not view.veiled)
+        self._has_reasons = bool(
+            shell.latest.result and table.new is shell.latest.result.gate.cases and not view.veiled
+        )
         if self._has_reasons:
             self._reasons.ask(with_trials(lambda trials: reasons(trials, view.case)), view.case)
 
@@ -50,7 +52,7 @@ class CasePage(Page):
             [toned(self.notes[view.id], "accent")] if view.id in self.notes else []
         )
         found = self._reasons.value if self._has_reasons and view is self.view else None
-        return case_details(table, view, width, above, most, saved=shell.session is None, reasons=found)
+        return case_details(table, view, width, above, most, saved=shell.suite.session is None, reasons=found)
 
     async def open_in_full(self, table: CaseTable, view: CaseView) -> None:
         title = case_title(view, table.result.cases).plain
@@ -62,7 +64,7 @@ class CasePage(Page):
 
 def _blame_lines(shell: Shell, view: CaseView, room_for_keys: int) -> list[Content]:
     """Names the edits that flipped a case. The keys that act on them follow, if they fit on the line."""
-    if not (shell.result and (blame := shell.blame.found)):
+    if not (shell.latest.result and (blame := shell.blame.found)):
         return []
     edits = [blame.edits[at] for at in blame.edits_for(view.id)]
     flip = "fixed" if view.candidate and view.candidate.ok else "broken"
@@ -74,12 +76,12 @@ def _blame_lines(shell: Shell, view: CaseView, room_for_keys: int) -> list[Conte
         if alone and flip == "broken" and edit.verdict_if_undone:
             line += toned(" · if undone: ", "muted") + verdict_word(edit.verdict_if_undone)
         if shell.blame.undoable and flip == "broken" and len(edits) == 1 and edit.undoable:
-            keys = "F finds a fix · u undoes it" if shell.result.verdict == "fail" else "u undoes it"
+            keys = "F finds a fix · u undoes it" if shell.latest.result.verdict == "fail" else "u undoes it"
             with_keys = line + toned(f" · {keys}", "muted")
             line = with_keys if with_keys.cell_length <= room_for_keys else line
         lines += [line, toned(f"  in {commit_words(edit)}", "muted")] if edit.commit else [line]
     if len(edits) > _MOST_EDITS:
         lines.append(toned(f"and {len(edits) - _MOST_EDITS:,} more edits", "muted"))
-    if lines and (point := shell.history.compared_point(shell.result)):
+    if lines and (point := shell.history.compared_point(shell.latest.result)):
         lines[-1] += toned(f" · since {point.title}", "muted")
     return lines

@@ -23,6 +23,7 @@ from workbench.tui.view import TableView
 class LabelsView(TableView):
     title = "Labels"
     about = "The labels, to describe, rename, merge or split"
+    needs_session = True
 
     def __init__(self) -> None:
         super().__init__()
@@ -30,10 +31,10 @@ class LabelsView(TableView):
         self.entries: list[LabelEntry] = []
 
     def applies(self, result: Result) -> bool:
-        return bool(self.shell.session and result.suite.spec.label)
+        return bool(result.suite.spec.label)
 
     def show(self, result: Result) -> None:
-        editor = self.shell.case_editor.blocking
+        editor = self.shell.suite.case_editor.blocking
         self.found.ask(lambda study: label_list(editor.snapshot()))
 
     def _draw(self) -> None:
@@ -73,7 +74,7 @@ class LabelsView(TableView):
             await self._apply(partial(label_changes.describe, meanings={given["name"]: given["means"]}))
 
     async def _apply(self, propose: Propose) -> None:
-        announce(self.shell, await apply(self.shell, self.shell.case_editor, propose))
+        announce(self.shell, await apply(self.shell, self.shell.suite.case_editor, propose))
 
     async def _describe(self, entry: LabelEntry) -> None:
         if given := await self.shell.ask(Form(f"What does {entry.label} mean?", [TextField("means", entry.means)])):
@@ -92,7 +93,7 @@ class LabelsView(TableView):
         message = "A merge makes the gate easier to pass, so the ledger keeps your reason."
         if given := await self.shell.ask(Form(f"Merge {entry.label} and {other}", entries, message)):
             merge = partial(label_changes.merge, labels=[entry.label, other], new=given["into"], reason=given["reason"])
-            announce(self.shell, await self.shell.case_editor.apply(merge, given["reason"]))
+            announce(self.shell, await self.shell.suite.case_editor.apply(merge, given["reason"]))
 
     async def _requeue(self, entry: LabelEntry) -> None:
         size = count(sum(entry.counts.values()), "case")

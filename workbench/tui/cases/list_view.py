@@ -81,7 +81,7 @@ class CaseListView(TableView):
         self.relist()
 
     def relist(self, keep_place: bool = True) -> None:
-        table = self.shell.case_table
+        table = self.shell.latest.case_table
         self._points = points = self.points(table.result)
 
         def work() -> Listing | InputError:
@@ -182,4 +182,4 @@ class InPlaceList(CaseListView):
 
     def actions(self) -> Iterator[Action]:
         yield from super().actions()
-        yield Action("Go back", self.shell.close_in_place, Key.BACK)
+        yield Action("Go back", self.shell.navigation.close_in_place, Key.BACK)

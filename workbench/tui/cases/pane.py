@@ -47,8 +47,8 @@ class AllCasesView(CaseListView):
             yield Action(f"Delete the {cases}", partial(self._change, bulk.delete_cases), Key.DELETE)
             yield Action("Clear the selection", partial(self._select, frozenset()), Key.BACK, "clear")
         if self.current_case:
-            yield Action("Select it, or unselect it", self._toggle, Key.SELECT, obstacle=self.shell.read_only)
-            yield Action("Select every case that is listed", self._select_all, obstacle=self.shell.read_only)
+            yield Action("Select it, or unselect it", self._toggle, Key.SELECT, obstacle=self.shell.suite.read_only)
+            yield Action("Select every case that is listed", self._select_all, obstacle=self.shell.suite.read_only)
 
     def _select(self, ids: frozenset[str]) -> None:
         self.selected = ids

@@ -28,7 +28,7 @@ CaseSelector = Callable[[Result], FigureCases | pl.Series]
 
 async def show_cases(shell: Shell, title: str, select: CaseSelector) -> None:
     """Lists some cases in place of the view, until Esc."""
-    await shell.show_in_place(SelectionView(title, select))
+    await shell.navigation.show_in_place(SelectionView(title, select))
 
 
 class SelectionView(InPlaceList):

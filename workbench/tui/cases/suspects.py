@@ -29,6 +29,7 @@ _Found = tuple[int, list[Suspect], list[LabelEntry]]
 class SuspectsView(TableView):
     title = "Suspects"
     about = "The cases whose label may be wrong"
+    needs_session = True
 
     def __init__(self) -> None:
         super().__init__()
@@ -39,10 +40,10 @@ class SuspectsView(TableView):
         """The model is fitted once for each visit, so that the list does not reorder as it is worked through."""
 
     def applies(self, result: Result) -> bool:
-        return bool(self.shell.session and result.suite.spec.label and result.cases.kind().single)
+        return bool(result.suite.spec.label and result.cases.kind().single)
 
     def show(self, result: Result) -> None:
-        editor = self.shell.case_editor.blocking
+        editor = self.shell.suite.case_editor.blocking
         self.found.ask(partial(self._read, editor), again=True, revealed=editor.shows_holdout)
         self._draw()
 
@@ -113,7 +114,7 @@ class SuspectsView(TableView):
         self.redraw()
 
     async def _reveal(self) -> None:
-        if await may_show_holdout(self.shell, self.shell.case_editor, "suspects"):
+        if await may_show_holdout(self.shell, self.shell.suite.case_editor, "suspects"):
             self.redraw()
 
     async def _pick(self, suspect: Suspect) -> None:
@@ -126,7 +127,7 @@ class SuspectsView(TableView):
         propose = partial(suspects.correct, id=suspect.id, label=label)
         if label == suspect.label:
             propose = partial(suspects.keep, id=suspect.id)
-        if done := await apply(self.shell, self.shell.case_editor, propose):
+        if done := await apply(self.shell, self.shell.suite.case_editor, propose):
             announce(self.shell, done)
             self._settled.add(suspect.id)
             self.redraw()

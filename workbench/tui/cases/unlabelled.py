@@ -14,7 +14,7 @@ from workbench.editing.unlabelled import UnlabelledRows
 from workbench.editing.waiting import WorkList
 from workbench.result.query import Query
 from workbench.result.result import Result
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 from workbench.tui.cases import unlabelled_changes
 from workbench.tui.dialogs import Option, SearchableChoice
 from workbench.tui.keys import Action, Key
@@ -39,6 +39,7 @@ _ON_A_ROW = (Key.OPEN, Key.LABEL, Key.SELECT, Key.DELETE)
 class UnlabelledView(TableView):
     title = "Unlabelled"
     about = "The queue of rows that wait for a label"
+    needs_session = True
     search_hint = "words, or: where length(text) > 90"
     works_without_cases = True
 
@@ -50,9 +51,6 @@ class UnlabelledView(TableView):
         self.selected: frozenset[str] = frozenset()
         self.filter: str | None = None
         self._read_at: object = None
-
-    def applies(self, result: Result) -> bool:
-        return self.shell.session is not None
 
     def tab_count(self) -> int:
         return len(self.work.waiting) if self.work else 0
@@ -69,9 +67,9 @@ class UnlabelledView(TableView):
 
     def _look(self) -> None:
         """Reads the queue if it has changed. It does not while a dialog is open, which may be labelling it."""
-        if self.shell.session is None or not self.screen.is_current:
+        if self.shell.suite.session is None or not self.screen.is_current:
             return
-        path, result = self.shell.suite_path, self.shell.result
+        path, result = self.shell.suite.path, self.shell.latest.result
         stamps = [stamp_of(str(path.with_suffix(suffix))) for suffix in (".queue.jsonl", ".labels.jsonl", path.suffix)]
         state = stamps, result and result.provenance.cases
         has_rows = bool(stamps[0] and stamps[0][0])
@@ -80,7 +78,7 @@ class UnlabelledView(TableView):
             self.start("read", self._read, self._take)
 
     def _read(self, job: Job) -> tuple[LabellingWork, UnlabelledRows]:
-        work = LabellingWork(self.shell, self.shell.case_editor)
+        work = LabellingWork(self.shell, self.shell.suite.case_editor)
         return work, UnlabelledRows(work.waiting)
 
     def _take(self, found: tuple[LabellingWork, UnlabelledRows]) -> None:
@@ -88,7 +86,7 @@ class UnlabelledView(TableView):
         if self.selected:
             self.selected &= set(self.all.rows["id"].filter(self.all.rows["id"].is_in(list(self.selected))))
         self._relist()
-        self.shell.refresh_bars()
+        self.shell.navigation.refresh_bars()
 
     def search_changed(self) -> None:
         self._relist(cursor=0)
@@ -113,7 +111,7 @@ class UnlabelledView(TableView):
             self.fault.update(toned(f" ✗ {one_line(str(found))}", "bad") if isinstance(found, InputError) else "")
             self.listed = everything.rows.clear() if isinstance(found, InputError) else found
             self._draw(cursor)
-            self.shell.runs.changed()
+            self.shell.latest.changed()
 
         self.start("list", find, then)
 

@@ -25,7 +25,7 @@ from workbench.tui.shell import Shell
 
 async def label(shell: Shell, work: LabellingWork, rows: pl.DataFrame) -> bool:
     """Gives the rows one label. Where that is not a whole answer, it opens them on the card."""
-    editor, waiting = shell.case_editor, work.waiting
+    editor, waiting = shell.suite.case_editor, work.waiting
     if waiting.why_no_pages or rows["is_case"].any():
         await work.cards(WorkList[rows["list"][0]], rows)
         return True
@@ -56,7 +56,7 @@ async def drop(shell: Shell, work: LabellingWork, rows: pl.DataFrame) -> bool:
     examples = "\n".join(one_line(text, 72) for text in rows["text"].head(3))
     if not await shell.ask(Confirm(f"Drop {count(rows.height, 'row')} from the queue", examples, "drops them")):
         return False
-    announce(shell, await shell.case_editor.apply(partial(queue_answers.drop, ids=rows["id"].to_list())))
+    announce(shell, await shell.suite.case_editor.apply(partial(queue_answers.drop, ids=rows["id"].to_list())))
     return True
 
 
@@ -87,7 +87,7 @@ async def import_rows(shell: Shell) -> None:
     given = await shell.ask(Form("Import rows", [TextField("file", required=True)], message))
     if given is None:
         return
-    editor, propose = shell.case_editor, partial(import_file, path=Path(given["file"]).expanduser())
+    editor, propose = shell.suite.case_editor, partial(import_file, path=Path(given["file"]).expanduser())
     try:
         announce(shell, await editor.apply(propose))
     except Refused as refused:

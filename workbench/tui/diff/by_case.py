@@ -46,7 +46,7 @@ class ByCaseView(CaseListView):
 
     def actions(self) -> Iterator[Action]:
         yield from super().actions()
-        if self.shell.session is None:
+        if self.shell.suite.session is None:
             return
         other = "the baseline again" if self.shell.history.since_save else "my last save"
         yield Action(f"Compare with {other}", self._switch_comparison)
@@ -64,9 +64,9 @@ class ByCaseView(CaseListView):
         self.relist(keep_place=False)
 
     async def _find_disagreement(self, case: CaseView) -> None:
-        if self.shell.snapshot.stale:
+        if self.shell.latest.snapshot.stale:
             raise InputError(STALE)
-        if self.shell.snapshot.calls:
+        if self.shell.latest.snapshot.calls:
             words = min(MOST_WORDS, len(case.text.split()))
             question = f"This asks both systems again for each word, which makes {words} or more paid calls."
             if not await self.shell.ask(Confirm("Ask again?", question, "asks")):
@@ -76,7 +76,9 @@ class ByCaseView(CaseListView):
         notes[case.id] = "Asking both systems again, with words left out…"
         self.page.rewrap()
         try:
-            found = await self.shell.study(lambda study: study.between_runs(partial(disagreement_words, case=case)))
+            found = await self.shell.latest.study(
+                lambda study: study.between_runs(partial(disagreement_words, case=case))
+            )
         finally:
             del notes[case.id]
             self.page.rewrap()

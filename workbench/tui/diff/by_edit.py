@@ -106,7 +106,7 @@ class ByEditView(TableView):
         self._rows_of: dict[str, int] = {}
 
     def applies(self, result: Result) -> bool:
-        return bool(self.shell.session or (result.change and result.change.blame))
+        return bool(self.shell.suite.session or (result.change and result.change.blame))
 
     def show(self, result: Result) -> None:
         self.shell.blame.follow(always=True)
@@ -128,7 +128,7 @@ class ByEditView(TableView):
     def _case_rows(self, blame: Blame) -> dict[str, int]:
         named = [*blame.unexplained, *blame.varying, *(id for group in blame.together for id in group.cases)]
         named += [id for edit in blame.edits for id in (*edit.broke, *edit.fixed)]
-        ids = self.shell.case_table.meta["id"]
+        ids = self.shell.latest.case_table.meta["id"]
         rows = ids.is_in(named).arg_true()
         return dict(zip(ids[rows], rows, strict=True))
 
@@ -148,10 +148,10 @@ class ByEditView(TableView):
         self.on_rows_highlighted()
 
     def _view(self, case: str) -> CaseView:
-        return self.shell.case_table.views([self._rows_of[case]])[0]
+        return self.shell.latest.case_table.views([self._rows_of[case]])[0]
 
     def _row(self, table: Table[BlamedEdit], entry: EditRow) -> Row:
-        if self._blame is None or self.shown is not self.shell.result:
+        if self._blame is None or self.shown is not self.shell.latest.result:
             return Span("")  # These entries belong to an older result, whose rows may have moved.
         if entry.case:
             view = self._view(entry.case)
@@ -168,7 +168,7 @@ class ByEditView(TableView):
 
     @property
     def _entry(self) -> EditRow | None:
-        return self.rows.item if self.shown is self.shell.result else None
+        return self.rows.item if self.shown is self.shell.latest.result else None
 
     @property
     def current_case(self) -> CaseView | None:
@@ -180,7 +180,7 @@ class ByEditView(TableView):
 
     def on_rows_highlighted(self) -> None:
         if view := self.current_case:
-            self.page.show_case(self.shell.case_table, view)
+            self.page.show_case(self.shell.latest.case_table, view)
         elif self._entry and self._blame:
             edits = [self._blame.edits[at] for at in self._entry.edits]
             if self._entry.makes_pass:
@@ -197,7 +197,7 @@ class ByEditView(TableView):
         yield from approval_of(self.shell.blame.analysis)
         if case := self.current_case:
             yield Action(
-                "Read all of this case", partial(self.page.open_in_full, self.shell.case_table, case), Key.OPEN
+                "Read all of this case", partial(self.page.open_in_full, self.shell.latest.case_table, case), Key.OPEN
             )
         elif self._entry and self._entry.makes_pass:
             return

@@ -41,6 +41,7 @@ def _measure(study: Study) -> RewordingsFound:
 class RewordingsView(TableView):
     title = "Rewordings"
     about = "Small rewordings that change the answer"
+    needs_session = True
 
     def __init__(self) -> None:
         super().__init__()
@@ -50,9 +51,6 @@ class RewordingsView(TableView):
 
     def compose(self) -> ComposeResult:
         yield from (self.rows, self.page, self.kinds)
-
-    def applies(self, result: Result) -> bool:
-        return self.shell.session is not None
 
     def show(self, result: Result) -> None:
         self.found.ask(_measure)
@@ -89,4 +87,4 @@ class RewordingsView(TableView):
 
     async def _keep(self, found: RewordingsFound, item: Reworded) -> None:
         propose = partial(keep_rewording, source=item.case, cells=found.cells_of(item.row))
-        announce(self.shell, await self.shell.case_editor.apply(propose))
+        announce(self.shell, await self.shell.suite.case_editor.apply(propose))

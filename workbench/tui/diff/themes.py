@@ -10,7 +10,7 @@ from workbench.reports.themes import theme_sentence
 from workbench.result.case_table import CaseTable
 from workbench.result.result import Result
 from workbench.result.themes import Theme
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 from workbench.tui.cases.selection import show_cases
 from workbench.tui.keys import Action, Key
 from workbench.tui.text import hanging, toned

@@ -60,7 +60,7 @@ class TrafficView(TableView):
         yield from (self.sentences, self.rows, self.page, self.shares)
 
     def applies(self, result: Result) -> bool:
-        return bool(self.shell.session or (result.change and result.change.traffic))
+        return bool(self.shell.suite.session or (result.change and result.change.traffic))
 
     def show(self, result: Result) -> None:
         if result.suite.spec.traffic:
@@ -68,7 +68,7 @@ class TrafficView(TableView):
         self._draw()
 
     def _draw(self) -> None:
-        result, found = self.shell.result, self.found.value
+        result, found = self.shell.latest.result, self.found.value
         assert result
         self.summary = summary = found.summary if found else result.change.traffic if result.change else None
         note_progress(self.sentences, self.found, "finding the edits" if found else "asking")
@@ -115,7 +115,7 @@ class TrafficView(TableView):
         if given:
             rows = await asyncio.to_thread(found.sample_to_label)
             propose = partial(queue_inputs, rows=rows, noun="changed input", most=int(given["how many"]))
-            announce(self.shell, await self.shell.case_editor.apply(propose))
+            announce(self.shell, await self.shell.suite.case_editor.apply(propose))
 
 
 def _inputs(flow: Flow, width: int) -> list[Content]:

@@ -124,9 +124,9 @@ class RequirementsView(TableView):
             unbound = "" if row.line.bounds else "This figure is only reported, and has no bound. c opens it."
             yield Action("List its cases", cases, Key.OPEN, "cases")
             edit = partial(self._edit_bounds, self._result, row.index)
-            yield Action("Edit its bounds", edit, Key.EDIT, "edit bound", shell.read_only or built_in or unbound)
+            yield Action("Edit its bounds", edit, Key.EDIT, "edit bound", shell.suite.read_only or built_in or unbound)
             place = partial(editor.open_suite_file, shell, ("line", row.index))
-            yield Action("Open it in the suite file", place, Key.CODE, obstacle=shell.read_only)
+            yield Action("Open it in the suite file", place, Key.CODE, obstacle=shell.suite.read_only)
         if self._result:
             yield from trust_actions(self.shell, self._result)
 

@@ -19,8 +19,10 @@ _MOST_FILES = 5
 def trust_actions(shell: Shell, result: Result) -> Iterator[Action]:
     if result.gate.evidence.in_files or result.gate.gain_needs_reason:
         title = "Explain why this is not fitted to the holdout"
-        yield Action(title, partial(_explain, shell, result), obstacle=shell.read_only)
-    yield Action("Measure noise: run the baseline against itself", partial(_noise, shell), obstacle=shell.read_only)
+        yield Action(title, partial(_explain, shell, result), obstacle=shell.suite.read_only)
+    yield Action(
+        "Measure noise: run the baseline against itself", partial(_noise, shell), obstacle=shell.suite.read_only
+    )
 
 
 async def _explain(shell: Shell, seen: Result) -> None:
@@ -28,7 +30,7 @@ async def _explain(shell: Shell, seen: Result) -> None:
     from workbench.run.fitting import awaiting_reason
     from workbench.tui.history.actions import ledger_fields, result_to_record
 
-    assert shell.session
+    assert shell.suite.session
     result = result_to_record(shell, seen)
     edits = await asyncio.to_thread(awaiting_reason, result)
     lines = [toned(one_line(edit.words, 140), "warn") for edit in edits[:_MOST_FILES]]
@@ -40,7 +42,7 @@ async def _explain(shell: Shell, seen: Result) -> None:
         now = result_to_record(shell, result)
         await asyncio.to_thread(record_edits, now.suite, edits, typed["reason"], typed["role"], now)
         shell.notify("Recorded the reason. Commit the ledger.")
-        shell.session.look()
+        shell.suite.session.look()
 
 
 async def _noise(shell: Shell) -> None:
@@ -48,7 +50,7 @@ async def _noise(shell: Shell) -> None:
     from workbench.reports.noise import ADVICE, bound_words, bounds_title, noise_summary, noisy_bounds
 
     shell.notify("Running it twice…", timeout=2)
-    noise = await shell.study(lambda study: measure_noise(study.pipeline, study.job))
+    noise = await shell.latest.study(lambda study: measure_noise(study.pipeline, study.job))
     if noise is None:
         return
     bounds = [toned(bound_words(it), "warn" if it.tighter else "plain") for it in noisy_bounds(noise)]

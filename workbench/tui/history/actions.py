@@ -26,8 +26,8 @@ _MEANINGS: dict[DecisionChoice, str] = {
 
 def result_to_record(shell: Shell, result: Result | None = None) -> Result:
     """The result to record. It must be that of the current files, and the same as the `result` that the user saw."""
-    now = shell.result
-    if now is None or shell.snapshot.stale or shell.snapshot.running:
+    now = shell.latest.result
+    if now is None or shell.latest.snapshot.stale or shell.latest.snapshot.running:
         raise InputError("The files have changed since this result, so nothing was written.")
     if result and (_versions(result), result.verdict) != (_versions(now), now.verdict):
         raise InputError("The result changed meanwhile, so nothing was written. Look at it again.")
@@ -64,10 +64,10 @@ async def _slice_left_out(shell: Shell, result: Result) -> Sequence[Slice] | Non
 async def decide(shell: Shell, without: Sequence[Slice] = ()) -> None:
     """With slices to leave out, the decision is a narrowed release."""
     result = result_to_record(shell)
-    assert shell.session
-    await asyncio.to_thread(shell.session.confirm, result)
+    assert shell.suite.session
+    await asyncio.to_thread(shell.suite.session.confirm, result)
     # The History pane's comparison with the main branch may be of an earlier save.
-    compared = await shell.study(review_for_decision)
+    compared = await shell.latest.study(review_for_decision)
     if compared is None:
         return
     problems, review = compared
@@ -105,11 +105,11 @@ async def decide(shell: Shell, without: Sequence[Slice] = ()) -> None:
         shell.notify(
             f"Recorded {'as an exception' if decision.exception else 'the decision'}. Commit the ledger.{flag}"
         )
-        shell.session.look()
+        shell.suite.session.look()
 
 
 async def explain(shell: Shell, seen: Result, compared: MainComparison) -> None:
-    assert shell.session and compared.record
+    assert shell.suite.session and compared.record
     result, edits = result_to_record(shell, seen), compared.to_explain
     lines = [toned(one_line(edit.words, 140), "warn" if edit.eased_while_failing else "plain") for edit in edits]
     title = f"Explain {count(len(edits), 'change')} to the gate"
@@ -117,4 +117,4 @@ async def explain(shell: Shell, seen: Result, compared: MainComparison) -> None:
         suite = result_to_record(shell, result).suite
         await asyncio.to_thread(compared.record, suite, typed["reason"], typed["role"])
         shell.notify(f"Recorded {count(len(edits), 'change')}. Commit the ledger.")
-        shell.session.look()
+        shell.suite.session.look()

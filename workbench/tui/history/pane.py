@@ -57,8 +57,8 @@ class TimelineView(TableView):
 
     def on_show(self) -> None:
         # A commit or a fetch starts no run, so look again whenever the pane is opened.
-        if self.shell.result:
-            self.follow(self.shell.result)
+        if self.shell.latest.result:
+            self.follow(self.shell.latest.result)
 
     def follow(self, result: Result) -> None:
         self._ledger.ask(lambda study: list[BaseEntry](study.run.ledger))
@@ -85,8 +85,8 @@ class TimelineView(TableView):
 
     @property
     def review(self) -> Review | None:
-        if self.shell.session is None:
-            return self.shell.result.review if self.shell.result else None
+        if self.shell.suite.session is None:
+            return self.shell.latest.result.review if self.shell.latest.result else None
         return self.compared.review if self.compared else None
 
     def badge(self, result: Result) -> Cell | None:
@@ -100,7 +100,7 @@ class TimelineView(TableView):
     def show(self, result: Result) -> None:
         history, was = self.shell.history, self.rows.item if self.rows.cursor else None
         obstacle = self.compared.obstacle if self.compared else self._main.obstacle or "Comparing with the main branch…"
-        if self.shell.session is None:
+        if self.shell.suite.session is None:
             obstacle = "This run was saved without --against."
         self._items = items = HistoryRows(result, history, self.entries, self.review or obstacle, self._unfolded)
         self.rows.set_heading(toned(one_line(history.problem, 200), "warn") if history.problem else items.title)
@@ -137,7 +137,7 @@ class TimelineView(TableView):
             found = item if isinstance(item, Difference) else first
             self.page.describe("against the main branch", about_review(self.review, found))
         else:
-            self.page.describe("", toned(str(item) if self.shell.session else _SAVED, "muted"))
+            self.page.describe("", toned(str(item) if self.shell.suite.session else _SAVED, "muted"))
 
     def actions(self) -> Iterator[Action]:
         yield from super().actions()
@@ -148,7 +148,7 @@ class TimelineView(TableView):
             yield Action(title, partial(explain, shell, *self._main.last), key, "give a reason")
         if isinstance(item, Step):
             yield from self._step_actions(item)
-        if shell.session:
+        if shell.suite.session:
             yield Action("Record a release decision", partial(decide, shell))
         if self._items and self._items.has_unchanged_saves:
             yield Action("List the saves that changed no answer, or fold them", self._fold)
@@ -158,7 +158,9 @@ class TimelineView(TableView):
         old, new = self._ends(step)
         if old and old.point.verdict and point.verdict:
             cases = partial(FlipsBetween, old.point, new.point if new else None)
-            yield Action("List the cases that changed", lambda: self.shell.show_in_place(cases()), Key.OPEN, "cases")
+            yield Action(
+                "List the cases that changed", lambda: self.shell.navigation.show_in_place(cases()), Key.OPEN, "cases"
+            )
         else:
             yield Action("", lambda: None, Key.OPEN, obstacle="Listing changed cases needs two versions that have run.")
         yield Action(f"Compare it with {'the version before' if self._against_now else 'now'}", self._switch_ends)
@@ -178,7 +180,7 @@ class TimelineView(TableView):
         self.redraw()
 
     async def _restore(self, point: Point) -> None:
-        history = History(self.shell.case_table.result.suite)
+        history = History(self.shell.latest.case_table.result.suite)
         await change_source(self.shell, restoring(history, point), f"Restore {point.title}")
 
 

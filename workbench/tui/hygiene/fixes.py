@@ -21,7 +21,7 @@ from workbench.tui.shell import Shell
 
 
 async def fix_findings(shell: Shell, findings: list[Finding]) -> Done | None:
-    editor, first = shell.case_editor, findings[0]
+    editor, first = shell.suite.case_editor, findings[0]
     if first.kind == "disputed":
         done = None
         for finding in findings:
@@ -41,7 +41,7 @@ async def fix_findings(shell: Shell, findings: list[Finding]) -> Done | None:
 
 async def _settle(shell: Shell, finding: Finding) -> Done | None:
     """Nobody can judge a label without the text, so the case is shown."""
-    editor, id = shell.case_editor, finding.cases[0]
+    editor, id = shell.suite.case_editor, finding.cases[0]
     snapshot = await editor.snapshot()
     if (case := await read_case(shell, editor, id, "dispute")) is None:
         return None
@@ -59,7 +59,7 @@ async def dismiss_findings(shell: Shell, findings: list[Finding]) -> Done | None
     title = f"Dismiss {count(len(findings), 'finding')}"
     message = "The ledger keeps your reason. No verdict changes."
     if given := await shell.ask(Form(title, [TextField("reason", required=True)], message)):
-        return await shell.case_editor.apply(lambda now: fixing.dismiss(now, findings, given["reason"]))
+        return await shell.suite.case_editor.apply(lambda now: fixing.dismiss(now, findings, given["reason"]))
     return None
 
 
@@ -76,12 +76,12 @@ async def ask_second(shell: Shell) -> Done | None:
     if given := await shell.ask(Form("Ask for second labels", entries, message, check)):
         ids = [id.strip() for id in given["or these ids"].split(",") if id.strip()]
         draw = 0 if ids else int(given["drawn by lot"] or 0)
-        return await shell.case_editor.apply(lambda now: second_labels.ask_for(now, ids, draw))
+        return await shell.suite.case_editor.apply(lambda now: second_labels.ask_for(now, ids, draw))
     return None
 
 
 async def differ(shell: Shell, findings: list[Finding]) -> Done:
-    return await shell.case_editor.apply(lambda now: fixing.dismiss(now, findings, "The cases only look alike."))
+    return await shell.suite.case_editor.apply(lambda now: fixing.dismiss(now, findings, "The cases only look alike."))
 
 
 async def _choose_side(shell: Shell, title: str, pair: Pair, name: Callable[[PairedCase], str]) -> int | None:
@@ -98,18 +98,18 @@ async def take_label(shell: Shell, pair: Pair) -> Done | None:
         [row] = now.rows([pair[side].id])
         return changes.relabel(now, {pair[1 - side].id: now.cases.meta["label"][row]})
 
-    return await apply(shell, shell.case_editor, relabel)
+    return await apply(shell, shell.suite.case_editor, relabel)
 
 
 async def delete_side(shell: Shell, pair: Pair) -> Done | None:
     side = await _choose_side(shell, "Delete which case?", pair, lambda case: case.name)
     if side is None:
         return None
-    return await apply(shell, shell.case_editor, lambda now: changes.delete(now, [pair[side].id]))
+    return await apply(shell, shell.suite.case_editor, lambda now: changes.delete(now, [pair[side].id]))
 
 
 async def unveil(shell: Shell) -> bool:
-    return await may_show_holdout(shell, shell.case_editor, "pairs")
+    return await may_show_holdout(shell, shell.suite.case_editor, "pairs")
 
 
 async def choose_filter(shell: Shell, cases: Cases, now: FindingFilter) -> FindingFilter | None:

@@ -47,6 +47,7 @@ class Auditor:
 class FindingsView(TableView):
     title = "Findings"
     about = "Leaks, conflicts and gaps in the cases, and what to do about each"
+    needs_session = True
 
     def __init__(self) -> None:
         super().__init__()
@@ -55,10 +56,6 @@ class FindingsView(TableView):
         self.audit: Analysis[Audit] = self.analysis(self._take_audit, asks_systems=False)
         self._pair: Analysis[Pair | None] = self.analysis(self.page.rewrap, asks_systems=False)
         self._revealed = False
-
-    def applies(self, result: Result) -> bool:
-        """A saved run has no text to audit."""
-        return self.shell.session is not None
 
     def follow(self, result: Result) -> None:
         same_cases = self.audit.last and self.audit.last[0].provenance.cases == result.provenance.cases
@@ -219,7 +216,7 @@ class FindingsView(TableView):
         self._draw()
 
     async def _filter(self) -> None:
-        chosen = await fixes.choose_filter(self.shell, self.shell.case_table.result.cases, self.outline.filter)
+        chosen = await fixes.choose_filter(self.shell, self.shell.latest.case_table.result.cases, self.outline.filter)
         if chosen is not None:
             self.outline.filter, self.outline.selected = chosen, {}
             self._draw()

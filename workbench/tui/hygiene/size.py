@@ -23,6 +23,7 @@ def _measure(study: Study) -> HoldoutSize:
 class SizeView(View):
     title = "Size"
     about = "Whether the holdout is large enough for each requirement"
+    needs_session = True
 
     def __init__(self) -> None:
         super().__init__()
@@ -31,9 +32,6 @@ class SizeView(View):
 
     def compose(self) -> ComposeResult:
         yield self.page
-
-    def applies(self, result: Result) -> bool:
-        return self.shell.session is not None
 
     def show(self, result: Result) -> None:
         self.found.ask(_measure)

@@ -7,16 +7,15 @@ from workbench.editing.impact import Impact
 from workbench.editing.proposal import Refused
 from workbench.hygiene.case_names import with_names
 from workbench.tui.async_editor import AsyncCaseEditor
-from workbench.tui.base_app import BaseApp
 from workbench.tui.dialogs import Confirm, Form, TextField
-from workbench.tui.shell import Shell
+from workbench.tui.shell import Prompter
 
 HOLDOUT_NOTICE = (
     "This shows holdout text, and no system's answers. One ledger entry covers all that you label until you quit."
 )
 
 
-async def may_show_holdout(app: BaseApp | Shell, editor: AsyncCaseEditor, how: str) -> bool:
+async def may_show_holdout(app: Prompter, editor: AsyncCaseEditor, how: str) -> bool:
     """Asks once, and the answer holds until the user quits. `how` names the work for the ledger."""
     if editor.blocking.shows_holdout:
         return True
@@ -26,7 +25,7 @@ async def may_show_holdout(app: BaseApp | Shell, editor: AsyncCaseEditor, how: s
     return bool(agreed)
 
 
-async def apply(app: BaseApp | Shell, editor: AsyncCaseEditor, propose: Propose) -> Done | None:
+async def apply(app: Prompter, editor: AsyncCaseEditor, propose: Propose) -> Done | None:
     """Writes a change at once, unless it needs a reason. None if the user then cancels."""
     try:
         return await editor.apply(propose)
@@ -35,7 +34,7 @@ async def apply(app: BaseApp | Shell, editor: AsyncCaseEditor, propose: Propose)
 
 
 async def apply_with_reason(
-    app: BaseApp | Shell, editor: AsyncCaseEditor, propose: Propose, impact: Impact, title: str = "Give a reason"
+    app: Prompter, editor: AsyncCaseEditor, propose: Propose, impact: Impact, title: str = "Give a reason"
 ) -> Done | None:
     message = "\n".join([*impact.summary_lines, "", "The ledger keeps your reason, and it stands beside the verdict."])
     # Where no run can tell, as before there is a candidate, every correction needs a reason. It is mostly the same.
@@ -46,7 +45,7 @@ async def apply_with_reason(
     return await editor.apply(propose, given["reason"])
 
 
-async def preview_and_apply(app: BaseApp | Shell, editor: AsyncCaseEditor, propose: Propose, title: str) -> Done | None:
+async def preview_and_apply(app: Prompter, editor: AsyncCaseEditor, propose: Propose, title: str) -> Done | None:
     """Shows what a change would do to the verdict, and writes it if the user agrees."""
     preview = await editor.apply(propose, dry_run=True)
     [title] = with_names((await editor.snapshot()).cases, [title])
@@ -56,6 +55,6 @@ async def preview_and_apply(app: BaseApp | Shell, editor: AsyncCaseEditor, propo
     return await apply(app, editor, propose) if await app.ask(Confirm(title, "\n".join(lines), "does it")) else None
 
 
-async def may_override(app: BaseApp | Shell, refused: Refused) -> bool:
+async def may_override(app: Prompter, refused: Refused) -> bool:
     lines = [*(caution.message for caution in refused.cautions[:20]), "The ledger will note an override."]
     return bool(await app.ask(Confirm("This would leak", "\n".join(lines), "goes on anyway")))

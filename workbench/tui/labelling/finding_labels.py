@@ -14,14 +14,13 @@ from workbench.editing import label_changes
 from workbench.editing.label_list import label_list
 from workbench.editing.progress import Overlap, overlaps
 from workbench.editing.waiting import Waiting
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 from workbench.tui.async_editor import AsyncCaseEditor
-from workbench.tui.base_app import BaseApp
 from workbench.tui.labelling.browser import Browser
 from workbench.tui.labelling.page import PageDialog
 from workbench.tui.labelling.pick_dialog import PickDialog
 from workbench.tui.labelling.please_wait import while_waiting
-from workbench.tui.shell import Shell
+from workbench.tui.shell import Prompter
 from workbench.tui.text import fit, labelled, toned, widest
 from workbench.tui.widgets.rows import Cell, Column, Row
 
@@ -38,7 +37,7 @@ def pile_of(waiting: Waiting) -> Pile:
     return Pile(waiting)
 
 
-async def name_groups(app: BaseApp | Shell, editor: AsyncCaseEditor, waiting: Waiting, *, unlike: bool) -> None:
+async def name_groups(app: Prompter, editor: AsyncCaseEditor, waiting: Waiting, *, unlike: bool) -> None:
     """Lists the groups. Naming one adds its label to the list, and opens a page of its most typical rows."""
 
     def find() -> tuple[Pile, list[Group]]:
@@ -85,9 +84,7 @@ async def name_groups(app: BaseApp | Shell, editor: AsyncCaseEditor, waiting: Wa
             named[at] = Cell(f"{label}: no row labelled", "warn")
 
 
-async def _name(
-    app: BaseApp | Shell, editor: AsyncCaseEditor, waiting: Waiting, pile: Pile, group: Group
-) -> str | None:
+async def _name(app: Prompter, editor: AsyncCaseEditor, waiting: Waiting, pile: Pile, group: Group) -> str | None:
     from workbench.editing.pages import Page
 
     snapshot = await editor.snapshot()
@@ -106,7 +103,7 @@ async def _name(
     return label
 
 
-async def show_overlaps(app: BaseApp | Shell, editor: AsyncCaseEditor) -> None:
+async def show_overlaps(app: Prompter, editor: AsyncCaseEditor) -> None:
     snapshot = await editor.snapshot()
     found = await while_waiting(app, "Comparing the labels", lambda: overlaps(snapshot, Job()))
     if found is None:

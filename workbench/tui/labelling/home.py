@@ -13,7 +13,6 @@ from workbench.editing import sharing
 from workbench.editing.progress import LabelProgress, Progress, progress_of
 from workbench.editing.waiting import Waiting, WorkList
 from workbench.tui.async_editor import AsyncCaseEditor
-from workbench.tui.base_app import BaseApp
 from workbench.tui.dialogs import Choice, Form, Option, TextField
 from workbench.tui.labelling.browser import Browser
 from workbench.tui.labelling.finding_labels import name_groups, pile_of, show_overlaps
@@ -21,7 +20,7 @@ from workbench.tui.labelling.forms import AddForm
 from workbench.tui.labelling.page import PageDialog
 from workbench.tui.labelling.please_wait import while_waiting
 from workbench.tui.labelling.queue import QueueDialog
-from workbench.tui.shell import Shell
+from workbench.tui.shell import Prompter
 from workbench.tui.widgets.rows import Cell, Column, Row
 
 _FEWEST_TO_GROUP, _BAR = 16, 10
@@ -43,7 +42,7 @@ class LabellingJob(Struct, frozen=True):
 class LabellingWork:
     """The jobs that the queue offers at one moment."""
 
-    def __init__(self, app: BaseApp | Shell, editor: AsyncCaseEditor) -> None:
+    def __init__(self, app: Prompter, editor: AsyncCaseEditor) -> None:
         """This reads the files, so call it off the screen's thread."""
         self._app, self._editor = app, editor
         self.snapshot = editor.blocking.snapshot()
@@ -141,11 +140,11 @@ class LabellingWork:
             self._app.notify("\n".join([done.message, *done.notes]), timeout=10)
 
 
-async def read_labelling(app: BaseApp | Shell, editor: AsyncCaseEditor) -> LabellingWork:
+async def read_labelling(app: Prompter, editor: AsyncCaseEditor) -> LabellingWork:
     return await asyncio.to_thread(LabellingWork, app, editor)
 
 
-async def open_menu(app: BaseApp | Shell, editor: AsyncCaseEditor, *, opens_form: bool = True) -> None:
+async def open_menu(app: Prompter, editor: AsyncCaseEditor, *, opens_form: bool = True) -> None:
     """With `opens_form` and nothing in the queue, the form for new cases opens at once."""
     labelling = await read_labelling(app, editor)
     if opens_form and not len(labelling.waiting):
@@ -166,11 +165,11 @@ async def open_menu(app: BaseApp | Shell, editor: AsyncCaseEditor, *, opens_form
         labelling = await read_labelling(app, editor)
 
 
-async def _write_cases(app: BaseApp | Shell, editor: AsyncCaseEditor) -> None:
+async def _write_cases(app: Prompter, editor: AsyncCaseEditor) -> None:
     await app.ask(AddForm(editor, await editor.snapshot()))
 
 
-async def open_queue(app: BaseApp | Shell, editor: AsyncCaseEditor) -> None:
+async def open_queue(app: Prompter, editor: AsyncCaseEditor) -> None:
     """Goes straight to the card if only one list has rows, and they are too few to group."""
     labelling = await read_labelling(app, editor)
     filled = [which for which, rows in labelling.lists.items() if rows.height]

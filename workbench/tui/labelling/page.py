@@ -18,7 +18,7 @@ from workbench.editing.answer_writer import Answer
 from workbench.editing.label_list import LabelEntry, label_list
 from workbench.editing.queue_answers import Labelled, label_rows
 from workbench.editing.snapshot import CaseSnapshot
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 from workbench.tui.async_editor import AsyncCaseEditor
 from workbench.tui.labelling.answering import AnsweringDialog
 from workbench.tui.labelling.pick_dialog import PickDialog

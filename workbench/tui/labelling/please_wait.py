@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from workbench.tui.background import Background
-from workbench.tui.base_app import BaseApp
 from workbench.tui.dialogs import Dialog
-from workbench.tui.shell import Shell
+from workbench.tui.shell import Prompter
 
 T = TypeVar("T")
 
@@ -34,7 +33,7 @@ class _PleaseWait(Dialog[Callable[[], T]]):
         self._background.cancel(self)
 
 
-async def while_waiting(app: BaseApp | Shell, title: str, work: Callable[[], T]) -> T | None:
+async def while_waiting(app: Prompter, title: str, work: Callable[[], T]) -> T | None:
     """The work's outcome, or None if the user presses Esc."""
     outcome = await app.ask(_PleaseWait(title, work))
     return outcome() if outcome else None

@@ -23,7 +23,7 @@ from workbench.editing.queueing import DRAFTED_BY
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.editing.waiting import Waiting
 from workbench.hygiene.draft_check import CaseDraft, Cells
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 from workbench.tui.async_editor import AsyncCaseEditor
 from workbench.tui.labelling.answering import AnsweringDialog
 from workbench.tui.labelling.card_fields import CardFields

@@ -25,8 +25,8 @@ from workbench.tui.trials import with_trials
 
 async def remove(shell: Shell, keys: Collection[RuleKey]) -> bool:
     """Looks the rules up in the current files, so that a removal need not wait for the list to be measured again."""
-    await shell.wait_for_run()
-    if shell.snapshot.stale:
+    await shell.suite.wait_for_run()
+    if shell.latest.snapshot.stale:
         raise InputError(STALE)
 
     def check(trials: Trials) -> tuple[str, Callable[[], ChangeSet]]:
@@ -42,7 +42,7 @@ async def remove(shell: Shell, keys: Collection[RuleKey]) -> bool:
             message += ": " + one_line(some(rule_set.ids(outcome.breaks.head(8)), 8, len(outcome.breaks)))
         return f"{message}.", lambda: rule_set.rewrite(outcome.texts, f"removed {what}, which {figures}")
 
-    found = await shell.study(with_trials(check))
+    found = await shell.latest.study(with_trials(check))
     return found is not None and await change_source(shell, found[1](), found[0])
 
 

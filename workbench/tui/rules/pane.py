@@ -115,7 +115,7 @@ class RulesView(TableView):
             key = drawn[1].key_of(was.rule) if drawn and isinstance(was, Effect) else None
             self._drawn = latest
             self._draw(follow=key)
-        is_old = self._drawn is not None and self._drawn[0] is not self.shell.result
+        is_old = self._drawn is not None and self._drawn[0] is not self.shell.latest.result
         self.rows.dim(is_old)
         if is_old:
             note_progress(self.rows, self.measured, "out of date, measuring", "out of date")

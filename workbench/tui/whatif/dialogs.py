@@ -113,12 +113,12 @@ async def edit_bounds(shell: Shell, seen: Result, index: int) -> None:
 
 
 async def _save(shell: Shell, result: Result, settings: WhatIfSettings, cautions: list[str]) -> None:
-    assert shell.session
+    assert shell.suite.session
     plan = await asyncio.to_thread(plan_save, result, settings)
     title = f"Save to {result.suite.file}"
     typed = await shell.ask(Form(title, ledger_fields(result), _described(plan, cautions), lambda it: signed(**it)))
     if typed:
         result_to_record(shell, result)  # A file may have changed while the form was open.
         await asyncio.to_thread(plan.save, **typed)
-        shell.session.look()
+        shell.suite.session.look()
         shell.notify(f"Saved {result.suite.file}, and noted why in the ledger.")

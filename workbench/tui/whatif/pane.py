@@ -91,7 +91,7 @@ class SlidersView(View):
         ready = bool(self._thresholds) or not self._scored
         knobs = knobs_at_draft(self._thresholds, self._bounds, state) if ready else []
         self.sliders.show_knobs(knobs, "The suite states no bound." if ready else "")
-        self.summary.show(partial(summary_lines, state, self.shell.session is not None), keep_place=True)
+        self.summary.show(partial(summary_lines, state, self.shell.suite.session is not None), keep_place=True)
         for part in self.effects:
             part.display = self._scored or isinstance(part, WhatIfLines)
             if isinstance(part, ThresholdPlots):
@@ -100,13 +100,17 @@ class SlidersView(View):
                 part.follow(state.view)
         if self._has_badge != state.is_changed:
             self._has_badge = state.is_changed
-            self.shell.refresh_bars()
+            self.shell.navigation.refresh_bars()
 
     def actions(self) -> Iterator[Action]:
         shell, state, focused, knob = self.shell, self.state, self.screen.focused, self.sliders.current
         if state.is_changed:
             yield Action(
-                "Save these settings, with a reason", partial(dialogs.save, shell, state), Key.SAVE, "", shell.read_only
+                "Save these settings, with a reason",
+                partial(dialogs.save, shell, state),
+                Key.SAVE,
+                "",
+                shell.suite.read_only,
             )
             yield Action("Put every setting back", state.reset, Key.TAKE_BACK, "put back")
         if isinstance(focused, WhatIfLines) and (found := focused.wrong_cases()):
@@ -118,7 +122,11 @@ class SlidersView(View):
             yield Action("Type a value", self.sliders.action_type, Key.OPEN, "type a value")
             key = ("line", *knob.key) if isinstance(knob.key, tuple) else ("score",)
             yield Action(
-                "Open it in the suite file", partial(editor.open_suite_file, shell, key), Key.CODE, "", shell.read_only
+                "Open it in the suite file",
+                partial(editor.open_suite_file, shell, key),
+                Key.CODE,
+                "",
+                shell.suite.read_only,
             )
         if self._scored:
             yield Action("Move to the recommended threshold", state.take_advice)

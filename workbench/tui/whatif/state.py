@@ -8,7 +8,7 @@ from workbench.release.what_if import WhatIfSettings
 from workbench.result.explore import Exploration, ThresholdAdvice
 from workbench.result.result import Result
 from workbench.result.slices import Slice
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 from workbench.tui.view import View
 from workbench.tui.whatif.view import Charts, WhatIfView, charts_of, view_of
 
