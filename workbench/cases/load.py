@@ -67,9 +67,12 @@ def side_file(name: str) -> str:
     return name if name.endswith(".added.jsonl") else os.path.splitext(name)[0] + ".added.jsonl"
 
 
-def load_cases(suite: Suite, tracked: TrackedFiles | None = None) -> Cases:
+def load_cases(suite: Suite, tracked: TrackedFiles | None = None, cache: TableCache | None = None) -> Cases:
     tracked = tracked or TrackedFiles(suite.root)
-    return build_cases(suite, read_parts(suite, tracked), tracked.fingerprint())
+    parts = read_parts(suite, tracked, cache)
+    if cache is not None:
+        cache.keep_only({table.name for table, _ in parts})
+    return build_cases(suite, parts, tracked.fingerprint())
 
 
 def read_parts(suite: Suite, tracked: TrackedFiles, cache: TableCache | None = None) -> list[CaseFile]:

@@ -3,6 +3,7 @@
 import gzip
 import re
 import zlib
+from collections.abc import Collection
 from importlib import import_module
 from io import BytesIO
 from pathlib import PurePath
@@ -15,6 +16,7 @@ from workbench.base.tracked_files import TrackedFiles
 from workbench.cases.exports import adapted
 from workbench.cases.formats import folders
 from workbench.cases.formats.conll import is_conll
+from workbench.cases.formats.lines import Lines
 from workbench.cases.formats.tidy import check_unpacked, decode_text, empty_table
 from workbench.cases.formats.values import TOO_DEEP
 from workbench.cases.label_columns import with_label_lists
@@ -51,6 +53,8 @@ FORMATS = {
     **dict.fromkeys((".conll", ".iob", ".iob2", ".bio"), Format("conll", has_code_page=True)),
 }
 GZIP = ".gz"
+_READ_BY_LINE = ("jsonl", "delimited")
+"""The modules whose `read` takes `Lines`, and so can reuse the lines that it has read before."""
 
 _WRONG_FILE_BY_FIRST_BYTES = {
     b"version https://git-lfs": "this is a Git LFS pointer, not the file itself. Run `git lfs pull`.",
@@ -77,17 +81,32 @@ def is_editable(table: Table) -> bool:
     return table.export is None and format_of(table.name).editable
 
 
+class _Version(Struct, frozen=True):
+    """A file as it was last read."""
+
+    data: bytes
+    options: ReadOptions
+    table: Table
+    lines: Lines
+
+
 class TableCache:
-    """`read_table`, which keeps each file's latest table. Without it, an edit parses a file four times."""
+    """`read_table`, which keeps each file's latest table. If lines were only added to a file, it parses just those."""
 
     def __init__(self) -> None:
-        self._latest: dict[str, tuple[bytes, ReadOptions, Table]] = {}
+        self._latest: dict[str, _Version] = {}
 
     def read(self, data: bytes, name: str, options: ReadOptions) -> Table:
-        found = self._latest.get(name)
-        if found is None or found[:2] != (data, options):
-            self._latest[name] = found = data, options, read_table(data, name, options)
-        return found[2]
+        earlier = self._latest.get(name)
+        if earlier is not None and earlier.data == data and earlier.options == options:
+            return earlier.table
+        lines = Lines(_content(data, name, options), earlier.lines if earlier else None)
+        table = _parsed(lines, name, options)
+        self._latest[name] = _Version(data, options, table, lines)
+        return table
+
+    def keep_only(self, names: Collection[str]) -> None:
+        self._latest = {name: version for name, version in self._latest.items() if name in names}
 
 
 def read_path(tracked: TrackedFiles, name: str, options: ReadOptions = PLAIN, cache: TableCache | None = None) -> Table:
@@ -100,23 +119,32 @@ def read_path(tracked: TrackedFiles, name: str, options: ReadOptions = PLAIN, ca
 
 def read_table(data: bytes, name: str, options: ReadOptions = PLAIN) -> Table:
     """The rows of a file, in the format that its name's suffix gives. Errors never quote a cell."""
+    return _parsed(Lines(_content(data, name, options)), name, options)
+
+
+def _content(data: bytes, name: str, options: ReadOptions) -> bytes:
+    """A file's bytes, unpacked and, if they are text, in UTF-8. It refuses a file that is not what its name says."""
     form = format_of(name)
     if len(data) > limits.FILE_BYTES:
         raise InputError(f"the file is larger than the limit of {limits.size(limits.FILE_BYTES)}", name)
     if name.lower().endswith(GZIP) and data.startswith(b"\x1f\x8b"):
         data = _unpacked(data, name)
-    if not data:
-        return empty_table(name)
     for start, message in _WRONG_FILE_BY_FIRST_BYTES.items():
-        if data.startswith(start) and (form.text or not start.startswith(b"P")):
+        # Workbooks and Parquet files rightly start with `PK` and `PAR1`.
+        is_binary_format = not form.text and start.startswith(b"P")
+        if data.startswith(start) and not is_binary_format:
             raise InputError(message, name)
-    if form.text:
+    if form.text and data:
         data = _as_utf8(data, name, form, options.encoding)
         _refuse_conflict(data, name)
+    return data
+
+
+def _parsed(lines: Lines, name: str, options: ReadOptions) -> Table:
+    if not lines.data:
+        return empty_table(name)
     try:
-        table: Table = import_module(f"workbench.cases.formats.{_module(data, form, options)}").read(
-            data, name, options
-        )
+        table = _read_format(lines, name, options)
         for field, labels in options.label_columns:
             table = with_label_lists(table, field, labels)
         return table if table.export else adapted(table, options)
@@ -124,6 +152,14 @@ def read_table(data: bytes, name: str, options: ReadOptions = PLAIN) -> Table:
         raise InputError(TOO_DEEP, name) from None
     except MemoryError:
         raise InputError("there is not enough memory to read the file", name) from None
+
+
+def _read_format(lines: Lines, name: str, options: ReadOptions) -> Table:
+    """Each format's module is imported only when a file needs it, which keeps the start quick."""
+    module = _module(lines.data, format_of(name), options)
+    content = lines if module in _READ_BY_LINE else lines.data
+    table: Table = import_module(f"workbench.cases.formats.{module}").read(content, name, options)
+    return table
 
 
 def _module(data: bytes, form: Format, options: ReadOptions) -> str:

@@ -8,6 +8,7 @@ from collections import Counter
 from contextlib import suppress
 from functools import cache
 from itertools import pairwise
+from operator import add
 from pathlib import PurePath
 
 import polars as pl
@@ -25,6 +26,7 @@ from workbench.cases.formats.grid import (
     header_row,
     looks_like_names,
 )
+from workbench.cases.formats.lines import Lines
 from workbench.cases.formats.records import NO_SEPARATOR, Dialect, Record, records
 from workbench.cases.formats.swallowed import SwallowedRows, refuse_swallowed
 from workbench.cases.formats.tidy import check_size, empty_table, tidy
@@ -49,11 +51,12 @@ class Layout(Struct, frozen=True):
         return len(self.headers) > (1 if self.named_by_suite else 2)
 
 
-def read(data: bytes, name: str, options: ReadOptions) -> Table:
+def read(lines: Lines, name: str, options: ReadOptions) -> Table:
+    data = lines.data
     head = data[: data.find(b"\n", _SAMPLE_BYTES) + 1 or len(data)].decode()
     table = None
     if layout := layout_of(head, name, options.columns):
-        table = _read_by_polars(data, len(head[: layout.start].encode()), layout, name)
+        table = _read_by_polars(lines, len(head[: layout.start].encode()), layout, name)
     return table or read_separated(data.decode(), name, options.columns)[0]
 
 
@@ -200,47 +203,74 @@ def _wrong_width(record: Record, layout: Layout, name: str) -> InputError:
     return InputError(message, name, record.line)
 
 
-def _read_by_polars(data: bytes, start: int, layout: Layout, name: str) -> Table | None:
-    """None if the file has something that Polars would misread or fail to name."""
-    dialect, width = layout.dialect, len(layout.headers)
+def _read_by_polars(lines: Lines, start: int, layout: Layout, name: str) -> Table | None:
+    """None if the file has something that Polars would misread or fail to name. The rows begin at byte `start`."""
+    data = lines.data
+    dialect = layout.dialect
+    width = len(layout.headers)
     if not dialect.quotes or not dialect.separator.isascii() or dialect.separator == NO_SEPARATOR:
         return None
     if len(data) * width > limits.CELLS:
-        check_size(name, data.count(b"\n"), width)
-    quoted, has_cr, skipped = b'"' in data, b"\r" in data, data.count(b"\n", 0, start)
-    if data.startswith(b"\xef\xbb\xbf", start) or (has_cr and re.search(rb"\r(?!\n)", data)):
-        return None
-    if data.endswith(dialect.separator.encode()):
-        data += b"\n"  # Polars would overlook an empty cell too many at the very end.
-    schema = {str(place): pl.String for place in range(width)}
+        check_size(name, lines.parsed("line breaks", lambda part: part.count(b"\n"), add), width)
     try:
-        # Polars drops the inner quotes of `"a "b" c"` silently, so quoting is checked first.
-        if quoted and (dialect.padded or not _well_quoted(data, dialect.separator)):
-            return None
-        frame = pl.read_csv(
-            data,
-            has_header=False,
-            skip_lines=skipped,
-            separator=dialect.separator,
-            schema=schema,
-            missing_columns="insert",
+        frame = lines.parsed(
+            (start, dialect, width), lambda part: _cells_by_polars(part, start, dialect, width), _joined, start
         )
-    except pl.exceptions.PolarsError:
+    except (_Irregular, pl.exceptions.PolarsError):
         return None
-    columns = [cells.str.strip_chars(" ") for cells in frame] if dialect.padded else frame.get_columns()
-    if layout.needs_two_cells and all(cells.has_nulls() for cells in columns[1:]):
-        lone = frame.select(pl.all_horizontal(pl.exclude("0").is_null()) & pl.col("0").is_not_null())
-        if lone.to_series().any():
-            return None
+    columns = frame.get_columns()
+    if layout.needs_two_cells and _has_row_of_one_cell(frame):
+        return None
+    if dialect.padded:
+        columns = [cells.str.strip_chars(" ") for cells in columns]
 
     @cache
-    def lines() -> pl.Series:
-        breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
-        return frame.select((breaks + 1).cum_sum() - breaks + skipped).to_series()
+    def first_lines() -> pl.Series:
+        inner_breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+        last_lines = (inner_breaks + 1).cum_sum() + data.count(b"\n", 0, start)
+        return frame.select(last_lines - inner_breaks).to_series()
 
-    if quoted:
-        refuse_swallowed(columns, dialect.separator, name, lambda row: int(lines()[row]))
-    return tidy(name, layout.headers, columns, lambda row: int(lines()[row]), None, may_have_crlf=quoted and has_cr)
+    def line_of(row: int) -> int:
+        return int(first_lines()[row])
+
+    has_quotes = b'"' in data
+    if has_quotes:
+        refuse_swallowed(columns, dialect.separator, name, line_of)
+    return tidy(name, layout.headers, columns, line_of, None, may_have_crlf=has_quotes and b"\r" in data)
+
+
+class _Irregular(Exception):
+    """The text has something that Polars would misread."""
+
+
+def _cells_by_polars(data: bytes, start: int, dialect: Dialect, width: int) -> pl.DataFrame:
+    has_bare_return = b"\r" in data and re.search(rb"\r(?!\n)", data)
+    if has_bare_return or data.startswith(b"\xef\xbb\xbf", start):
+        raise _Irregular
+    if data.endswith(dialect.separator.encode()):
+        data += b"\n"  # Polars would overlook an empty cell too many at the very end.
+    # Polars drops the inner quotes of `"a "b" c"` silently, so quoting is checked first.
+    if b'"' in data and (dialect.padded or not _well_quoted(data, dialect.separator)):
+        raise _Irregular
+    return pl.read_csv(
+        data,
+        has_header=False,
+        skip_lines=data.count(b"\n", 0, start),
+        separator=dialect.separator,
+        schema={str(place): pl.String for place in range(width)},
+        missing_columns="insert",
+    )
+
+
+def _joined(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame:
+    return pl.concat([first, second], rechunk=True)
+
+
+def _has_row_of_one_cell(frame: pl.DataFrame) -> bool:
+    if not all(cells.has_nulls() for cells in frame.get_columns()[1:]):
+        return False
+    only_first = pl.all_horizontal(pl.exclude("0").is_null()) & pl.col("0").is_not_null()
+    return frame.select(only_first).to_series().any()
 
 
 def _well_quoted(data: bytes, separator: str) -> bool:

@@ -9,12 +9,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from io import BytesIO
-from operator import attrgetter
+from operator import add, attrgetter, or_
 from typing import Any
 
 import msgspec
 import polars as pl
 
+from workbench.cases.formats.lines import Lines
 from workbench.cases.formats.scanning import JsonScanner
 from workbench.cases.formats.tidy import JSON_NUMBER, check_header, check_size, tidy
 from workbench.cases.formats.values import check_depth, json_cells
@@ -22,53 +23,133 @@ from workbench.cases.table import Table
 from workbench.suite.reading import ReadOptions
 
 _SAMPLE_BYTES = 1 << 14
+_FEW_KEYS = 8
+"""With more keys than this, the rows are counted first, so that too large a table is refused before it is built."""
 # A quote after a letter closes a key, so this NaN is a value and not part of a text.
 _NAN = re.compile(rb'NaN(?:(?<=\w": NaN)|(?<=\w":NaN))')
 _OBJECT = msgspec.json.Decoder(dict[str, Any])
 _NOT_TEXT = rf"^(?:[\[{{]|(?:{JSON_NUMBER}|true|false)$)"
 _REFUSED = (msgspec.MsgspecError, pl.exceptions.PolarsError, RecursionError, ValueError)
 
+_Types = dict[str, set[type]]
+"""The types of each key's values, with the keys in the order in which they first occur."""
 
-def read(data: bytes, name: str, options: ReadOptions) -> Table:
+
+class _Cells(msgspec.Struct, frozen=True):
+    """What Polars reads from some lines."""
+
+    frame: pl.DataFrame
+    nested: frozenset[str]
+    """The keys with a cell that starts like a list or an object."""
+    quoted: frozenset[str]
+    """Those of the nested keys that have a string in some row."""
+    has_every_key: bool
+
+
+def read(lines: Lines, name: str, options: ReadOptions) -> Table:
     """The content decides between JSON and JSON Lines, since exports mix the suffixes up."""
-    filled_lines = cache(lambda: pl.read_lines(data).to_series().str.contains(r"\S").arg_true())
-    scanner = cache(lambda: JsonScanner(data.decode(), name))
+    data = lines.data
+
+    @cache
+    def filled_lines() -> pl.Series:
+        return pl.read_lines(data).to_series().str.contains(r"\S").arg_true()
+
+    @cache
+    def scanner() -> JsonScanner:
+        return JsonScanner(data.decode(), name)
+
     table = None
     with suppress(*_REFUSED):
         if re.match(rb"\s*\{[^\n]*\}\s*\n\{", data):
-            table = _read_lines(_NAN.sub(b"null", data), name, lambda row: int(filled_lines()[row]) + 1)
+            table = _read_lines(_without_nan(lines), name, lambda row: int(filled_lines()[row]) + 1)
         elif re.match(rb"\s*\[\s*\{", data):
-            rows = b"\0".join(msgspec.json.decode(data, type=list[msgspec.Raw]))
-            lines = rows.translate(bytes.maketrans(b"\0\r\n", b"\n  "))
-            table = _read_lines(lines, name, lambda row: scanner().line_at((row,)))
+            table = _read_lines(_list_as_lines(data), name, lambda row: scanner().line_at((row,)))
     return table or scanner().table(options.columns)
 
 
-def _read_lines(data: bytes, name: str, line_of: Callable[[int], int]) -> Table | None:
+def _without_nan(lines: Lines) -> Lines:
+    has_nan = lines.parsed("NaN", lambda data: _NAN.search(data) is not None, or_)
+    if has_nan:
+        return Lines(_NAN.sub(b"null", lines.data))
+    return lines
+
+
+def _list_as_lines(data: bytes) -> Lines:
+    """A JSON list, with each of its items on a line of its own."""
+    items = b"\0".join(msgspec.json.decode(data, type=list[msgspec.Raw]))
+    return Lines(items.translate(bytes.maketrans(b"\0\r\n", b"\n  ")))
+
+
+def _read_lines(lines: Lines, name: str, line_of: Callable[[int], int]) -> Table | None:
     """Polars needs the keys beforehand. The first rows usually show them all. If not, every row is searched."""
-    for sample in (BytesIO(data).readlines(_SAMPLE_BYTES), BytesIO(data)):
-        types: dict[str, set[type]] = {}
-        for row in map(_OBJECT.decode, filter(bytes.strip, sample)):
-            for key, value in row.items():
-                types.setdefault(key, set()).update(() if value in (None, "") else (type(value),))
-        check_size(name, data.count(b"\n") if len(types) > 8 else 0, len(types))
-        for key in types:
-            check_header(key, name)
-        frame = pl.read_ndjson(data, schema=dict.fromkeys(types, pl.String))
-        text_keys = {key for key in types if str in types[key]}
-        for key, exact in _nested_columns(frame, data).items():
-            check_depth(exact, name, line_of)
-            if (exact.str.starts_with('"') & (exact != '""')).any():
-                text_keys.add(key)
-            frame = frame.with_columns(exact.zip_with(exact.str.contains(r"^[\[{]"), frame[key]).alias(key))
+    first_rows = b"".join(BytesIO(lines.data).readlines(_SAMPLE_BYTES))
+    table = _read_with_types(lines, _types_in(first_rows), name, line_of)
+    if table is not None:
+        return table
+    return _read_with_types(lines, lines.parsed("types", _types_in, _joined_types), name, line_of)
+
+
+def _types_in(data: bytes) -> _Types:
+    types: _Types = {}
+    for row in map(_OBJECT.decode, filter(bytes.strip, BytesIO(data))):
+        for key, value in row.items():
+            of_key = types.setdefault(key, set())
+            if value not in (None, ""):
+                of_key.add(type(value))
+    return types
+
+
+def _joined_types(first: _Types, second: _Types) -> _Types:
+    return {key: first.get(key, set()) | second.get(key, set()) for key in first | second}
+
+
+def _read_with_types(lines: Lines, types: _Types, name: str, line_of: Callable[[int], int]) -> Table | None:
+    """None if the file has a key that `types` lacks, or if they do not show whether a column holds text."""
+    if len(types) > _FEW_KEYS:
+        rows = lines.parsed("line breaks", lambda data: data.count(b"\n"), add)
+        check_size(name, rows, len(types))
+    keys = tuple(types)
+    for key in keys:
+        check_header(key, name)
+    found = lines.parsed(keys, lambda data: _read_cells(data, keys, name, line_of), _joined_cells)
+    if not found.has_every_key:
+        return None
+    typed = set()
+    for index, cells in enumerate(found.frame):
+        if str in types[cells.name] or cells.name in found.quoted:
+            continue
         # Polars gives `1` and `"1"` alike, so a column holds text if any of its cells can be nothing else.
-        others = [cells.filter(cells != "") for cells in frame if cells.name not in text_keys]
-        text_keys |= {cells.name for cells in others if not cells.str.contains(_NOT_TEXT).all()}
-        knows_types = all(types[cells.name] or cells.name in text_keys for cells in others if len(cells))
-        if knows_types and _has_every_key(frame, data):
-            typed = {index for index, key in enumerate(types) if key not in text_keys}
-            return tidy(name, frame.columns, frame.get_columns(), line_of, typed, may_have_crlf=b"\\" in data)
-    return None
+        filled = cells.filter(cells != "")
+        if not filled.str.contains(_NOT_TEXT).all():
+            continue
+        if len(filled) and not types[cells.name]:
+            return None
+        typed.add(index)
+    return tidy(name, keys, found.frame.get_columns(), line_of, typed, may_have_crlf=b"\\" in lines.data)
+
+
+def _read_cells(data: bytes, keys: tuple[str, ...], name: str, line_of: Callable[[int], int]) -> _Cells:
+    frame = pl.read_ndjson(data, schema=dict.fromkeys(keys, pl.String))
+    nested = _nested_columns(frame, data)
+    quoted = set()
+    for key, exact in nested.items():
+        check_depth(exact, name, line_of)
+        is_string = exact.str.starts_with('"') & (exact != '""')
+        if is_string.any():
+            quoted.add(key)
+        cells = exact.zip_with(exact.str.contains(r"^[\[{]"), frame[key])
+        frame = frame.with_columns(cells.alias(key))
+    return _Cells(frame, frozenset(nested), frozenset(quoted), _has_every_key(frame, data))
+
+
+def _joined_cells(first: _Cells, second: _Cells) -> _Cells:
+    quoted = first.quoted | second.quoted
+    for one, other in ((first, second), (second, first)):
+        for key in one.nested - other.nested - quoted:
+            if other.frame[key].count():
+                raise ValueError("Some cells of a nested column were not searched for strings.")
+    frame = pl.concat([first.frame, second.frame], rechunk=True)
+    return _Cells(frame, first.nested | second.nested, quoted, first.has_every_key and second.has_every_key)
 
 
 def _nested_columns(frame: pl.DataFrame, data: bytes) -> dict[str, pl.Series]:
