@@ -3,9 +3,10 @@ import random
 
 import polars as pl
 
+from workbench.cases.kept_rows import KeptRows
 from workbench.cases.load import load_cases
 from workbench.editing import audit, fixing
-from workbench.hygiene.texts import KeyHashes, keys_of, leaked, normalised
+from workbench.hygiene.texts import keys_of, leaked, normalised
 from workbench.ledger.file import read_ledger
 from workbench.result.reveal import note_reading
 
@@ -92,7 +93,7 @@ def test_the_leak_search_stays_right_when_it_reuses_hashes_after_edits(author):
     rng = random.Random(2)
     pieces = ["a", "B", "ß", "ss", "é", "e\u0301", "Ｋ", "k", " ", "-", "…", "\n", "\0", "+", "7", "字", "\u200b", "?"]
     texts = ["".join(rng.choices(pieces, k=rng.randint(0, 7))) for _ in range(1500)]
-    hashes, edited = KeyHashes(), [rng.choice(texts) if n % 9 == 0 else text for n, text in enumerate(texts)]
+    hashes, edited = KeptRows(), [rng.choice(texts) if n % 9 == 0 else text for n, text in enumerate(texts)]
     for now in (texts, texts, [*texts, texts[0], texts[2]], edited, edited[:1400], ["first", *texts]):
         author.suite(cases=[case(n, ["dev", "holdout"][n % 2], text) for n, text in enumerate(now)])
         suite = author.pipeline.read_suite()

@@ -13,6 +13,7 @@ from workbench.base import limits
 from workbench.base.cache import NAME, cache_folder
 from workbench.base.stamps import digest_of
 from workbench.base.tracked_files import fingerprint
+from workbench.cases.kept_rows import KeptRows
 from workbench.cases.model import Cases
 from workbench.hygiene.file_text import letters_of_file, letters_of_texts
 from workbench.hygiene.texts import Texts, batches
@@ -31,8 +32,9 @@ _CACHE = "searched-1"
 class HoldoutSearch:
     """Searches each version of a file once. Here a key is the letters of a holdout text, and it is known by its row."""
 
-    def __init__(self, suite: Suite, cases: Cases) -> None:
+    def __init__(self, suite: Suite, cases: Cases, kept: KeptRows | None = None) -> None:
         self.suite, self.cases = suite, cases
+        self._kept = kept or KeptRows()
         # Must-pass cases are requirements that everybody may read, so quoting one is no finding.
         self._secret = cases.meta["holdout"] & ~cases.meta["must_pass"]
         self._found: dict[str, pl.Series] = {}
@@ -70,7 +72,9 @@ class HoldoutSearch:
         # Files are put in lower case only within ASCII, so a text in another script is also sought in lower case.
         other = texts.filter(col("text").str.len_bytes() != col("text").str.len_chars())
         texts = pl.concat([texts, other.with_columns(col("text").str.to_lowercase())])
-        keys = texts.select("case", key=_letters(texts["text"].str.head(4 * _LONGEST)).str.head(_LONGEST))
+        # In the order of the cases, an added case moves no other text, so their keys are reused.
+        texts = texts.sort("case", maintain_order=True)
+        keys = texts.select("case", key=self._kept.apply(_keys_of, texts["text"]))
         # An example is often cut short. A beginning that different texts share is only a stock phrase.
         cut = keys.filter(col("key").str.len_bytes() > _CUT).with_columns(whole="key", key=col("key").str.head(_CUT))
         stock = cut.filter(col("key").is_duplicated()).filter(col("whole").n_unique().over("key") > 1)["key"]
@@ -137,6 +141,10 @@ class HoldoutSearch:
 
 def _letters(texts: pl.Series) -> pl.Series:
     return pl.concat(map(letters_of_texts, batches(texts)))
+
+
+def _keys_of(texts: pl.Series) -> pl.Series:
+    return _letters(texts.str.head(4 * _LONGEST)).str.head(_LONGEST)
 
 
 def _is_large(path: Path) -> bool:

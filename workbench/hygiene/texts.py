@@ -10,6 +10,7 @@ from itertools import pairwise
 import polars as pl
 
 from workbench.base.errors import InputError
+from workbench.cases.kept_rows import KeptRows
 from workbench.cases.model import Cases, column_of
 from workbench.cases.spelling import folded
 from workbench.suite.model import Suite
@@ -154,28 +155,18 @@ def on_both_sides(keys: pl.Series, holdout: pl.Series) -> pl.Series:
     return keys.is_in(shared.implode()).fill_null(False)
 
 
-class KeyHashes:
-    """Hashes the words of texts. It reuses the last call's hashes, since an edit leaves most cases in their places."""
-
-    def __init__(self) -> None:
-        self._last = pl.DataFrame(schema={"text": pl.String, "hash": pl.UInt64})
-
-    def of(self, texts: pl.Series) -> pl.Series:
-        last = self._last.head(len(texts))
-        last = pl.concat([last, last.clear(len(texts) - last.height)], rechunk=True)
-        new = texts.ne_missing(last["text"]).arg_true()
-        keys = map(_normalised, batches(texts.gather(new)))
-        hashes = last["hash"].scatter(new, pl.concat(part.hash().set(part.is_null(), None) for part in keys))
-        self._last = pl.DataFrame({"text": texts, "hash": hashes})
-        return hashes
+def _word_hashes(texts: pl.Series) -> pl.Series:
+    """A hash of each text's words, or null for an empty text."""
+    parts = map(_normalised, batches(texts))
+    return pl.concat((words.hash().set(words.is_null(), None) for words in parts), rechunk=True)
 
 
-def leaked(suite: Suite, cases: Cases, hashes: KeyHashes | None = None) -> pl.Series:
+def leaked(suite: Suite, cases: Cases, kept: KeptRows | None = None) -> pl.Series:
     """The holdout cases whose input or group is also in dev."""
-    return in_leaks(suite, cases, hashes) & cases.meta["holdout"]
+    return in_leaks(suite, cases, kept) & cases.meta["holdout"]
 
 
-def in_leaks(suite: Suite, cases: Cases, hashes: KeyHashes | None = None) -> pl.Series:
+def in_leaks(suite: Suite, cases: Cases, kept: KeptRows | None = None) -> pl.Series:
     """The cases, in either split, whose input or group is also in the other."""
     holdout = cases.meta["holdout"]
     found = pl.repeat(False, len(cases), eager=True)
@@ -184,7 +175,8 @@ def in_leaks(suite: Suite, cases: Cases, hashes: KeyHashes | None = None) -> pl.
     if suite.spec.input is not None:
         texts = Texts(suite, cases).raw(cases.values)
         # Signs are looked for only where the words are the same, which spares a gate without leaks the search.
-        rows = on_both_sides((hashes or KeyHashes()).of(texts), holdout).arg_true()
+        hashes = (kept or KeptRows()).apply(_word_hashes, texts)
+        rows = on_both_sides(hashes, holdout).arg_true()
         if len(rows):
             found = found.scatter(rows, on_both_sides(keys_of(texts.gather(rows)), holdout.gather(rows)))
     if "group" in cases.values or REWORDS in cases.values:

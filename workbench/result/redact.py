@@ -7,6 +7,7 @@ from functools import cached_property
 import polars as pl
 
 from workbench.base.secrets import MASKS, MAY_HOLD_SECRET, secrets
+from workbench.cases.kept_rows import KeptRows
 from workbench.hygiene.texts import normalised
 
 QUOTATION = "(veiled)"
@@ -17,11 +18,18 @@ _PIECE = 30
 """A long text is sought in pieces of about this length, so that quoting part of it is noticed too."""
 
 
-def without_secrets(texts: pl.Series) -> pl.Series:
+def without_secrets(texts: pl.Series, kept: KeptRows | None = None) -> pl.Series:
     if not texts.count():
         return texts
     if (keys := secrets()) and texts.str.contains_any(list(keys)).any():
         texts = texts.str.replace_many(keys)
+    if kept is None:
+        return _masked(texts)
+    return kept.apply(_masked, texts, texts.name)
+
+
+def _masked(texts: pl.Series) -> pl.Series:
+    """The texts without anything that is shaped like a key or a password."""
     if len(rows := texts.str.contains(MAY_HOLD_SECRET).arg_true()):
         found = texts.gather(rows)
         for pattern, mask in MASKS.items():

@@ -6,6 +6,7 @@ import polars as pl
 from msgspec import structs
 
 from workbench.base.words import column_key
+from workbench.cases.kept_rows import KeptRows
 from workbench.cases.model import RESERVED, Cases, truth_column
 from workbench.grading import columns
 from workbench.grading.classes import Classes
@@ -48,7 +49,7 @@ def slice_columns(suite: Suite, cases: Cases) -> list[str]:
     return list(dict.fromkeys([*named, *found]))
 
 
-def veil_cases(suite: Suite, cases: Cases, veiled: pl.Series, slices: list[str]) -> Cases:
+def veil_cases(suite: Suite, cases: Cases, veiled: pl.Series, slices: list[str], kept: KeptRows) -> Cases:
     """The cases as views may show them. A veiled case keeps only its id, split, labels and slices."""
     shown = dict.fromkeys([*slices, *map(column_key, suite.spec.also or ())])
     values = cases.values.with_columns(cases.column(name).alias(name) for name in shown if name not in cases.values)
@@ -59,8 +60,8 @@ def veil_cases(suite: Suite, cases: Cases, veiled: pl.Series, slices: list[str])
         inputs = pl.select(pl.when(~veiled).then(inputs)).to_series()
     # The input is mostly one of the columns, which then need not be searched twice.
     same = next((name for name in hidden if values[name].equals(inputs)), None)
-    values = values.with_columns(without_secrets(values[name]) for name in hidden)
-    inputs = without_secrets(inputs) if same is None else values[same].alias(inputs.name)
+    values = values.with_columns(without_secrets(values[name], kept) for name in hidden)
+    inputs = without_secrets(inputs, kept) if same is None else values[same].alias(inputs.name)
     meta = cases.meta.with_columns(veiled=veiled)
     for name in (name for name in suite.spec.graded if cases.kind(name).quotes_input):
         entities = veil_entities(cases.column(name), cases.kind(name), cases, veiled)

@@ -1,12 +1,13 @@
 """Which cases are leaked or disputed, according to hygiene and the ledger. Each column is computed on first use."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 import polars as pl
 
 from workbench.base.words import count, some
 from workbench.cases.copied_files import changed_originals
+from workbench.cases.kept_rows import KeptRows
 from workbench.cases.model import Cases
 from workbench.hygiene.holdout_in_source import HoldoutSearch
 from workbench.hygiene.texts import REWORDS, groups_of, leaked
@@ -18,12 +19,21 @@ from workbench.suite.model import Suite
 
 class Facts:
     def __init__(
-        self, suite: Suite, cases: Cases, ledger: list[Entry], find_leaks: Callable[[], pl.Series] | None = None
+        self,
+        suite: Suite,
+        cases: Cases,
+        ledger: list[Entry],
+        find_leaks: Callable[[], pl.Series] | None = None,
+        kept: KeptRows | None = None,
     ) -> None:
-        """`find_leaks` replaces the search for holdout cases that are also in dev."""
+        """`find_leaks` replaces the search for holdout cases that are also in dev.
+
+        `kept` has what was computed from earlier versions of the cases.
+        """
         self.suite, self.cases, self.ledger = suite, cases, ledger
-        self._find_leaks = find_leaks or (lambda: leaked(suite, cases))
-        self.search = HoldoutSearch(suite, cases)
+        self.kept = kept or KeptRows()
+        self._find_leaks = find_leaks or partial(leaked, suite, cases, self.kept)
+        self.search = HoldoutSearch(suite, cases, self.kept)
 
     @cached_property
     def leaked(self) -> pl.Series:

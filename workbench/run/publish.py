@@ -42,7 +42,8 @@ class Veil:
 
     @cached_property
     def cases(self) -> Cases:
-        return veil.veil_cases(self.plan.suite, self.plan.cases, self.veiled, self.slices)
+        plan = self.plan
+        return veil.veil_cases(plan.suite, plan.cases, self.veiled, self.slices, plan.facts.kept)
 
     @cached_property
     def holdout(self) -> HoldoutTexts:

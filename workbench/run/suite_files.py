@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
-from functools import cache, partial
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-import polars as pl
-
 from workbench.base.tracked_files import TrackedFiles
+from workbench.cases.kept_rows import KeptRows
 from workbench.cases.load import load_cases
 from workbench.cases.model import Cases
-from workbench.hygiene.texts import KeyHashes, leaked
+from workbench.cases.read import TableCache
 from workbench.ledger.file import Entry, read_ledger
 from workbench.run.facts import Facts
 from workbench.run.plan import Plan, plan_gate
@@ -26,9 +24,11 @@ class SuiteFiles:
     def __init__(self) -> None:
         self.tracked: dict[str, TrackedFiles] = {}
         """The files that were read for the `cases`, the `ledger` and the `traffic`, even if they did not load."""
-        self._cases: tuple[object, Cases, Callable[[], pl.Series]] | None = None
+        self._cases: tuple[object, Cases] | None = None
         self._ledger: list[Entry] | None = None
-        self._key_hashes = KeyHashes()
+        self._tables = TableCache()
+        self._kept_rows = KeptRows()
+        """This and `_tables` outlast a change to the cases, since they compare the content before reusing anything."""
         self._facts: Facts | None = None
         self._plan: Plan | None = None
         self._veil: Veil | None = None
@@ -47,8 +47,8 @@ class SuiteFiles:
     def cases(self, suite: Suite) -> Cases:
         if self._cases is None or self._cases[0] != suite.spec.case_settings:
             self._cases, self.tracked["cases"] = None, TrackedFiles(suite.root)
-            cases = load_cases(suite, self.tracked["cases"])
-            self._cases = suite.spec.case_settings, cases, cache(partial(leaked, suite, cases, self._key_hashes))
+            cases = load_cases(suite, self.tracked["cases"], self._tables)
+            self._cases = suite.spec.case_settings, cases
         return self._cases[1]
 
     def ledger(self, suite: Suite) -> list[Entry]:
@@ -63,8 +63,7 @@ class SuiteFiles:
         if sealed and sealed.sha256.strip().lower() in self.tracked["cases"].digests().values():
             raise suite.error("These cases are the sealed set, which runs only with `gate --sealed`.", "cases")
         if self._facts is None or self._facts.cases is not cases or self._facts.ledger is not ledger:
-            assert self._cases
-            self._facts = Facts(suite, cases, ledger, self._cases[2])
+            self._facts = Facts(suite, cases, ledger, kept=self._kept_rows)
         return self._facts
 
     def plan(self, suite: Suite) -> Plan:

@@ -31,6 +31,8 @@ SLOW_SECONDS = 10
 KEPT_SECONDS = 5
 """A free system's answers are kept on disk once it has taken this long."""
 _KEY, _NEEDED = ":key", ":needed"
+_FEW = 10
+"""Questions are few if there are this many times as many known answers."""
 
 Deliver = Callable[[int, "pl.DataFrame"], None]
 """Receives answers as they arrive: the index of the first input that they answer, and their rows."""
@@ -48,6 +50,15 @@ def _question_keys(questions: pl.DataFrame, structured: bool) -> pl.Series:
 
     asked = questions.select("input", "attempt" if "attempt" in questions else pl.lit(0)).iter_rows()
     return pl.Series([question_key(text, structured, attempt) for text, attempt in asked], dtype=pl.String)
+
+
+def _distinct_questions(rows: pl.DataFrame) -> pl.DataFrame:
+    """One row for each question that is wanted. Of equal questions, a needed one stays, or else a readable one."""
+    questions = rows.filter(PRESENT)
+    if questions[_KEY].n_unique() == questions.height:
+        return questions
+    questions = questions.sort(_NEEDED, "veiled", descending=[True, False], maintain_order=True)
+    return questions.unique(_KEY, keep="first", maintain_order=True)
 
 
 class LiveSource(Source):
@@ -136,10 +147,9 @@ class LiveSource(Source):
             keys = rows[_KEY].filter(rows[_NEEDED])
             same_needed = self._needed_keys is not None and keys.equals(self._needed_keys)
         if self._last is None or not same_needed or not self._last[0].equals(rows[_KEY]):
-            self._last = None
-            self._ask(rows.filter(PRESENT), request.cases.structured, job, same_needed)
+            self._ask(rows, request.cases.structured, job, same_needed)
             self._needed_keys = keys
-            self._last = rows[_KEY], self._looked_up(rows.select(PRESENT, _KEY))
+            self._last = rows[_KEY], self._answers_to(rows.select(PRESENT, _KEY))
         found = self._last[1]
         self._veiled_files = self._files_named_by(request)
         self.models = sorted(found[MODEL].drop_nulls().unique()) if MODEL in found else []
@@ -165,11 +175,37 @@ class LiveSource(Source):
         """The answers that the raw replies of `call` stand for."""
         return answers
 
+    def _repeated_rows(self, rows: pl.DataFrame) -> int:
+        """The length of the latest request, if this one starts with all of it, as when cases were added. Else 0."""
+        if self._last is None:
+            return 0
+        last_keys = self._last[0]
+        if not rows[_KEY].head(len(last_keys)).equals(last_keys):
+            return 0
+        return len(last_keys)
+
+    def _answers_to(self, rows: pl.DataFrame) -> pl.DataFrame:
+        import polars as pl
+
+        repeated = self._repeated_rows(rows)
+        if self._last is None or not repeated:
+            return self._looked_up(rows)
+        added = self._looked_up(rows.slice(repeated))
+        return pl.concat([self._last[1], added], how="diagonal").select(added.columns).rechunk()
+
+    def _known_among(self, keys: pl.Series) -> pl.DataFrame:
+        """The known answers, or at least those with these keys. For a few keys, a search is quicker than a join."""
+        assert self._known is not None
+        if len(keys) * _FEW > self._known.height:
+            return self._known
+        return self._known.filter(self._known[_KEY].is_in(keys.implode()))
+
     def _looked_up(self, rows: pl.DataFrame) -> pl.DataFrame:
         if self._known is None:
             return rows.drop(_KEY)
         if not rows[_KEY].drop_nulls().equals(self._known[_KEY]):
-            return rows.join(self._known, on=_KEY, how="left", maintain_order="left").drop(_KEY).rechunk()
+            known = self._known_among(rows[_KEY])
+            return rows.join(known, on=_KEY, how="left", maintain_order="left").drop(_KEY).rechunk()
         # The answers are already in the order of the questions, which spares the join.
         found, asked = self._known.drop(_KEY), rows[_KEY].is_not_null()
         if not asked.all():
@@ -194,25 +230,29 @@ class LiveSource(Source):
         files = {name: it for name, it in found.files.items() if name.rpartition("/")[2] not in self._veiled_files}
         return structs.replace(found, files=files, model=", ".join(self.models) or None, answered=self._answered)
 
-    def _ask(self, questions: pl.DataFrame, structured: bool, job: Job, same_needed: bool) -> None:
+    def _ask(self, rows: pl.DataFrame, structured: bool, job: Job, same_needed: bool) -> None:
         """Asks the questions that have no answer yet.
 
         Code that keeps state gets the needed ones just as in `gate`: all of them, in order, in a fresh process.
         """
         import polars as pl
 
-        if questions[_KEY].n_unique() < questions.height:
-            questions = questions.sort(~pl.col(_NEEDED), "veiled", maintain_order=True)
-            questions = questions.unique(_KEY, keep="first", maintain_order=True)
-        needed = questions.filter(_NEEDED)
+        repeated = self._repeated_rows(rows)
+        questions = _distinct_questions(rows.slice(repeated))
+        if repeated:
+            needed_count = rows[_KEY].filter(rows[_NEEDED] & rows[PRESENT]).n_unique()
+        else:
+            needed_count = int(questions[_NEEDED].sum())
         # Asking about everything again for each new case would cost a paid or slow system too much.
-        may_repeat = not same_needed and not self._is_costly(needed.height)
+        may_repeat = not same_needed and not self._is_costly(needed_count)
         questions, store = self._unanswered(questions, structured, job)
         with self._keeping(questions, structured, job), self._asking(questions.height, structured, job, store) as ask:
             ask(questions.filter(~pl.col(_NEEDED) & ~pl.col("veiled")))
             due = questions.filter(_NEEDED)
-            if needed.height and (may_repeat or due.height == needed.height) and self.keeps_state():
+            if needed_count and (may_repeat or due.height == needed_count) and self.keeps_state():
                 self.restart()
+                needed = _distinct_questions(rows).filter(_NEEDED)
+                self._last = None
                 if self._known is not None:
                     self._known = self._known.filter(~pl.col(_KEY).is_in(needed[_KEY].implode()))
                 due = needed if may_repeat else due
@@ -227,7 +267,8 @@ class LiveSource(Source):
         import polars as pl
 
         if self._known is not None:
-            questions = questions.filter(~pl.col(_KEY).is_in(self._known[_KEY].implode()))
+            known_keys = self._known_among(questions[_KEY])[_KEY]
+            questions = questions.filter(~pl.col(_KEY).is_in(known_keys.implode()))
         paid, store = self.setup.system.is_paid, None
         if paid and job.store and questions.height:
             store = Store(self.setup, self.settings(), self.tracked)

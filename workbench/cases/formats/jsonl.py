@@ -54,10 +54,7 @@ def read(lines: Lines, name: str, options: ReadOptions) -> Table:
     def filled_lines() -> pl.Series:
         return pl.read_lines(data).to_series().str.contains(r"\S").arg_true()
 
-    @cache
-    def scanner() -> JsonScanner:
-        return JsonScanner(data.decode(), name)
-
+    scanner = cache(lambda: JsonScanner(data.decode(), name))
     table = None
     with suppress(*_REFUSED):
         if re.match(rb"\s*\{[^\n]*\}\s*\n\{", data):

@@ -25,9 +25,7 @@ class Lines:
             self._earlier_results = earlier._results.copy()
             self._earlier_size = len(earlier.data)
 
-    def parsed(
-        self, key: Hashable, parse: Callable[[bytes], T], join: Callable[[T, T], T], header_size: int = 0
-    ) -> T:
+    def parsed(self, key: Hashable, parse: Callable[[bytes], T], join: Callable[[T, T], T], header_size: int = 0) -> T:
         """What `parse` gives for the whole file.
 
         `key` must hold all that `parse` depends on, apart from the bytes. `join` takes the results for two runs of
