@@ -193,6 +193,20 @@ def test_files_that_git_ignores_are_used_as_they_are_today_with_a_warning(repo):
     assert "cases/notes.jsonl" in done.data["against"]["warnings"][0]
 
 
+@pytest.mark.parametrize("pointer", ["cases.dvc", "cases/notes.jsonl.dvc"])
+def test_a_change_to_cases_that_dvc_keeps_needs_a_reason(repo, pointer):
+    repo.start(files={".gitignore": "notes.jsonl\n", pointer: "md5: 1", "model.dvc": "md5: 1"})
+    repo.worse()
+    repo.write("model.dvc", "md5: 2")
+    assert repo.against().data["against"]["differences"] == []
+    repo.write("cases/notes.jsonl", [case for case in repo.cases if "pear" not in case["text"]])
+    repo.write(pointer, "md5: 2")
+    done = repo.against()
+    assert (done.code, pointer in done.data["problems"][0]) == (1, True)
+    repo.explain()
+    assert repo.against().code == 0
+
+
 def test_a_project_below_the_top_and_a_flat_file(repo, cli, monkeypatch):
     flat = {"min_accuracy": 0.8}
     repo.start(files={"app/thresholds.json": json.dumps(flat), "app/c.jsonl": repo.cases, "app/r.py": repo.good})

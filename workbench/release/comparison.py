@@ -95,6 +95,8 @@ class GateComparison:
         for flag, value in flags.items():
             if value is not None:
                 self.edits[Edit(f"flag {flag}", None, str(value))] = True
+        for edit in self.old.pointer_edits(current):
+            self.edits[edit] = True
         for part in ("check", "baseline"):
             for path, edit in self.old.file_edits(part, current):
                 # A check's own code or rubric always needs an entry. Data, or the candidate's code, may not.

@@ -148,6 +148,19 @@ class OldGate:
             role = "traffic" if is_traffic else part
             yield path, Edit(f"{role} file {name}", was[:16] or None, now[:16] or None)
 
+    def pointer_edits(self, current: CurrentRun) -> Iterator[Edit]:
+        """The changed DVC files that stand in git for files of the gate, whose old versions cannot be had."""
+        untracked: set[Path] = set()
+        for part in ("cases", "baseline", "check"):
+            untracked |= self.base.untracked.intersection(current.files[part])
+        places = {place for path in untracked for place in (path, *path.parents)}
+        for place in sorted(places):
+            pointer = Path(f"{place}.dvc")
+            was = digest_of(str(self.base.old_path(pointer)))
+            now = digest_of(str(pointer))
+            if was and was != now:
+                yield Edit(f"file {current.result.suite.shown(pointer)}", was[:16], now[:16] or None)
+
     def judge(self, spec: Spec, current: CurrentRun, changed: set[str], pipeline: Pipeline, job: Job) -> Result:
         """Judges today's candidate by `spec` and the old files. `changed` names the parts whose files differ."""
         now = current.result.suite.spec
