@@ -196,15 +196,6 @@ def test_a_copy_of_todays_source_is_no_part_of_the_baseline(project, copy):
     assert (result.verdict, "a copy of today's lib/shop/rules.txt" in result.problems[0]) == ("undecided", True)
 
 
-def test_a_changed_pin_is_named(project):
-    project.write("requirements.txt", "msgspec==1")
-    project.notes(GIT + NO_DROP, code="import msgspec\n" + RULES)
-    project.commit()
-    assert not any("requirements.txt" in warning for warning in project.gate().warnings)
-    project.write("requirements.txt", "msgspec==2")
-    assert any("requirements.txt changed since main" in warning for warning in project.gate().warnings)
-
-
 @pytest.mark.parametrize(
     ("word", "says"),
     [

@@ -8,7 +8,7 @@ from workbench.gate.metrics import metric_named
 from workbench.grading.classes import Classes
 from workbench.suite.base import Undecided
 from workbench.suite.line import Line
-from workbench.systems.answers import Summary
+from workbench.systems.answers import Summary, UnseenChange
 
 
 class Scope(Struct, frozen=True):
@@ -59,6 +59,8 @@ class Evidence(Struct, frozen=True):
     """Checks that cannot be trusted, and why. Lines that rest on one are undecided."""
     incomparable: str | None = None
     """Why the baseline's answers are not those that users get today. Lines that compare with it are undecided."""
+    unseen: tuple[UnseenChange, ...] = ()
+    """The changes that this run cannot show, and that have no reason yet. `doubts` has the words for them."""
     churn: dict[str, Churn] = field(default_factory=dict)
     """For `traffic` and `rewordings`, where a line is about them."""
     in_files: dict[str, list[str]] = field(default_factory=dict)

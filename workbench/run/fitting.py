@@ -18,6 +18,7 @@ from workbench.ledger.file import Entry, of_kind
 from workbench.ledger.gate_entries import Change, Edit
 from workbench.result.result import Result
 from workbench.run.plan import Plan
+from workbench.run.unseen import edit_of
 from workbench.systems.answers import Answers, Identity
 from workbench.systems.job import Job
 
@@ -146,8 +147,10 @@ def fitting_notes(gate: Gate) -> Iterator[str]:
 
 
 def awaiting_reason(result: Result) -> list[Edit]:
-    """What the next reason would clear. A reason covers one thing: the files, or else the gain."""
+    """What the next reason would clear. A reason covers one thing: unseen changes, the files, or the gain."""
     gate = result.gate
+    if gate.evidence.unseen:
+        return [edit_of(change) for change in gate.evidence.unseen]
     faults = _faults(gate.evidence)
     files = [_file_edit(name, ids, faults) for name, ids in gate.evidence.in_files.items()]
     if gate.gain_needs_reason and not gate.rests_on_known_cases:

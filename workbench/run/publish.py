@@ -23,6 +23,7 @@ from workbench.result.result import Provenance, Result
 from workbench.result.veil_fields import veil_entities
 from workbench.run.fitting import fitting_notes, fitting_warnings
 from workbench.run.plan import Plan
+from workbench.run.unseen import unseen_notes
 from workbench.suite.system import System
 from workbench.systems.answers import Answers, Identity
 
@@ -104,7 +105,11 @@ def publish(
         provenance=provenance,
         warnings=warnings + gate_warnings,
         gate_warnings=tuple(gate_warnings),
-        notes=[*_notes(plan, candidate, shown.holdout), *fitting_notes(gate)],
+        notes=[
+            *_notes(plan, candidate, shown.holdout),
+            *fitting_notes(gate),
+            *map(shown.holdout.redacted_lines, unseen_notes(plan, answers)),
+        ],
         printed={role: shown.holdout.redacted_lines(each.printed) for role, each in answers.items() if each.printed},
         calls=checker.calls + sum(each.calls for each in answers.values()),
         answered=min(filter(None, ages), default=None),

@@ -29,6 +29,7 @@ from workbench.run.judge import judge
 from workbench.run.plan import Plan
 from workbench.run.publish import Veil, publish
 from workbench.run.time_limit import with_time_limit
+from workbench.run.unseen import with_unseen
 from workbench.run.unsupported import unsupported_gains
 from workbench.suite.overrides import Overrides
 from workbench.systems.answers import Answers
@@ -149,7 +150,8 @@ def run_steps(
 
 def _evidence(plan: Plan, request: Request, answers: Mapping[str, Answers], checker: Checker, job: Job) -> Evidence:
     graded = {role: grade(plan, request, it, checker, job) for role, it in answers.items() if it.summary is None}
-    return with_fitting(judge(plan, answers, graded, checker.doubts), plan, answers["candidate"], job)
+    evidence = with_unseen(judge(plan, answers, graded, checker.doubts), plan, answers)
+    return with_fitting(evidence, plan, answers["candidate"], job)
 
 
 def _dev_is_costly(request: Request, answers: Mapping[str, Answers], seconds: float, plan: Plan) -> bool:

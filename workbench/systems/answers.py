@@ -62,6 +62,19 @@ class Build(Struct, frozen=True):
     sources: frozenset[Path]
 
 
+class UnseenChange(Struct, frozen=True):
+    """A change since the baseline's commit that the run cannot show, since both systems ran with one version."""
+
+    what: str
+    before: str | None
+    after: str | None
+    """A reason covers the change only while these three stay the same."""
+    words: str
+    """What happened, and the remedy."""
+    role: str
+    """The system that did not run with its own version."""
+
+
 class Answers(Struct, frozen=True):
     role: str
     identity: Identity
@@ -89,3 +102,5 @@ class Answers(Struct, frozen=True):
     """For a system from git, this loads the cases as that commit has them."""
     build: Build | None = None
     """For a baseline from git: what it built from its sources, where the candidate used a ready file."""
+    unseen: tuple[UnseenChange, ...] = ()
+    """It is known only for a baseline from git."""

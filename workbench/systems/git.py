@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import re
+import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,11 +14,11 @@ from workbench.base import repo
 from workbench.base.errors import InputError
 from workbench.base.stamps import SQLITE_LOG, Stamp, stamp_of
 from workbench.base.tracked_files import digests_of
-from workbench.base.words import count, some
+from workbench.base.words import count
 from workbench.suite.load import load_suite, written_candidate
 from workbench.suite.model import Suite
 from workbench.suite.system import SOURCES, System
-from workbench.systems.answers import Answers, Build, Identity, ShippedScoring
+from workbench.systems.answers import Answers, Build, Identity, ShippedScoring, UnseenChange
 from workbench.systems.commit_doubts import TODAYS_COPY, CommitDoubts, Doubt, stale_build
 from workbench.systems.job import Job
 from workbench.systems.kinds import source_for
@@ -35,10 +36,18 @@ if TYPE_CHECKING:
     import polars as pl
 
     from workbench.cases.model import Cases
+    from workbench.systems.dependencies import DependencyChanges
     from workbench.systems.live import LiveSource
 
-_PINS = re.compile(r"(requirements|constraints).*\.txt|.*[.-]lock(\.json|\.yaml)?|pylock.*\.toml")
-"""The files that fix the versions of libraries."""
+
+def _uses_packages(source: Source) -> bool:
+    """Whether it has loaded an installed package, or tried to import one that is missing."""
+    # A `*` stands for a folder of packages, which Python has whether or not it loads any.
+    libraries = source.file_use()[Seen.LIBRARY].copy()
+    if any(path.name != "*" for path in libraries) or source.preloaded():
+        return True
+    missing = [path for path, digest in digests_of(source.files()).items() if not digest]
+    return any(path.suffix == ".py" and path.stem not in sys.stdlib_module_names for path in missing)
 
 
 class CommitFails(InputError):
@@ -57,7 +66,7 @@ class GitSource(Source):
         self._had_errors = True
         self._copies: tuple[set[Path], list[Doubt]] = set(), []
         """The libraries and shared files that were last searched for copies of today's source, and what was found."""
-        self._pins: list[str] | None = None
+        self._dependencies: DependencyChanges | None = None
         self._old_suite: Suite | None = None
         """The suite as that commit has it, if it does."""
         self._cases: Cases | None = None
@@ -171,21 +180,20 @@ class GitSource(Source):
         sources = {path for path in tree.changed_files() if path in read and path not in theirs and path.is_file()}
         return Build(frozenset(outputs), frozenset(sources)) if sources else None
 
-    def _changed_pins(self) -> str:
-        """Warns that the baseline runs with today's libraries, if the commit asked for others."""
+    def _unseen_changes(self, candidate: Source | None) -> Iterator[UnseenChange]:
+        """The modules that find them are imported only for a system that uses a package or a server."""
+        if self.setup.role != "baseline" or candidate is None:
+            return
         assert self.inner and self._tree
-        uses_libraries = any(path.name != "*" for path in self.inner.file_use()[Seen.LIBRARY].copy())
-        if self.setup.role != "baseline" or self.setup.system.interpreter or not uses_libraries:
-            return ""
-        if self._pins is None:
-            self._pins = [self.setup.suite.shown(it) for it in self._tree.changed_files() if _PINS.fullmatch(it.name)]
-        if not self._pins:
-            return ""
-        return (
-            f"{some(self._pins, 3)} changed since {self.ref}, but the baseline runs with the libraries that are "
-            "installed now, so what another version breaks goes unseen. To compare versions, give [baseline] its own "
-            "`interpreter`, or record its answers with `workbench baseline`."
-        )
+        if _uses_packages(self.inner) or _uses_packages(candidate):
+            from workbench.systems.dependencies import DependencyChanges
+
+            self._dependencies = self._dependencies or DependencyChanges(self._tree)
+            yield from self._dependencies.unseen(self.inner, candidate, self.ref)
+        if self.inner.endpoint() or self.inner.file_use()[Seen.CALLED]:
+            from workbench.systems.servers import served_changes
+
+            yield from served_changes(self._tree, self.inner, candidate, self.ref)
 
     def _earlier_cases(self) -> Cases | None:
         from workbench.cases.load import load_cases
@@ -217,7 +225,7 @@ class GitSource(Source):
         except InputError as error:
             raise self._naming_commit(error) from None
         finally:
-            own_warnings = filter(None, [self._behind_warning, self._changed_pins()])
+            own_warnings = filter(None, [self._behind_warning])
             remarks = self.inner.remarks
             self.remarks = structs.replace(remarks, warnings=[*remarks.warnings, *own_warnings])
 
@@ -227,6 +235,7 @@ class GitSource(Source):
             shipped=self._shipped,
             earlier_cases=self._earlier_cases,
             build=self._build(candidate),
+            unseen=tuple(self._unseen_changes(candidate)),
         )
 
     @property

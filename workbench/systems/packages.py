@@ -76,7 +76,7 @@ def repository_packages(project: Path, folders: Iterable[Path]) -> Iterator[Repo
                 source = _source_of(origin)
                 if source and source.is_relative_to(project):
                     is_editable = origin.dir_info.get("editable")
-                    yield RepositoryPackage(source, () if is_editable else _installed(record.parent))
+                    yield RepositoryPackage(source, () if is_editable else installed_entries(record.parent))
 
 
 def packages_among(project: Path, libraries: Collection[Path]) -> list[RepositoryPackage]:
@@ -100,7 +100,8 @@ def _is_package(folder: Path) -> bool:
     return (folder / "pyproject.toml").is_file() or (folder / "setup.py").is_file()
 
 
-def _installed(information: Path) -> tuple[Path, ...]:
+def installed_entries(information: Path) -> tuple[Path, ...]:
+    """A distribution's modules and packages in `site-packages`, given its `.dist-info` folder."""
     names = {information.name.partition("-")[0]}
     with suppress(OSError), open(information / "RECORD", encoding="utf-8", newline="") as record:
         names = {row[0].partition("/")[0] for row in csv.reader(record) if row}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,6 +24,8 @@ from workbench.systems.job import Job as Job
 from workbench.systems.process import WorkerPool
 from workbench.systems.request import Request
 from workbench.systems.setup import Setup
+from workbench.systems.worker.notes import Seen
+from workbench.systems.worker_setup import interpreter_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -98,6 +102,7 @@ class Source(FileReader):
             raise self.setup.error(str(error), *key) from None
         if not text:
             raise self.setup.error(f"{name} is empty.", *key)
+        self.use[Seen.READ].add(Path(os.path.normpath(self.setup.suite.root / name)))
         return text
 
     # Asking
@@ -155,6 +160,14 @@ class Source(FileReader):
     def code(self) -> list[PythonSource]:
         """The parts of it that run the user's code. A commit's code is left out, since no edit can change it."""
         return []
+
+    def preloaded(self) -> set[str]:
+        """The installed modules that its code imports, and that a spare worker may have imported unseen."""
+        modules: set[str] = set()
+        for part in self.code():
+            names = self.pool.libraries(interpreter_of(part.setup), part.setup.role)
+            modules.update(name.partition(".")[0] for name in names)
+        return modules - sys.stdlib_module_names
 
     def identity(self) -> Identity:
         system = self.setup.system

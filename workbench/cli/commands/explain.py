@@ -33,8 +33,9 @@ def command(
     *,
     overrides: Overrides,
 ) -> None:
-    """Record why the suite or its cases were changed by hand, or why a candidate is not fitted to the holdout.
+    """Record why the suite or its cases were changed by hand, or why a doubtful pass can be trusted.
 
+    A pass is doubtful if it may be fitted to the holdout, or if a package or a server changed for both systems.
     The gate then accepts exactly that change, or that candidate. One reason covers one of these.
     """
     from workbench.ledger.file import unread_suite

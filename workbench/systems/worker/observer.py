@@ -171,6 +171,8 @@ def _answer(call: seccomp.PausedCall, tracker: Tracker | None) -> None:
         call.resume()
         return
     try:
+        if call.name == "connect":
+            tracker.saw_connection(call.socket_address())
         paths, is_ours_to_run = [], False
         for use, path in call.files():
             copy = tracker.in_tree(use, path)

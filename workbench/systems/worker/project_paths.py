@@ -13,6 +13,7 @@ ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 _SKIPPED_FOLDERS = frozenset((*LIBRARY_FOLDERS, "__pycache__", ".git"))
 _IN_SKIPPED_FOLDER = re.compile(f"/({'|'.join(map(re.escape, _SKIPPED_FOLDERS))})(/|$)")
 _LIBRARY = re.compile(f"^.*?/({'|'.join(LIBRARY_FOLDERS)})/[^/]+")
+_NODE_PACKAGE = re.compile(r"^.*/node_modules/(@[^/]+/)?[^/@][^/]*(?=/)")
 _COMPILED_OR_STANDARD = re.compile(r"\.(so(\.[\d.]+)?|dylib)$|/lib(64)?/python3")
 _PARTS_OF_AN_INSTALLATION = ("bin", "conf", "etc", "include", "lib", "lib64", "libexec", "share", "ssl", "pyvenv.cfg")
 _SYSTEM_FOLDERS = re.compile(
@@ -40,6 +41,12 @@ def is_library_folder(path: str) -> bool:
 def library_of(path: str) -> str | None:
     """The installed package that a file belongs to, such as `site-packages/numpy`."""
     found = _LIBRARY.match(path)
+    return found[0] if found else None
+
+
+def node_package_of(path: str) -> str | None:
+    """The innermost Node package that a file belongs to, such as `node_modules/@shop/words`."""
+    found = _NODE_PACKAGE.match(path)
     return found[0] if found else None
 
 

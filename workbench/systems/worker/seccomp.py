@@ -87,6 +87,7 @@ _SYSTEM_CALLS = {
     "rename": _SystemCall(82, None, (_Name(Use.MOVE, 0), _Name(Use.REPLACE, 1))),
     "renameat": _SystemCall(264, 38, (_Name(Use.MOVE, 1, 0), _Name(Use.REPLACE, 3, 2))),
     "renameat2": _SystemCall(316, 276, (_Name(Use.MOVE, 1, 0), _Name(Use.REPLACE, 3, 2))),
+    "connect": _SystemCall(42, 203, ()),
     "rt_sigaction": _SystemCall(13, 134, ()),
 }
 UNSEEN_FOLDER = 2**31 - 1
@@ -176,6 +177,13 @@ class PausedCall:
                 use = name.use or use_of_open(self.arguments[name.path + 1])
                 found.append((use, self._path(name)))
         return found
+
+    def socket_address(self) -> bytes:
+        """The address in a `connect`. Empty if the caller's memory cannot be read."""
+        try:
+            return self._read(self.arguments[1], min(self.arguments[2], _PATH_MAX))
+        except (OSError, OverflowError):
+            return b""
 
     def _path(self, name: _Name) -> str:
         text = os.fsdecode(self._read(self.arguments[name.path], _PATH_MAX).partition(b"\0")[0])

@@ -7,6 +7,9 @@ from __future__ import annotations
 
 import errno
 import os
+import re
+import socket
+import sys
 from json import dumps
 from typing import Any
 
@@ -14,12 +17,16 @@ from ...base import limits
 from ...base.stamps import SQLITE_LOG, SQLITE_MEMORY, digest_of, stamp_of
 from .copies import Copies, TooLarge
 from .notes import CHANGES, INPUTS, OF_THE_NAME, Seen, Use
-from .project_paths import ProjectPaths, is_hidden_in_home, is_inside, is_library_folder, library_of
+from .project_paths import ProjectPaths, is_hidden_in_home, is_inside, is_library_folder, library_of, node_package_of
 
 _MOST_LOOKS = 1000
 """Only so many looked-for files are noted. Code that looks for more is walking a folder, or trying its inputs."""
 _LOOKED_AT_BYTES = 4 * limits.MB
 """A larger file counts as an input only once it is opened, since an input is hashed."""
+_THIS_MACHINE = re.compile(r"0+1?|(0{20}ffff)?7f.{6}")
+"""The loopback addresses of IPv4 and IPv6, and those that are all zero, in hexadecimal."""
+_SERVICE_OF_THE_SYSTEM = re.compile(rb"nscd|systemd|dbus|sss|/dev/log")
+"""The C library calls these by itself, as when it looks a user up."""
 
 
 class Tracker:
@@ -113,6 +120,19 @@ class Tracker:
         library = library_of(path)
         if library and (Seen.LIBRARY, library) not in self._noted and os.path.exists(library):
             self.note(Seen.LIBRARY, library)
+        package = node_package_of(path)
+        if package:
+            self.note(Seen.NODE_PACKAGE, package)
+
+    def saw_connection(self, address: bytes) -> None:
+        """`address` is the `sockaddr` that the system is about to connect to."""
+        family = int.from_bytes(address[:2], sys.byteorder)
+        if family == socket.AF_UNIX and not _SERVICE_OF_THE_SYSTEM.search(address):
+            self.note(Seen.CALLED, "other")
+        elif family in (socket.AF_INET, socket.AF_INET6):
+            host = address[4:8] if family == socket.AF_INET else address[8:24]
+            port = int.from_bytes(address[2:4], "big")
+            self.note(Seen.CALLED, str(port) if _THIS_MACHINE.fullmatch(host.hex()) else "other")
 
     def _saw_input(self, use: Use, path: str) -> None:
         if use is Use.LIST:

@@ -17,15 +17,18 @@ _MOST_FILES = 5
 
 
 def trust_actions(shell: Shell, result: Result) -> Iterator[Action]:
-    if result.gate.evidence.in_files or result.gate.gain_needs_reason:
-        title = "Explain why this is not fitted to the holdout"
-        yield Action(title, partial(_explain, shell, result), obstacle=shell.suite.read_only)
+    if result.gate.evidence.unseen:
+        explain = partial(_explain, shell, result, "An untested change")
+        yield Action("Explain why this change may ship untested", explain, obstacle=shell.suite.read_only)
+    elif result.gate.evidence.in_files or result.gate.gain_needs_reason:
+        explain = partial(_explain, shell, result, "Not fitted to the holdout")
+        yield Action("Explain why this is not fitted to the holdout", explain, obstacle=shell.suite.read_only)
     yield Action(
         "Measure noise: run the baseline against itself", partial(_noise, shell), obstacle=shell.suite.read_only
     )
 
 
-async def _explain(shell: Shell, seen: Result) -> None:
+async def _explain(shell: Shell, seen: Result, title: str) -> None:
     from workbench.release.write_ledger import record_edits
     from workbench.run.fitting import awaiting_reason
     from workbench.tui.history.actions import ledger_fields, result_to_record
@@ -35,9 +38,9 @@ async def _explain(shell: Shell, seen: Result) -> None:
     edits = await asyncio.to_thread(awaiting_reason, result)
     lines = [toned(one_line(edit.words, 140), "warn") for edit in edits[:_MOST_FILES]]
     if len(edits) > _MOST_FILES:
-        lines.append(toned(f"and {len(edits) - _MOST_FILES:,} more files", "warn"))
+        lines.append(toned(f"and {len(edits) - _MOST_FILES:,} more", "warn"))
     lines.append(toned("Your reason is shown beside the verdict, for the reviewer.", "muted"))
-    typed = await shell.ask(Form("Not fitted to the holdout", ledger_fields(result), Content("\n").join(lines)))
+    typed = await shell.ask(Form(title, ledger_fields(result), Content("\n").join(lines)))
     if typed:
         now = result_to_record(shell, result)
         await asyncio.to_thread(record_edits, now.suite, edits, typed["reason"], typed["role"], now)
