@@ -9,7 +9,8 @@ from workbench.editing.editor import CaseEditor, Done, Propose
 
 class Answer:
     def __init__(self, propose: Propose, reason: str = "") -> None:
-        self.propose, self.reason = propose, reason
+        self.propose = propose
+        self.reason = reason
         self.done: Done | None = None
         self.error: InputError | None = None
         """Why it could not be written. Both are None until that has been tried."""
@@ -23,7 +24,8 @@ class AnswerWriter:
 
     def __init__(self, editor: CaseEditor, changed: Callable[[], object] = lambda: None) -> None:
         """`changed` is called on the writer's thread after each write."""
-        self._editor, self._changed = editor, changed
+        self._editor = editor
+        self._changed = changed
         self._wanted: list[Answer] = []
         self._tried: list[Answer] = []
         self._lock = threading.Lock()
@@ -58,11 +60,13 @@ class AnswerWriter:
 
     def forget(self) -> None:
         """Puts the answers out of reach. Call it after any other change by the editor, once the writer is idle."""
-        self._wanted, self._tried = [], []
+        self._wanted = []
+        self._tried = []
 
     def _change(self, edit: Callable[[list[Answer]], list[Answer]]) -> None:
         with self._lock:
-            self._wanted, self.fault = edit(self._wanted), None
+            self._wanted = edit(self._wanted)
+            self.fault = None
             if not self.busy:
                 self._idle.clear()
                 # It is no daemon, so that quitting waits until every answer is written.
@@ -74,10 +78,12 @@ class AnswerWriter:
         self._changed()
 
     def _step(self) -> bool:
+        """Writes one answer or takes one back. Returns False once the files agree with the screen."""
         with self._lock:
             wanted = self._wanted
             # An answer that failed left no trace, so there is nothing to take back.
-            self._tried = tried = [answer for answer in self._tried if answer.done or answer in wanted]
+            tried = [answer for answer in self._tried if answer.done or answer in wanted]
+            self._tried = tried
             if wanted == tried:
                 self._idle.set()
                 return False
@@ -101,7 +107,9 @@ class AnswerWriter:
         except BaseException as error:
             with self._lock:
                 self.fault = reportable(error)
-                self._wanted = [*self._tried, *(each for each in self._wanted if each not in self._tried)]
+                untried = [each for each in self._wanted if each not in self._tried]
+                self._wanted = self._tried + untried
             return
-        answer.done = answer.error = None
+        answer.done = None
+        answer.error = None
         self._tried.pop()

@@ -33,6 +33,7 @@ from workbench.suite.model import Suite
 from workbench.suite.overrides import Overrides
 
 _Marks = dict[str, tuple[str, str | None]]
+"""By id, a case's hash before and after a change. The second is None if the case is deleted."""
 Propose = Callable[[CaseSnapshot], Proposal]
 OnPipeline = Callable[[Callable[[Pipeline], Impact]], Impact]
 """Runs a task on a pipeline of the suite."""
@@ -57,13 +58,16 @@ class Done(Struct, frozen=True):
 
     @property
     def details(self) -> list[str]:
-        return [*self.impact.summary_lines, *self.notes] if self.impact else self.notes
+        if self.impact is None:
+            return self.notes
+        return [*self.impact.summary_lines, *self.notes]
 
 
 class CaseEditor:
     def __init__(self, path: Path, overrides: Overrides = NO_OVERRIDES, on_pipeline: OnPipeline | None = None) -> None:
         """Without `on_pipeline`, the systems are started for each change that has to be judged."""
-        self.path, self.overrides = path, overrides
+        self.path = path
+        self.overrides = overrides
         self._on_pipeline = on_pipeline or self._on_own_pipeline
         self._snapshot: CaseSnapshot | None = None
         self._growth: dict[str, int] = {}
@@ -74,10 +78,11 @@ class CaseEditor:
     def snapshot(self) -> CaseSnapshot:
         """The files as they are now, read again only if they have changed."""
         suite = load_suite(self.path, self.overrides)
-        found = self._snapshot
-        if found is None or found.suite != suite or found.tracked.changed():
-            self._snapshot = found = read_snapshot(suite, found)
-        return found
+        snapshot = self._snapshot
+        if snapshot is None or snapshot.suite != suite or snapshot.tracked.changed():
+            snapshot = read_snapshot(suite, snapshot)
+            self._snapshot = snapshot
+        return snapshot
 
     def begin_showing_holdout(self, how: str) -> None:
         """Call this before holdout text is shown for labelling. One entry covers all that this editor then shows."""
@@ -91,18 +96,20 @@ class CaseEditor:
         with project_lock(project_root(self.path.parent)):
             snapshot = self.snapshot()
             proposal = propose(snapshot)
-            impact, entries = None, list(proposal.entries)
+            entries = list(proposal.entries)
             marks = _changed_marks(snapshot, proposal)
+            impact = None
             if marks and _may_move_verdict(snapshot, proposal, list(marks)):
-                impact, reason = self._impact(snapshot, proposal, marks), scrubbed(reason.strip())
+                impact = self._impact(snapshot, proposal, marks)
+                reason = scrubbed(reason.strip())
                 if impact.needs_reason and not reason and not dry_run:
                     raise NeedsReason(impact)
                 entries.append(_case_change(snapshot, proposal, marks, impact, reason))
-            written = not dry_run and bool(proposal.writes or entries or proposal.kept or proposal.logged)
+            changes_something = bool(proposal.writes or entries or proposal.kept or proposal.logged)
+            written = changes_something and not dry_run
             if written:
                 self._write(snapshot.suite, proposal, entries, marks)
-        message = proposal.message or (f"Would have {proposal.what}." if dry_run else _sentence(proposal.what))
-        message, *notes = with_names(snapshot.cases, [message, *proposal.notes])
+        message, *notes = with_names(snapshot.cases, [_message(proposal, dry_run), *proposal.notes])
         return Done(message, proposal.ids, notes, impact, written, proposal.figures)
 
     def _on_own_pipeline(self, task: Callable[[Pipeline], Impact]) -> Impact:
@@ -110,7 +117,8 @@ class CaseEditor:
             return task(pipeline)
 
     def _impact(self, snapshot: CaseSnapshot, proposal: Proposal, marks: _Marks) -> Impact:
-        ledger, ids = read_ledger(snapshot.suite), list(marks)
+        ledger = read_ledger(snapshot.suite)
+        ids = list(marks)
         # The change's own entry is what ends the dispute over a case that it deletes.
         own_entry = CaseChange(what=proposal.what, marks=marks, before=None, after=None)
         before = snapshot.suite, snapshot.cases, ledger
@@ -119,15 +127,18 @@ class CaseEditor:
 
     def _write(self, suite: Suite, proposal: Proposal, entries: list[Entry], marks: _Marks) -> None:
         logs: dict[str, Sequence[LogRecord]] = {ledger_name(suite): entries}
-        logs |= {ledger_name(other): its_entries for other, its_entries in proposal.others}
-        record = _record(suite, proposal, marks)
+        for other, its_entries in proposal.others:
+            logs[ledger_name(other)] = its_entries
+        record = _label_record(suite, proposal, marks)
         if record:
             logs[label_log.label_log_name(suite)] = [record]
-        rules, result = MergeRules(suite.root), proposal.files.result
+        rules = MergeRules(suite.root)
+        result = proposal.files.result
         if proposal.added or any(map(has_rows_that_span_lines, result.tables)):
             allow_merges(rules, suite, result, [write.name for write in proposal.writes])
-        change = ChangeSet(suite.root, proposal.what, [*log_writes(suite.root, logs, rules), *proposal.writes])
-        self._growth[change.apply()] = len(proposal.added) - len(proposal.deleted)
+        writes = [*log_writes(suite.root, logs, rules), *proposal.writes]
+        change_id = ChangeSet(suite.root, proposal.what, writes).apply()
+        self._growth[change_id] = len(proposal.added) - len(proposal.deleted)
 
     @property
     def added(self) -> int:
@@ -140,7 +151,8 @@ class CaseEditor:
     def undo(self, change: PastChange | None = None) -> Done:
         """Takes back a change of any kind: by default, the latest one that this editor made."""
         if change is None and self._growth:
-            change = next(filter(self.has_made, undo_stack(project_root(self.path.parent))), None)
+            past_changes = undo_stack(project_root(self.path.parent))
+            change = next(filter(self.has_made, past_changes), None)
         if change is None:
             raise InputError("There is nothing to undo.")
         take_back(change)
@@ -148,21 +160,26 @@ class CaseEditor:
         return Done(f"Undone: {change.record.what}.")
 
 
-def _sentence(what: str) -> str:
+def _message(proposal: Proposal, dry_run: bool) -> str:
+    if proposal.message:
+        return proposal.message
+    what = proposal.what
+    if dry_run:
+        return f"Would have {what}."
     return f"{what[0].upper()}{what[1:]}."
 
 
-def _record(suite: Suite, proposal: Proposal, marks: _Marks) -> LabelRecord | None:
-    added, deleted = tuple(proposal.added), tuple(proposal.deleted)
-    if not (added or deleted or proposal.labelled or proposal.kept or marks or proposal.logged):
+def _label_record(suite: Suite, proposal: Proposal, marks: _Marks) -> LabelRecord | None:
+    """The change's line in the label log, if there is anything to log."""
+    to_log = (proposal.added, proposal.deleted, proposal.labelled, proposal.kept, marks, proposal.logged)
+    if not any(to_log):
         return None
-    by = user_name(suite.root)
     return LabelRecord(
         label_log.LABEL_LOG_FORMAT,
-        by=by,
-        added=added,
+        by=user_name(suite.root),
+        added=tuple(proposal.added),
         labelled=tuple(proposal.labelled),
-        deleted=deleted,
+        deleted=tuple(proposal.deleted),
         kept=proposal.kept,
         marks=marks,
         **proposal.logged,
@@ -173,28 +190,42 @@ def _changed_marks(snapshot: CaseSnapshot, proposal: Proposal) -> _Marks:
     """The cases that change, each with its hash before and after."""
     if not proposal.files.alters:
         return {}
-    sides = snapshot.cases, proposal.files.result
-    before, after = (case_hashes(cases, [*proposal.ids, *proposal.deleted]) for cases in sides)
-    return {id: (mark, after.get(id)) for id, mark in before.items() if mark != after.get(id)}
+    ids = [*proposal.ids, *proposal.deleted]
+    before = case_hashes(snapshot.cases, ids)
+    after = case_hashes(proposal.files.result, ids)
+    marks: _Marks = {}
+    for id, old_hash in before.items():
+        new_hash = after.get(id)
+        if new_hash != old_hash:
+            marks[id] = (old_hash, new_hash)
+    return marks
 
 
 def _may_move_verdict(snapshot: CaseSnapshot, proposal: Proposal, ids: list[str]) -> bool:
     """A disputed case counts in any split, since a dispute whose case has vanished leaves a pass undecided."""
-    suite = snapshot.suite
-    if any(ids_behind_verdict(suite, cases).is_in(ids).any() for cases in (snapshot.cases, proposal.files.result)):
-        return True
-    return not unsettled_opinions(read_ledger(suite)).keys().isdisjoint(proposal.deleted)
+    for cases in (snapshot.cases, proposal.files.result):
+        if ids_behind_verdict(snapshot.suite, cases).is_in(ids).any():
+            return True
+    disputed = unsettled_opinions(read_ledger(snapshot.suite))
+    return any(id in disputed for id in proposal.deleted)
+
+
+def _holdout_labels(cases: Cases, ids: list[str]) -> dict[str, str]:
+    """By id, the labels of those of these cases that are in the holdout."""
+    meta = cases.meta.filter(cases.meta["holdout"] & cases.ids.is_in(ids))
+    labels = cases.kind().named(meta["label"]).fill_null("")
+    return dict(zip(meta["id"], labels, strict=True))
 
 
 def _case_change(snapshot: CaseSnapshot, proposal: Proposal, marks: _Marks, impact: Impact, reason: str) -> CaseChange:
-    def in_holdout(cases: Cases) -> dict[str, str]:
-        meta = cases.meta.filter(cases.meta["holdout"] & cases.ids.is_in(list(marks)))
-        return dict(zip(meta["id"], cases.kind().named(meta["label"]).fill_null(""), strict=True))
-
     after = proposal.files.result
-    was, now = in_holdout(snapshot.cases), in_holdout(after)
-    lost = Counter(was[id] for id in impact.failing if id in was and id not in now)
-    staying = after.kind().named(after.meta["label"].filter(after.meta["holdout"])).fill_null("")
+    holdout_before = _holdout_labels(snapshot.cases, list(marks))
+    holdout_after = _holdout_labels(after, list(marks))
+    # A failing case that leaves the holdout makes it easier, so the ledger notes the size to which to refill its label.
+    left_holdout = holdout_before.keys() - holdout_after.keys()
+    lost = Counter(holdout_before[id] for id in impact.failing if id in left_holdout)
+    labels_staying = after.meta["label"].filter(after.meta["holdout"])
+    staying = after.kind().named(labels_staying).fill_null("")
     return CaseChange(
         what=proposal.what,
         marks=marks,
@@ -204,6 +235,6 @@ def _case_change(snapshot: CaseSnapshot, proposal: Proposal, marks: _Marks, impa
         needed_reason=impact.needs_reason,
         by=user_name(snapshot.suite.root),
         candidate=impact.candidate,
-        moved_in=tuple(id for id in now if id not in was),
+        moved_in=tuple(id for id in holdout_after if id not in holdout_before),
         refill={label: int((staying == label).sum()) + size for label, size in lost.items()},
     )

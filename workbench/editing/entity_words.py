@@ -4,11 +4,11 @@ import re
 from contextlib import suppress
 
 import msgspec
-import polars as pl
 from msgspec import Struct
 
 from workbench.base.json_text import json_text
 from workbench.cases.kinds import TagsKind
+from workbench.cases.model import Cases
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import Cells
 from workbench.suite.template import input_columns
@@ -27,7 +27,8 @@ class Entity(Struct, frozen=True):
 
 class EntityWords:
     def __init__(self, snapshot: CaseSnapshot, field: str, cells: Cells) -> None:
-        cases, spec = snapshot.cases, snapshot.suite.spec
+        cases = snapshot.cases
+        spec = snapshot.suite.spec
         columns = input_columns(spec.input)
         self.text = "\n".join(cells.get(key) or "" for key in columns)
         self._is_tags = isinstance(cases.kind(field), TagsKind)
@@ -37,27 +38,46 @@ class EntityWords:
             self.spans = [word.span() for word in _WORD.finditer(self.text)]
         # A span counts in the system's input, which is this text only if the input is one bare column.
         is_bare = isinstance(spec.input, str) and "{" not in spec.input
-        known = cases.kind(field).items(cases.truth(field).head(1000)) if len(cases) else pl.DataFrame()
-        self._with_spans = is_bare and (known.is_empty() or known["start"].count() > 0)
+        self._with_spans = is_bare and _takes_spans(cases, field)
+
+    def span_of(self, entity: Entity) -> tuple[int, int]:
+        """Where the entity starts and ends in `text`."""
+        start, _ = self.spans[entity.first]
+        _, end = self.spans[entity.last]
+        return start, end
 
     def words_of(self, entity: Entity) -> str:
-        return self.text[self.spans[entity.first][0] : self.spans[entity.last][1]]
+        start, end = self.span_of(entity)
+        return self.text[start:end]
 
     def cell(self, entities: list[Entity]) -> str:
         """The field's value."""
         if self._is_tags:
-            tags = ["O"] * len(self.spans)
-            for entity in entities:
-                tags[entity.first : entity.last + 1] = [f"I-{entity.label}"] * (entity.last + 1 - entity.first)
-                tags[entity.first] = f"B-{entity.label}"
-            return json_text(tags)
-        records = []
-        for entity in sorted(entities, key=lambda entity: entity.first):
-            record: dict[str, object] = {"type": entity.label, "value": self.words_of(entity)}
-            if self._with_spans:
-                record |= {"start": self.spans[entity.first][0], "end": self.spans[entity.last][1]}
-            records.append(record)
-        return json_text(records)
+            return json_text(self._tags(entities))
+        in_order = sorted(entities, key=lambda entity: entity.first)
+        return json_text([self._record(entity) for entity in in_order])
+
+    def _tags(self, entities: list[Entity]) -> list[str]:
+        tags = ["O"] * len(self.spans)
+        for entity in entities:
+            tags[entity.first] = f"B-{entity.label}"
+            for word in range(entity.first + 1, entity.last + 1):
+                tags[word] = f"I-{entity.label}"
+        return tags
+
+    def _record(self, entity: Entity) -> dict[str, object]:
+        record: dict[str, object] = {"type": entity.label, "value": self.words_of(entity)}
+        if self._with_spans:
+            record["start"], record["end"] = self.span_of(entity)
+        return record
+
+
+def _takes_spans(cases: Cases, field: str) -> bool:
+    """A new entity gives its place in the text, unless the first cases have entities and none of them does."""
+    if not len(cases):
+        return True
+    entities = cases.kind(field).items(cases.truth(field).head(1000))
+    return entities.is_empty() or entities["start"].count() > 0
 
 
 def tokens_in(cell: str) -> list[str]:
@@ -68,7 +88,9 @@ def tokens_in(cell: str) -> list[str]:
 
 
 def _joined(tokens: list[str]) -> tuple[str, list[tuple[int, int]]]:
-    spans, start = [], 0
+    """The tokens with spaces between them, and where each starts and ends in that text."""
+    spans = []
+    start = 0
     for token in tokens:
         spans.append((start, start + len(token)))
         start += len(token) + 1

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from functools import cached_property
 from hashlib import sha256
+from typing import NamedTuple
 
 from workbench.base import storage
 from workbench.base.changeset import Write
@@ -24,6 +25,13 @@ from workbench.suite.model import Suite
 from workbench.suite.template import input_columns
 
 CaseRow = dict[str, object]
+_DEFAULTS = {"labelled_by": "person", ORIGIN: "failure"}
+"""A CSV gains no column for these values."""
+
+
+class _NewRow(NamedTuple):
+    cells: CaseRow
+    keep_id: bool
 
 
 def checked_cases(suite: Suite, parts: list[CaseFile]) -> Cases:
@@ -40,18 +48,25 @@ class CaseFiles:
     def __init__(
         self, suite: Suite, cases: Cases, parts: list[CaseFile], tracked: TrackedFiles, cache: TableCache
     ) -> None:
-        self.suite, self.cases, self.tracked, self.cache = suite, cases, tracked, cache
+        self.suite = suite
+        self.cases = cases
+        self.tracked = tracked
+        self.cache = cache
         self.splits = {table.name: split for table, split in parts}
         self.tables = {table.name: table for table, _ in parts}
         self.by_file = any(self.splits.values())
+        """Whether a case's split follows from the file that it is in."""
         self.typed = typed_columns(cases.tables)
         self.before: dict[str, bytes | None] = {}
         self.after: dict[str, bytes] = {}
         self.notes: list[str] = []
         self._result = cases
         self._removed: dict[str, list[int]] = defaultdict(list)
-        self._added: dict[str | None, list[tuple[CaseRow, bool]]] = defaultdict(list)
+        """By file, the positions in that file of the rows to remove."""
+        self._added: dict[str | None, list[_NewRow]] = defaultdict(list)
+        """By split, the rows to add."""
         self._changed: dict[str, dict[int, CaseRow]] = defaultdict(dict)
+        """By file, and then by row of `cases`, the cells to change."""
 
     @property
     def alters(self) -> bool:
@@ -66,15 +81,19 @@ class CaseFiles:
     @cached_property
     def added_and_removed(self) -> tuple[list[str], list[str]]:
         """The ids that the set gains and loses. Ids may be derived from the content, so this reads the result."""
-        old, new = self.cases.ids, self.result.ids
+        old = self.cases.ids
+        new = self.result.ids
         if new.head(len(old)).equals(old):
             return new.slice(len(old)).to_list(), []
-        return new.filter(~new.is_in(old.implode())).to_list(), old.filter(~old.is_in(new.implode())).to_list()
+        added = new.filter(~new.is_in(old.implode()))
+        removed = old.filter(~old.is_in(new.implode()))
+        return added.to_list(), removed.to_list()
 
     def add(self, cells: Cells, split: str | None, must_pass: bool, id: str, *, keep_id: bool = False) -> None:
         """Unless `keep_id` is set, a CSV with no `id` column drops the id, and derives one from the row."""
         row: CaseRow = {"id": id, "split": split, **nested(cells, self.cases.values.columns)}
-        self._added[split].append((row | {"id": id, "must_pass": must_pass}, keep_id))
+        row |= {"id": id, "must_pass": must_pass}
+        self._added[split].append(_NewRow(row, keep_id))
 
     def remove(self, row: int) -> None:
         name, at = self._place(row)
@@ -86,21 +105,27 @@ class CaseFiles:
         old = self.cases.values.row(row, named=True)
         text = {key: value for key, value in changes.items() if value is None or isinstance(value, str)}
         changes = changes | dict(nested(text, self.cases.values.columns, old))
+        # A change to `a.b` is now part of the change to the column `a`.
         changes = {key: value for key, value in changes.items() if key in old or key.split(".")[0] not in old}
-        self._changed[name][row] = changes | ({} if old.get("id") else {"id": self.cases.ids[row]})
+        if not old.get("id"):
+            changes["id"] = self.cases.ids[row]
+        self._changed[name][row] = changes
         if self.by_file and "split" in changes:
             self._relocate(name, at, row)
 
     def _relocate(self, name: str, at: int, row: int) -> None:
-        meta, changes = self.cases.meta.row(row, named=True), self._changed[name].pop(row)
-        cells: CaseRow = {
-            key: value for key, value in self.cases.values.row(row, named=True).items() if value is not None
-        }
-        cells |= {"id": meta["id"], "split": meta["split"], "must_pass": meta["must_pass"]} | changes
+        """Turns a row's change into its removal from this file, and the addition of the changed row to its split."""
+        meta = self.cases.meta.row(row, named=True)
+        changes = self._changed[name].pop(row)
+        old = self.cases.values.row(row, named=True)
+        cells: CaseRow = {key: value for key, value in old.items() if value is not None}
+        cells |= {"id": meta["id"], "split": meta["split"], "must_pass": meta["must_pass"]}
+        cells |= changes
         self._removed[name].append(at)
-        self._added[cells["split"]].append((cells, True))  # type: ignore[index]
+        self._added[cells["split"]].append(_NewRow(cells, keep_id=True))  # type: ignore[index]
 
     def _place(self, row: int) -> tuple[str, int]:
+        """The file that holds a case, and the case's position in it."""
         table = self.cases.tables[self.cases.meta["file"][row]]
         if not is_editable(table):
             message = "only plain JSONL, CSV and TSV files can be edited. Change this case in the file itself."
@@ -108,12 +133,17 @@ class CaseFiles:
         return table.name, self.cases.meta["row"][row]
 
     def _data(self, name: str) -> bytes:
+        """A file's bytes, with as much of the change as has been made so far."""
         if name not in self.before:
-            self.before[name] = data = storage.read_if_there(self.suite.root / name, name)
+            data = storage.read_if_there(self.suite.root / name, name)
+            self.before[name] = data
             # Rows are identified by position, so the file must not have changed since it was read.
-            if name in self.tables and sha256(data or b"").hexdigest() not in self.tracked.digests().values():
+            if name in self.tables and not self._was_read(data or b""):
                 raise storage.changed_meanwhile(name)
         return self.after.get(name, self.before[name] or b"")
+
+    def _was_read(self, data: bytes) -> bool:
+        return sha256(data).hexdigest() in self.tracked.digests().values()
 
     @cached_property
     def writes(self) -> list[Write]:
@@ -123,88 +153,127 @@ class CaseFiles:
         reading = self.suite.spec.reading
         for name, rows in self._changed.items():
             self._replace(name, rows)
-        for name, gone in self._removed.items():
-            self.after[name] = edit.removed(self._data(name), name, gone, reading, self.cache)
-        for split, coming in self._added.items():
-            self._append(split, coming)
-        parts = [
-            (self.cache.read(self.after[name], name, reading) if name in self.after else self.tables[name], split)
-            for name, split in self.splits.items()
-        ]
+        for name, positions in self._removed.items():
+            self.after[name] = edit.removed(self._data(name), name, positions, reading, self.cache)
+        for split, new_rows in self._added.items():
+            self._append(split, new_rows)
+        self._result = self._load_result()
+        writes = []
+        for name, data in self.after.items():
+            if data != self.before[name]:
+                writes.append(Write(name, self.before[name], data))
+        # The files that lose rows come last, so that a case that moves is never in neither file.
+        return sorted(writes, key=lambda write: write.name in self._removed)
+
+    def _load_result(self) -> Cases:
+        parts = []
+        for name, split in self.splits.items():
+            if name in self.after:
+                table = self.cache.read(self.after[name], name, self.suite.spec.reading)
+            else:
+                table = self.tables[name]
+            parts.append((table, split))
         try:
             cases = checked_cases(self.suite, parts)
         except InputError as error:
             raise InputError(f"Nothing was written. {error.message}") from None
-        lost = (self.typed - typed_columns(cases.tables)) & set(input_columns(self.suite.spec.input))
+        no_longer_typed = self.typed - typed_columns(cases.tables)
+        lost = no_longer_typed & set(input_columns(self.suite.spec.input))
         if lost and self.cases.structured:
             raise InputError(f"Nothing was written: {min(lost)!r} holds numbers or JSON values, and this is neither.")
-        changed = [
-            Write(name, self.before[name], data) for name, data in self.after.items() if data != self.before[name]
-        ]
-        self._result = cases
-        return sorted(changed, key=lambda write: write.name in self._removed)
+        return cases
 
     def _replace(self, name: str, rows: dict[int, CaseRow]) -> None:
-        data, reading, at = self._data(name), self.suite.spec.reading, self.cases.meta["row"]
-        changes = {at[row]: self._fitted(name, cells) for row, cells in rows.items()}
+        data = self._data(name)
+        reading = self.suite.spec.reading
+        positions = self.cases.meta["row"]
+        changes = {positions[row]: self._fitted(name, cells) for row, cells in rows.items()}
+        lacks_id_column = format_of(name).has_header and "id" not in self.tables[name].headers
         # Where the suite has no `input`, ids are derived from every column, so a new column would change them.
-        needs_ids = format_of(name).has_header and "id" not in self.tables[name].headers and self.suite.spec.input
+        gains_id_column = lacks_id_column and bool(self.suite.spec.input)
         try:
-            data = edit.with_column(data, name, "id", reading, self.cache) if needs_ids else data
+            if gains_id_column:
+                data = edit.with_column(data, name, "id", reading, self.cache)
             self.after[name] = edit.replaced_rows(data, name, changes, reading, self.cache)
         except edit.CannotHold:
             for row in list(rows):
-                self._relocate(name, at[row], row)
-        else:
-            if needs_ids:
-                self.notes.append(f"{name} gains an `id` column, so that a changed case keeps its id.")
+                self._relocate(name, positions[row], row)
+            return
+        if gains_id_column:
+            self.notes.append(f"{name} gains an `id` column, so that a changed case keeps its id.")
 
-    def _append(self, split: str | None, coming: list[tuple[CaseRow, bool]]) -> None:
-        names = [name for name in self.tables if not self.by_file or fold(self.splits[name] or "") == fold(split or "")]
-        if not names:
-            raise InputError(f"The suite lists no file for the split {split!r}. Add one to `cases`.", self.suite.file)
-        # The file that has most of this split's cases is where a reader will look for the next.
-        mine = self.cases.meta.filter(self.cases.meta["split"].eq_missing(split))["file"]
-        main = self.cases.tables[mine.mode().min()].name if len(mine) else names[0]  # type: ignore[index]
-        main = main if main in names else names[0]
+    def _append(self, split: str | None, rows: list[_NewRow]) -> None:
+        """Adds rows to their split's main file or, if that cannot take them, to a file beside it."""
+        main = self._main_file(split)
         try:
             if not is_editable(self.tables[main]):
                 raise edit.CannotHold("only plain JSONL, CSV and TSV files can be edited", main)
-            if self._would_not_merge(main, coming):
+            if self._would_not_merge(main, rows):
                 raise edit.CannotHold("git cannot merge two people's additions to a file whose rows span lines", main)
-            self._append_to(main, coming)
+            self._append_to(main, rows)
         except edit.CannotHold as error:
             side = side_file(main)
-            self._append_to(side, coming)
+            self._append_to(side, rows)
             self.splits.setdefault(side, self.splits[main])
             note = f"Written to {side}, so commit that file too. {main} cannot take it: {error.message.rstrip('.')}."
             if note not in self.notes:
                 self.notes.append(note)
 
-    def _would_not_merge(self, name: str, coming: list[tuple[CaseRow, bool]]) -> bool:
-        breaks = format_of(name).has_header and any("\n" in str(cell) for row, _ in coming for cell in row.values())
-        return (breaks or has_rows_that_span_lines(self.tables[name])) and top_of(self.suite.root) is not None
+    def _main_file(self, split: str | None) -> str:
+        """The file that has most of a split's cases, which is where a reader will look for the next."""
+        names = list(self.tables)
+        if self.by_file:
+            names = [name for name in names if fold(self.splits[name] or "") == fold(split or "")]
+        if not names:
+            raise InputError(f"The suite lists no file for the split {split!r}. Add one to `cases`.", self.suite.file)
+        meta = self.cases.meta
+        files = meta["file"].filter(meta["split"].eq_missing(split))
+        if files.is_empty():
+            return names[0]
+        commonest: int = files.mode().sort()[0]
+        name = self.cases.tables[commonest].name
+        return name if name in names else names[0]
 
-    def _append_to(self, name: str, coming: list[tuple[CaseRow, bool]]) -> None:
-        rows = [self._whole(name, *each) for each in coming]
-        self.after[name] = edit.appended(self._data(name), name, rows, self.suite.spec.reading, self.cache)
+    def _would_not_merge(self, name: str, rows: list[_NewRow]) -> bool:
+        adds_line_breaks = format_of(name).has_header and any(_has_line_break(row.cells) for row in rows)
+        spans_lines = adds_line_breaks or has_rows_that_span_lines(self.tables[name])
+        return spans_lines and top_of(self.suite.root) is not None
 
-    def _whole(self, name: str, row: CaseRow, keep_id: bool) -> CaseRow:
+    def _append_to(self, name: str, rows: list[_NewRow]) -> None:
+        cells = [self._cells_to_write(name, row) for row in rows]
+        self.after[name] = edit.appended(self._data(name), name, cells, self.suite.spec.reading, self.cache)
+
+    def _cells_to_write(self, name: str, row: _NewRow) -> CaseRow:
+        """A new row's cells, without those that say nothing and that the file has no column for."""
         columns = self.tables[name].headers if name in self.tables else {}
-        unneeded = {"id"} if not keep_id and columns and format_of(name).has_header else set()
-        unneeded |= {"split"} if self.by_file else set()
-        unneeded |= {"must_pass"} if not row["must_pass"] else set()
-        return self._fitted(name, {key: value for key, value in row.items() if key in columns or key not in unneeded})
+        unneeded = set()
+        if not row.keep_id and columns and format_of(name).has_header:
+            unneeded.add("id")
+        if self.by_file:
+            unneeded.add("split")
+        if not row.cells["must_pass"]:
+            unneeded.add("must_pass")
+        cells = {key: value for key, value in row.cells.items() if key in columns or key not in unneeded}
+        return self._fitted(name, cells)
 
     def _fitted(self, name: str, row: CaseRow) -> CaseRow:
         """Drops default values that a CSV has no column for. In JSON Lines, gives each value its column's type."""
         if format_of(name).has_header:
             columns = self.tables[name].headers
-            usual = {"labelled_by": ("person",), ORIGIN: ("failure",)}
-            return {key: value for key, value in row.items() if key in columns or value not in usual.get(key, ())}
+            return {key: cell for key, cell in row.items() if key in columns or not _is_default(key, cell)}
+        return {key: self._as_json(key, cell) for key, cell in row.items()}
 
-        def is_value(key: str, cell: object) -> bool:
-            listed = not self.cases.kind(key).single and str(cell).startswith(("[", "{"))
-            return listed or (key in self.typed and key != "id")
+    def _as_json(self, key: str, cell: object) -> object:
+        holds_several = not self.cases.kind(key).single and str(cell).startswith(("[", "{"))
+        is_typed = key in self.typed and key != "id"
+        if holds_several or is_typed:
+            return as_value(cell)
+        return cell
 
-        return {key: as_value(cell) if is_value(key, cell) else cell for key, cell in row.items()}
+
+def _is_default(key: str, cell: object) -> bool:
+    return key in _DEFAULTS and cell == _DEFAULTS[key]
+
+
+def _has_line_break(row: CaseRow) -> bool:
+    return any("\n" in str(cell) for cell in row.values())

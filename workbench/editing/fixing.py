@@ -14,7 +14,8 @@ from workbench.ledger.case_entries import Dismissal
 
 def fix(snapshot: CaseSnapshot, findings: Sequence[Finding]) -> Proposal:
     """Fixes findings of one kind. It ignores which cases pass, since choosing by that would bias the holdout."""
-    kind, ids = FINDING_KINDS[findings[0].kind], targets_of(findings)
+    kind = FINDING_KINDS[findings[0].kind]
+    ids = targets_of(findings)
     if not (kind.fix and ids):
         raise InputError(f"These cannot be fixed in bulk. {kind.advice}")
     if kind.fix == "delete":
@@ -26,7 +27,8 @@ def fix(snapshot: CaseSnapshot, findings: Sequence[Finding]) -> Proposal:
 
 def _without_slips(snapshot: CaseSnapshot, findings: Sequence[Finding]) -> dict[str, str]:
     """By id, each case's label with its misspellings corrected. A case's other labels stay."""
-    cases, rows = snapshot.cases, snapshot.rows(targets_of(findings))
+    cases = snapshot.cases
+    rows = snapshot.rows(targets_of(findings))
     meant = {finding.typo: finding.label for finding in findings if finding.typo and finding.label}
     labels = cases.kind().renamed(cases.meta["label"].gather(rows), meant)
     return dict(zip(cases.ids.gather(rows), labels, strict=True))

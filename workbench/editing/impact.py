@@ -45,7 +45,13 @@ class Impact(Struct, frozen=True):
     @property
     def data(self) -> dict[str, object]:
         """For JSON."""
-        return {name: getattr(self, name) for name in ("before", "after", "lines", "obstacle", "needs_reason")}
+        return {
+            "before": self.before,
+            "after": self.after,
+            "lines": self.lines,
+            "obstacle": self.obstacle,
+            "needs_reason": self.needs_reason,
+        }
 
     @property
     def summary(self) -> str:
@@ -53,13 +59,15 @@ class Impact(Struct, frozen=True):
             return f"No run can tell what this does to the verdict: {self.obstacle}."
         if self.before == self.after:
             return f"The verdict stays {self.after.upper()}."
-        return f"The verdict goes from {(self.before or 'unknown').upper()} to {self.after.upper()}."
+        before = self.before or "unknown"
+        return f"The verdict goes from {before.upper()} to {self.after.upper()}."
 
     @property
     def summary_lines(self) -> list[str]:
         """The summary, and a line of text for each of the first lines that move."""
         lines = [f"{moved.line}: {moved.before} → {moved.after}" for moved in self.lines[:_LINES_LISTED]]
-        if more := len(self.lines) - len(lines):
+        more = len(self.lines) - len(lines)
+        if more:
             lines.append(f"and {count(more, 'more line')}")
         return [self.summary, *lines]
 
@@ -71,20 +79,18 @@ def impact_of(
     after: tuple[Suite, Cases, list[Entry]],
 ) -> Impact:
     """`ids` are the cases that change. This makes no paid call, and writes nothing."""
-    old, new = (_judged(pipeline, *side) for side in (before, after))
-    known = [side for side in (old, new) if isinstance(side, Result)]
-    failing = []
-    if isinstance(old, Result):
-        outcomes = old.gate.cases
-        failing = old.gate.ids(old.cases.ids.is_in(ids) & outcomes["asked"] & ~outcomes["all_ok"])
-    return Impact(
-        before=None if isinstance(old, str) else old.verdict,
-        after=None if isinstance(new, str) else new.verdict,
-        lines=_moved(*known) if len(known) == 2 else [],
-        obstacle=next((side for side in (new, old) if isinstance(side, str)), None),
-        candidate=known[0].provenance.candidate.fingerprint if known else None,
-        failing=failing,
-    )
+    old = _judged(pipeline, *before)
+    new = _judged(pipeline, *after)
+    if isinstance(old, str):
+        if isinstance(new, str):
+            return Impact(None, None, obstacle=new)
+        return Impact(None, new.verdict, obstacle=old, candidate=new.provenance.candidate.fingerprint)
+    candidate = old.provenance.candidate.fingerprint
+    outcomes = old.gate.cases
+    failing = old.gate.ids(old.cases.ids.is_in(ids) & outcomes["asked"] & ~outcomes["all_ok"])
+    if isinstance(new, str):
+        return Impact(old.verdict, None, obstacle=new, candidate=candidate, failing=failing)
+    return Impact(old.verdict, new.verdict, _moved(old, new), candidate=candidate, failing=failing)
 
 
 def why_no_run(error: InputError | NeedsApproval) -> str:
@@ -94,6 +100,7 @@ def why_no_run(error: InputError | NeedsApproval) -> str:
 
 
 def _judged(pipeline: Pipeline, suite: Suite, cases: Cases, ledger: list[Entry]) -> Result | str:
+    """The result for these cases, or why there is none."""
     try:
         plan = plan_gate(suite, cases, Facts(suite, cases, ledger))
         return pipeline.evaluate(plan, Job(spend=False, reuse=True)).result
@@ -102,14 +109,25 @@ def _judged(pipeline: Pipeline, suite: Suite, cases: Cases, ledger: list[Entry])
 
 
 def _moved(before: Result, after: Result) -> list[LineImpact]:
-    def shown(row: LineResult | None) -> str:
-        return "absent" if row is None else f"{row.figure(row.value)} ({row.status})"
+    """The lines whose value or status changes. Those whose status changes come first."""
+    old = {(row.index, row.group, row.together): row for row in before.lines}
+    new = {(row.index, row.group, row.together): row for row in after.lines}
+    with_new_status = []
+    with_new_value = []
+    for key, row in (old | new).items():
+        was = old.get(key)
+        now = new.get(key)
+        line = LineImpact((was or row).title, _shown(was), _shown(now))
+        if line.before == line.after:
+            continue
+        if was and now and was.status == now.status:
+            with_new_value.append(line)
+        else:
+            with_new_status.append(line)
+    return with_new_status + with_new_value
 
-    old, new = ({(row.index, row.group, row.together): row for row in side.lines} for side in (before, after))
-    pairs = [(old.get(key), new.get(key)) for key in old | new]
-    pairs.sort(key=lambda pair: bool(pair[0] and pair[1] and pair[0].status == pair[1].status))
-    return [
-        LineImpact(row.title, shown(was), shown(now))
-        for was, now in pairs
-        if (row := was or now) and shown(was) != shown(now)
-    ]
+
+def _shown(row: LineResult | None) -> str:
+    if row is None:
+        return "absent"
+    return f"{row.figure(row.value)} ({row.status})"

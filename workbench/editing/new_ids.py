@@ -16,7 +16,8 @@ from workbench.editing.snapshot import CaseSnapshot
 from workbench.ledger.file import ledger_path
 
 _UUID = r"^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
-_HEX, _NUMBERED = r"^[0-9a-f]{12,}$", r"^(\D{0,20})(\d{1,15})$"
+_HEX = r"^[0-9a-f]{12,}$"
+_NUMBERED = r"^(\D{0,20})(\d{1,15})$"
 _LETTERS = "23456789abcdefghjkmnpqrstvwxyz"
 _MADE_HERE = rf"^(c|\D{{1,20}}-)(?:[{_LETTERS}]{{8}}|[0-9a-f]{{12}})$"
 _RECENT = 200
@@ -32,43 +33,83 @@ def random_seed() -> str:
 
 def new_ids(snapshot: CaseSnapshot, split: str | None, seeds: Sequence[str], taken: Sequence[str] = ()) -> list[str]:
     """One id for each seed. A seed is a few letters unique to a case. `taken` are the ids of other new cases."""
-    cases = snapshot.cases
-    ids = cases.values.get_column("id", default=pl.Series(dtype=pl.String).clear(len(cases)))
-    beside = ids.filter(cases.meta["split"].eq_missing(split)).drop_nulls()
-    recent = (beside if len(beside) else ids.drop_nulls()).tail(_RECENT)
+    recent = _recent_ids(snapshot, split)
     # A random id from this function may end in a digit by chance, so it does not count as numbered.
     made_here = recent.str.contains(_MADE_HERE) & ~recent.str.contains(r"^(c|.*-)\d+$")
     if made_here.any() and made_here.all():
-        prefix = recent.str.extract(_MADE_HERE, 1).mode().sort()[0]
+        prefix = _commonest_prefix(recent, _MADE_HERE)
         return [prefix + seed for seed in seeds]
     recent = recent.filter(~made_here)
     if _mostly(recent, _UUID):
-        return [str(uuid.UUID(bytes=shake_128(seed.encode()).digest(16), version=4)) for seed in seeds]
-    # A letter in front keeps a spreadsheet from reading a number.
+        return [_uuid_from(seed) for seed in seeds]
     if _mostly(recent, _HEX):
-        size = len(recent.filter(recent.str.contains(_HEX))[-1])
-        return ["a" + shake_128(seed.encode()).hexdigest(size)[: size - 1] for seed in seeds]
-    if not len(numbered := recent.filter(recent.str.contains(_NUMBERED))):
+        latest = recent.filter(recent.str.contains(_HEX))[-1]
+        return [_hex_from(seed, len(latest)) for seed in seeds]
+    numbered = recent.filter(recent.str.contains(_NUMBERED))
+    if numbered.is_empty():
         return ["c" + seed for seed in seeds]
-    prefix = numbered.str.extract(_NUMBERED, 1).mode().sort()[0]
+    prefix = _commonest_prefix(numbered, _NUMBERED)
+    next_numbers = _next_numbers(snapshot, prefix, numbered[-1], len(seeds), taken)
+    if next_numbers:
+        return next_numbers
     start = f"{prefix.rstrip('-')}-" if prefix else "c"
-    return _next_numbers(snapshot, prefix, numbered[-1], len(seeds), taken) or [start + seed for seed in seeds]
+    return [start + seed for seed in seeds]
+
+
+def _recent_ids(snapshot: CaseSnapshot, split: str | None) -> pl.Series:
+    """The last ids that the files give in this split or, if there are none, in any split."""
+    cases = snapshot.cases
+    no_ids = pl.Series(dtype=pl.String).clear(len(cases))
+    ids = cases.values.get_column("id", default=no_ids)
+    in_split = ids.filter(cases.meta["split"].eq_missing(split)).drop_nulls()
+    if in_split.is_empty():
+        return ids.drop_nulls().tail(_RECENT)
+    return in_split.tail(_RECENT)
+
+
+def _commonest_prefix(ids: pl.Series, pattern: str) -> str:
+    prefix: str = ids.str.extract(pattern, 1).mode().sort()[0]
+    return prefix
 
 
 def _mostly(ids: pl.Series, pattern: str) -> bool:
     return 2 * ids.str.contains(pattern).sum() > len(ids)
 
 
+def _uuid_from(seed: str) -> str:
+    digest = shake_128(seed.encode()).digest(16)
+    return str(uuid.UUID(bytes=digest, version=4))
+
+
+def _hex_from(seed: str, length: int) -> str:
+    digits = shake_128(seed.encode()).hexdigest(length)
+    # A letter in front keeps a spreadsheet from reading a number.
+    return "a" + digits[: length - 1]
+
+
 def _next_numbers(snapshot: CaseSnapshot, prefix: str, like: str, size: int, taken: Sequence[str]) -> list[str] | None:
     """None where the next number may be taken: on another branch, by a recorded answer, or by a case that is gone."""
-    suite, spec = snapshot.suite, snapshot.suite.spec
-    if top_of(suite.root) or any(system and system.answers for system in (spec.candidate, spec.baseline)):
+    suite = snapshot.suite
+    systems = (suite.spec.candidate, suite.spec.baseline)
+    if top_of(suite.root) or any(system and system.answers for system in systems):
         return None
-    others = [*LabelLog(suite).present, *(item.id for item in Queue(suite).items), *taken]
-    ids = pl.concat([snapshot.cases.ids, pl.Series(others, dtype=pl.String)])
-    last = ids.str.extract(rf"^{pl.escape_regex(prefix)}([0-9]{{1,15}})$", 1).cast(pl.Int64).max()
-    first = (last if isinstance(last, int) else 0) + 1
-    digits = len(re.sub(r"\D", "", like)) if re.search(r"(?<!\d)0\d", like) else 0
-    new = [f"{prefix}{number:0{digits}}" for number in range(first, first + size)]
+    first = _highest_number(snapshot, prefix, taken) + 1
+    has_leading_zeros = re.search(r"(?<!\d)0\d", like)
+    digits = len(re.sub(r"\D", "", like)) if has_leading_zeros else 0
+    ids = [f"{prefix}{number:0{digits}}" for number in range(first, first + size)]
     ledger = read_if_there(ledger_path(suite), suite.shown(ledger_path(suite))) or b""
-    return new if set(ledger.decode(errors="replace").split('"')).isdisjoint(new) else None
+    quoted_in_ledger = set(ledger.decode(errors="replace").split('"'))
+    if quoted_in_ledger.intersection(ids):
+        return None
+    return ids
+
+
+def _highest_number(snapshot: CaseSnapshot, prefix: str, taken: Sequence[str]) -> int:
+    """The highest number that follows the prefix in the id of a case, a deleted case or a row of the queue."""
+    logged = LabelLog(snapshot.suite).present
+    queued = [item.id for item in Queue(snapshot.suite).items]
+    others = pl.Series([*logged, *queued, *taken], dtype=pl.String)
+    ids = pl.concat([snapshot.cases.ids, others])
+    numbers = ids.str.extract(rf"^{pl.escape_regex(prefix)}([0-9]{{1,15}})$", 1)
+    highest = numbers.cast(pl.Int64).max()
+    return highest if isinstance(highest, int) else 0

@@ -43,13 +43,19 @@ class Proposal:
         `labelled` are the cases whose label the user chose, and `kept` the labels, by id, that the user found right.
         `figures` are further keys for a command's JSON, and `logged` further fields for the label log's record.
         """
-        self.files, self.what, self.ids, self.entries = files, what, list(ids), entries
+        self.files = files
+        self.what = what
+        self.ids = list(ids)
+        self.entries = entries
+        self.labelled = labelled
+        self.kept = dict(kept or {})
+        self.others = others
+        self.message = message
+        self.figures = dict(figures or {})
+        self.logged = dict(logged or {})
+        # The change is worked out here, and refused if it would leave this suite or another unusable.
         self.writes = [*files.writes, *also]
         refuse_empty_requirements(files.suite, files.cases, files.result)
         refuse_breaking(files, [suite for suite, _ in others])
-        self.others = others
-        self.labelled, self.kept = labelled, dict(kept or {})
         self.added, self.deleted = files.added_and_removed
         self.notes = [*files.notes, *notes]
-        self.figures = dict(figures or {})
-        self.message, self.logged = message, dict(logged or {})
