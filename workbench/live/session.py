@@ -24,6 +24,7 @@ from workbench.suite.overrides import Overrides
 from workbench.systems.cost import Calls, Cost, NeedsApproval
 from workbench.systems.job import Cancelled, Job
 from workbench.systems.python import PythonSource
+from workbench.systems.system_pool import setups_of
 
 if TYPE_CHECKING:
     from workbench.result.result import Result
@@ -49,6 +50,7 @@ class Session:
         self._publish = publish
         self._state = threading.Condition()
         self._job = Job()
+        self._hold: threading.Event | None = None
         self._cause: str | None = ""
         """Why a run is due, if one is."""
         self._noticed = self._reported = time.perf_counter()
@@ -64,7 +66,9 @@ class Session:
         self._project = ProjectChanges(top_of(root) or root)
         self._scanning, self._ended = threading.Lock(), threading.Event()
 
-    def start(self) -> None:
+    def start(self, hold: threading.Event | None = None) -> None:
+        """With `hold`, the first run starts its systems, and does nothing more until that event is set."""
+        self._hold = hold
         self._runner.start()
         self._watcher.start()
         threading.Thread(target=self._keep_scanning, name="scanner", daemon=True).start()
@@ -259,7 +263,11 @@ class Session:
 
     def _gate(self, job: Job) -> tuple["CurrentRun", NoCandidate | None]:
         try:
-            return self.pipeline.gate(self.pipeline.read_suite(), job, self._revealed), None
+            suite = self.pipeline.read_suite()
+            if self._hold and not self._hold.is_set():
+                self.pipeline.systems.start(setups_of(suite))
+                self._hold.wait()
+            return self.pipeline.gate(suite, job, self._revealed), None
         except NoCandidate as error:
             from workbench.run.without_candidate import run_without_candidate
 

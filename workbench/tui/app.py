@@ -65,6 +65,7 @@ class Workbench(BaseApp):
 
     def on_ready(self) -> None:
         self.source.listener = self._published
+        self.source.screen_is_up.set()
         self._published()
         if self._greeting:
             self.notify(self._greeting, timeout=30)

@@ -23,6 +23,7 @@ def _favour_keys() -> None:
     """Once the screen has started, keys come first: garbage collection and other threads get only short turns."""
     gc.freeze()
     gc.set_threshold(10_000)
+    gc.enable()
     sys.setswitchinterval(0.001)
 
 

@@ -1,5 +1,6 @@
 """Supplies the screen's snapshots. It does not import Textual, so that a run can start before that loads."""
 
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,6 +25,8 @@ class SnapshotSource:
         self.listener: Callable[[], object] = lambda: None
         """Called from other threads when there is a newer snapshot."""
         self.recorder = Recorder(lambda: self.listener())
+        self.screen_is_up = threading.Event()
+        """The first run waits for this. Two threads that import Polars and Textual take longer than one does."""
         self.open(path, overrides)
 
     @classmethod
@@ -41,10 +44,11 @@ class SnapshotSource:
         if path in self.saved:
             self.path = path
             return
-        self.close()
+        if self.session:
+            self.close()
         self.recorder = Recorder(lambda: self.listener())
         self.path, self.session = path, Session(path, self._published, overrides)
-        self.session.start()
+        self.session.start(hold=self.screen_is_up)
 
     def _published(self, snapshot: Snapshot) -> None:
         self.listener()
@@ -52,6 +56,7 @@ class SnapshotSource:
             self.recorder.note(snapshot.run)
 
     def close(self) -> None:
+        self.screen_is_up.set()
         if self.session:
             self.session.close()
         self.recorder.close()

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
@@ -66,6 +67,7 @@ def open_screen(path: Path, overrides: Overrides = NO_OVERRIDES, greeting: str =
 def _show(source: "SnapshotSource", greeting: str) -> NoReturn:
     # Textual would wait 100 ms after Esc, for the rest of a key's sequence.
     os.environ.setdefault("ESCDELAY", "30")
+    gc.disable()  # The screen turns the collector on again once it has started.
     try:
         # The systems have been started, so they load while Textual is imported.
         from workbench.tui.launch import run_screen
