@@ -54,7 +54,8 @@ class ChangeSet(Struct, frozen=True):
     @classmethod
     def to_source(cls, root: Path, before: Mapping[str, bytes | None], after: FileContents, what: str) -> ChangeSet:
         """Gives the files in `after` their new contents. `before` says what each of them holds now."""
-        return cls(root, what, [Write(name, before[name], data) for name, data in after.items()], is_source=True)
+        writes = [Write(name, before[name], data) for name, data in after.items()]
+        return cls(root, what, writes, is_source=True)
 
     def apply(self) -> str:
         """Writes every file or none, and returns the change's id in the journal.
@@ -63,7 +64,8 @@ class ChangeSet(Struct, frozen=True):
         """
         from workbench.base import journal
 
-        if len({os.path.realpath(self.root / write.name) for write in self.writes}) < len(self.writes):
+        real_paths = {os.path.realpath(self.root / write.name) for write in self.writes}
+        if len(real_paths) < len(self.writes):
             raise InputError("Two of the files to write are the same file, so nothing was written.")
         with project_lock(self.root), ExitStack() as locks:
             for write in self.writes:

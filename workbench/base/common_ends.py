@@ -21,7 +21,9 @@ def common_ends(old: bytes, new: bytes) -> tuple[int, int]:
     if _starts_line(old, len(old) - tail) and _starts_line(new, len(new) - tail):
         return head, tail
     line_end = old.find(b"\n", len(old) - tail)
-    return head, (len(old) - line_end - 1 if line_end >= 0 else 0)
+    if line_end < 0:
+        return head, 0
+    return head, len(old) - line_end - 1
 
 
 def _block(data: bytes, from_end: int, size: int) -> bytes:

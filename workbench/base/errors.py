@@ -15,9 +15,14 @@ class InputError(Exception):
 
     def __init__(self, message: str, file: str | None = None, line: int | None = None) -> None:
         message = masked(message)
-        self.message, self.file, self.line = message, file, line
-        place = f"{file}:{line}" if file and line else file
-        super().__init__(f"{place}: {message}" if place else message)
+        self.message = message
+        self.file = file
+        self.line = line
+        if file and line:
+            message = f"{file}:{line}: {message}"
+        elif file:
+            message = f"{file}: {message}"
+        super().__init__(message)
 
 
 class NoCases(InputError):
@@ -37,23 +42,28 @@ class NeedsOption(InputError):
         self, message: str, file: str, line: int | None = None, *, option: str, proposal: str | None = None
     ) -> None:
         super().__init__(message, file, line)
-        self.option, self.proposal = option, proposal
+        self.option = option
+        self.proposal = proposal
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
-    return next(iter(get_close_matches(word.lower(), known, n=1, cutoff=0.6)), None)
+    matches = get_close_matches(word.lower(), known, n=1, cutoff=0.6)
+    return matches[0] if matches else None
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence to append to a message about an unknown name."""
     names = sorted(set(known))
-    if close := closest(word, names):
+    close = closest(word, names)
+    if close:
         return f" Did you mean {close!r}?"
     # Long names are not listed, since a file without a header has a case's text in their place.
     short = all(len(name) <= 30 and name.count("_") < 4 for name in names)
-    return f" Choose from: {', '.join(names)}." if short and 0 < len(names) <= 30 else ""
+    if short and 0 < len(names) <= 30:
+        return f" Choose from: {', '.join(names)}."
+    return ""
 
 
 def reportable(error: BaseException) -> InputError:
@@ -71,11 +81,10 @@ def unexpected(error: BaseException) -> InputError:
     if isinstance(error, MemoryError):
         return InputError("There is not enough memory for this run.")
     if isinstance(error, OSError):
-        return InputError(f"{error.strerror or type(error).__name__}.", error.filename and str(error.filename))
-    ours = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if frame.filename.startswith(os.path.dirname(os.path.dirname(__file__)))
-    ]
+        cause = error.strerror or type(error).__name__
+        return InputError(f"{cause}.", error.filename and str(error.filename))
+    package = os.path.dirname(os.path.dirname(__file__))
+    frames = traceback.extract_tb(error.__traceback__)
+    ours = [frame for frame in frames if frame.filename.startswith(package)]
     place = f" in {os.path.basename(ours[-1].filename)}:{ours[-1].lineno}" if ours else ""
     return InputError(f"The workbench itself failed ({type(error).__name__}{place}). WORKBENCH_DEBUG=1 shows more.")

@@ -10,7 +10,9 @@ from msgspec import Struct
 
 from workbench.base.repo import git, run_git
 
-_LINK, _SUBMODULE = "120000", "160000"
+# Git's modes for the entries that are not files.
+_LINK = "120000"
+_SUBMODULE = "160000"
 # An LFS object that cannot be fetched stays a pointer, which matters only if a system then reads it.
 _SETTINGS = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "filter.lfs.required=false")
 
@@ -34,9 +36,11 @@ def _export(folder: Path, repository: dict[str, str], place: Path, commit: str, 
     """Git is run in `folder`, with the variables of `repository`. `place` is the working tree's folder for it."""
     into.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="workbench-") as scratch:
-        env = repository | {"GIT_INDEX_FILE": os.path.join(scratch, "index"), "GIT_LFS_SKIP_DOWNLOAD_ERRORS": "1"}
+        index = os.path.join(scratch, "index")
+        env = repository | {"GIT_INDEX_FILE": index, "GIT_LFS_SKIP_DOWNLOAD_ERRORS": "1"}
         run_git(folder, *_SETTINGS, "read-tree", commit, env=env)
-        run_git(folder, *_SETTINGS, "-c", "checkout.workers=0", "checkout-index", "--all", f"--prefix={into}/", env=env)
+        checkout = ["-c", "checkout.workers=0", "checkout-index", "--all", f"--prefix={into}/"]
+        run_git(folder, *_SETTINGS, *checkout, env=env)
         listing = run_git(folder, "ls-files", "--stage", "-z", env=env)
     blobs = {}
     for entry in filter(None, listing.split("\0")):
@@ -68,7 +72,8 @@ def _export_submodule(
         _export(place / name, {}, place / name, pinned, into / name, found)
         return
     listed = git(folder, "config", "-z", "--blob", f"{commit}:.gitmodules", "--get-regexp", r"\.path$", env=repository)
-    for key, _, path in (entry.partition("\n") for entry in (listed or "").split("\0")):
+    for entry in (listed or "").split("\0"):
+        key, _, path = entry.partition("\n")
         if path != name:
             continue
         module = key.removeprefix("submodule.").removesuffix(".path")
@@ -82,9 +87,7 @@ def _export_submodule(
 
 def _copy_unchanged(top: Path, into: Path, blobs: dict[str, str]) -> None:
     """Copies unchanged files from the working tree. Line endings and filters could otherwise make them look edited."""
-    names = [
-        name for name in blobs if "\n" not in name and _size(f"{top}/{name}") not in (None, _size(f"{into}/{name}"))
-    ]
+    names = [name for name in blobs if "\n" not in name and _differs_in_size(name, top, into)]
     if not names:
         return
     given = "".join(f"./{name}\n" for name in names)
@@ -94,9 +97,16 @@ def _copy_unchanged(top: Path, into: Path, blobs: dict[str, str]) -> None:
             shutil.copyfile(top / name, into / name)
 
 
+def _differs_in_size(name: str, top: Path, into: Path) -> bool:
+    """Whether the working tree has this file, in another size than the exported one."""
+    todays = _size(f"{top}/{name}")
+    return todays is not None and todays != _size(f"{into}/{name}")
+
+
 def _size(path: str) -> int | None:
     try:
         found = os.stat(path)
     except OSError:
         return None
-    return found.st_size if stat.S_ISREG(found.st_mode) and found.st_mode & stat.S_IRUSR else None
+    is_readable_file = stat.S_ISREG(found.st_mode) and found.st_mode & stat.S_IRUSR
+    return found.st_size if is_readable_file else None

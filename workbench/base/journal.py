@@ -161,16 +161,18 @@ def _keep(change: ChangeSet, index: int, folder: Path) -> FileRecord:
     Labelling changes a few rows of a large file thousands of times, so there only those rows are copied.
     """
     each = change.writes[index]
-    before, after = _digest(each.before), _digest(each.after)
+    before = _digest(each.before)
+    after = _digest(each.after)
     if each.before is None:
         return FileRecord(each.name, before, after, permanent=each.permanent, entries=each.entries)
     head, tail = common_ends(each.before, each.after or b"")
     if change.is_source or head + tail < len(each.before) / 2:
-        head, tail = 0, 0
+        head = tail = 0
     overwritten = each.before[head : len(each.before) - tail]
-    # With this suffix, no system that searches the project for its own kind of file finds the copy.
-    kept = f"{index + 1}-{Path(each.name).name[-50:]}.before" if overwritten else None
-    if kept:
+    kept = None
+    if overwritten:
+        # With this suffix, no system that searches the project for its own kind of file finds the copy.
+        kept = f"{index + 1}-{Path(each.name).name[-50:]}.before"
         write_atomic(folder / kept, overwritten, _PRIVATE)
     with writing(change.root / each.name):
         mode = stat.S_IMODE((change.root / each.name).stat().st_mode)
@@ -179,7 +181,8 @@ def _keep(change: ChangeSet, index: int, folder: Path) -> FileRecord:
 
 def _finish_or_take_back(pending: PastChange) -> None:
     """Raises if the change could not be finished. It is still pending only if it could not be taken back either."""
-    root, files = pending.root, pending.record.files
+    root = pending.root
+    files = pending.record.files
     try:
         for file in files:
             _put_in_place(root, file)
@@ -218,7 +221,8 @@ def _put_in_place(root: Path, file: FileRecord) -> None:
 
 def _take_back(pending: PastChange) -> None:
     """Puts back the files that were written, the last one first."""
-    root, files = pending.root, pending.record.files
+    root = pending.root
+    files = pending.record.files
     written = [file for file in files if not draft_of(root / file.name).exists()]
     for file in reversed(written):
         path = root / file.name

@@ -29,7 +29,8 @@ def read_log(data: bytes, name: str, decoder: msgspec.json.Decoder[T], newest: i
     `newest` is the highest `format` number of a record that this version can read.
     """
     for number, line in enumerate(data.removeprefix(BOM_UTF8).splitlines(), 1):
-        if not (line := line.strip()) or _CONFLICT_MARK.fullmatch(line):
+        line = line.strip()
+        if not line or _CONFLICT_MARK.fullmatch(line):
             continue
         try:
             record = decoder.decode(line)
@@ -56,5 +57,6 @@ def log_writes(root: Path, logs: Mapping[str, Sequence[LogRecord]], rules: Merge
         if after and not after.endswith(b"\n"):
             after += b"\n"
         after += msgspec.json.Encoder().encode_lines(records)
-        writes.append(Write(name, before, after, permanent=True, entries=tuple(record.id for record in records)))
+        ids = tuple(record.id for record in records)
+        writes.append(Write(name, before, after, permanent=True, entries=ids))
     return [*rules.writes, *writes]

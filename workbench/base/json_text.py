@@ -15,7 +15,9 @@ _TEXT_OR_ODD_NUMBER = re.compile(r'"(?:[^"\\]|\\.)*"|NaN|-?Infinity|[\d.]+e[+-]\
 def json_text(value: object, default: Callable[[Any], Any] | None = None) -> str:
     """Compact JSON, as msgspec writes it. `default` converts objects that JSON cannot hold."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=default)
-    return _TEXT_OR_ODD_NUMBER.sub(_as_msgspec, text) if re.search(r"NaN|Infinity|\de[+-]", text) else text
+    if not re.search(r"NaN|Infinity|\de[+-]", text):
+        return text
+    return _TEXT_OR_ODD_NUMBER.sub(_as_msgspec, text)
 
 
 def _as_msgspec(found: re.Match[str]) -> str:
@@ -24,7 +26,9 @@ def _as_msgspec(found: re.Match[str]) -> str:
         return token
     if not token[0].isdigit():
         return "null"
-    return format(Decimal(token), "f") if token.endswith("e-05") else re.sub(r"e\+?(-?)0*", r"e\1", token)
+    if token.endswith("e-05"):  # Python starts to use an exponent one digit sooner than msgspec.
+        return format(Decimal(token), "f")
+    return re.sub(r"e\+?(-?)0*", r"e\1", token)
 
 
 def cell_text(value: object, default: Callable[[Any], Any] | None = None) -> str | None:
@@ -36,4 +40,6 @@ def cell_text(value: object, default: Callable[[Any], Any] | None = None) -> str
     if math.isnan(value):
         return None
     text = float.__repr__(value)
-    return (format(Decimal(text), "f") if "e" in text else text).removesuffix(".0")
+    if "e" in text:
+        text = format(Decimal(text), "f")
+    return text.removesuffix(".0")

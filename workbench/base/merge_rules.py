@@ -33,11 +33,13 @@ class MergeRules:
     @property
     def writes(self) -> list[Write]:
         """A read-only `.gitattributes` is left alone, since a label matters more than an easy merge."""
-        return [
-            Write(name, self._before[name], b"".join(line + b"\n" for line in lines), permanent=True)
-            for name, lines in self._lines.items()
-            if lines != (self._before[name] or b"").splitlines() and is_replaceable(self._root / name)
-        ]
+        writes = []
+        for name, lines in self._lines.items():
+            before = self._before[name]
+            if lines != (before or b"").splitlines() and is_replaceable(self._root / name):
+                after = b"".join(line + b"\n" for line in lines)
+                writes.append(Write(name, before, after, permanent=True))
+        return writes
 
     def _lines_beside(self, name: str) -> list[bytes]:
         rules = str(Path(name).with_name(_FILE))
@@ -52,4 +54,6 @@ def _rule(pattern: str) -> bytes:
 
 
 def _merges_plainly(path: Path) -> bool:
-    return (git(path.parent, "check-attr", "merge", "--", path.name) or "union").endswith(("unspecified", "union"))
+    """Whether git has no rule of its own for merging this file, other than ours."""
+    attribute = git(path.parent, "check-attr", "merge", "--", path.name)
+    return not attribute or attribute.endswith(("unspecified", "union"))

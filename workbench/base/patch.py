@@ -8,13 +8,18 @@ from workbench.base.storage import codec_of
 
 
 def patch_of(change: ChangeSet) -> str:
-    return "".join(line for write in change.writes if not write.permanent for line in _file_patch(write))
+    lines: list[str] = []
+    for write in change.writes:
+        if not write.permanent:
+            lines += _file_patch(write)
+    return "".join(lines)
 
 
 def _file_patch(write: Write) -> Iterator[str]:
     old_name = "/dev/null" if write.before is None else f"a/{write.name}"
     new_name = "/dev/null" if write.after is None else f"b/{write.name}"
-    old, new = _lines(write.before or b""), _lines(write.after or b"")
+    old = _lines(write.before or b"")
+    new = _lines(write.after or b"")
     if old is None or new is None or old == new:
         yield f"--- {old_name}\n+++ {new_name}\n"
         yield f"The whole file is replaced: {_size(write.before)} → {_size(write.after)}\n"
@@ -29,7 +34,10 @@ def _lines(data: bytes) -> list[str] | None:
     if "\0" in text:
         return None
     *whole, last = text.split("\n")
-    return [f"{line}\n" for line in whole] + ([last] if last else [])
+    lines = [f"{line}\n" for line in whole]
+    if last:
+        lines.append(last)
+    return lines
 
 
 def _size(data: bytes | None) -> str:

@@ -25,7 +25,11 @@ def _output(folder: Path, arguments: tuple[str, ...], env: dict[str, str] | None
     inherited = {key: value for key, value in os.environ.items() if key not in _HOOK_VARIABLES}
     try:
         done = subprocess.run(
-            ["git", *arguments], cwd=folder, env=inherited | (env or {}), input=os.fsencode(given), capture_output=True
+            ["git", *arguments],
+            cwd=folder,
+            env=inherited | (env or {}),
+            input=os.fsencode(given),
+            capture_output=True,
         )
     except (OSError, ValueError) as error:
         raise GitError(f"Git could not be run: {error}.") from None
@@ -56,12 +60,17 @@ def submodule_commit(top: Path, commit: str, submodule: Path) -> str | None:
     if parent is None:
         return None
     then = commit if parent == top else submodule_commit(top, commit, parent)
-    return then and git(parent, "rev-parse", "--verify", "--quiet", f"{then}:{submodule.relative_to(parent)}")
+    if not then:
+        return None
+    return git(parent, "rev-parse", "--verify", "--quiet", f"{then}:{submodule.relative_to(parent)}")
 
 
 def top_of(folder: Path) -> Path | None:
     """The working tree that holds a folder."""
-    return next((place for place in (folder, *folder.parents) if (place / ".git").exists()), None)
+    for place in (folder, *folder.parents):
+        if (place / ".git").exists():
+            return place
+    return None
 
 
 def check_readable(folder: Path) -> None:
@@ -72,24 +81,32 @@ def check_readable(folder: Path) -> None:
 def commit_of(folder: Path, ref: str) -> str | None:
     """A checkout in CI has no local `main`, so there the name stands for `origin/main`."""
     names = [ref] if ref.startswith(("HEAD", "@")) else [ref, f"refs/remotes/origin/{ref}"]
-    found = (git(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{it}^{{commit}}") for it in names)
-    return next(filter(None, found), None)
+    for name in names:
+        commit = git(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+        if commit:
+            return commit
+    return None
 
 
 def _refuse_ambiguous(folder: Path, ref: str) -> None:
     """Git would take a stray tag named `main` or `origin/main` before the branch, and so compare with other code."""
     name = re.split("[~^]", ref)[0]
-    tag, local, *remote = (f"refs/{kind}/{name}" for kind in ("tags", "heads", "remotes", "remotes/origin"))
-    listed = (git(folder, "for-each-ref", "--format=%(refname)", "--", tag, local, *remote) or "").split()
+    meanings = [f"refs/{kind}/{name}" for kind in ("tags", "heads", "remotes")]
+    at_origin = f"refs/remotes/origin/{name}"
+    listing = git(folder, "for-each-ref", "--format=%(refname)", "--", *meanings, at_origin)
+    existing = (listing or "").split()
     # As in `commit_of`, origin's branch stands in only for a local one that is missing.
-    found = [it for it in (tag, local, *(remote[:1] if local in listed else remote)) if it in listed]
-    if len(found) > 1 and len({commit_of(folder, it) for it in found}) > 1:
+    if f"refs/heads/{name}" not in existing:
+        meanings.append(at_origin)
+    found = [meaning for meaning in meanings if meaning in existing]
+    if len(found) > 1 and len({commit_of(folder, meaning) for meaning in found}) > 1:
         raise InputError(f"{name!r} could mean {' or '.join(found)}. Delete the stray one, or give the full name.")
 
 
 def resolve(folder: Path, ref: str) -> str:
     """The commit that a ref names, or an error that says how to get it."""
-    if commit := commit_of(folder, ref):
+    commit = commit_of(folder, ref)
+    if commit:
         _refuse_ambiguous(folder, ref)
         return commit
     if top_of(folder) is None:
@@ -111,7 +128,9 @@ def is_lfs_pointer(path: Path) -> bool:
 def ref_folders(folder: Path) -> set[Path]:
     """The folders in which something changes when a ref moves."""
     found = git(folder, "rev-parse", "--git-dir", "--git-common-dir")
-    places = {(folder / name).resolve() for name in (found or "").splitlines()}
-    return places | {
-        Path(name) for place in places for kind in ("refs", "reftable") for name, _, _ in os.walk(place / kind)
-    }
+    git_folders = {(folder / name).resolve() for name in (found or "").splitlines()}
+    folders = set(git_folders)
+    for git_folder in git_folders:
+        for kind in ("refs", "reftable"):
+            folders.update(Path(name) for name, _, _ in os.walk(git_folder / kind))
+    return folders

@@ -33,9 +33,12 @@ system_secrets: dict[str, str] = {}
 
 def secrets() -> dict[str, str]:
     """The value of each environment variable that is named like a secret, with what is shown in its place."""
-    named = [name for name in list(os.environ) if _SECRET_NAME.search(name)]
-    own = {value: f"[{name}]" for name in named if len(value := os.environ.get(name, "").strip()) >= 8}
-    return {**system_secrets, **own}
+    found = dict(system_secrets)
+    for name in filter(_SECRET_NAME.search, list(os.environ)):
+        value = os.environ.get(name, "").strip()
+        if len(value) >= 8:
+            found[value] = f"[{name}]"
+    return found
 
 
 def masked(text: str) -> str:

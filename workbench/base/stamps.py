@@ -26,7 +26,7 @@ def digest_of(path: str) -> str:
     digest = sha256()
     try:
         if os.path.isdir(path):
-            names = [name for name in os.listdir(path) if name[0] != "." and name[-1] != "~" and name != "__pycache__"]
+            names = filter(_is_content, os.listdir(path))
             digest.update(os.fsencode("\0".join(sorted(names))))
         elif path.endswith(SQLITE_LOG) and not os.path.getsize(path):
             return ""
@@ -39,3 +39,8 @@ def digest_of(path: str) -> str:
     except OSError:
         return ""
     return digest.hexdigest()
+
+
+def _is_content(name: str) -> bool:
+    """Hidden files, editors' backups and bytecode come and go, and do not change what a folder holds."""
+    return not name.startswith(".") and not name.endswith("~") and name != "__pycache__"

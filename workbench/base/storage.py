@@ -1,5 +1,6 @@
 """Reading files, and replacing one file in a single step. A user's own files are written through `ChangeSet`."""
 
+import fcntl
 import json
 import os
 import stat
@@ -58,9 +59,12 @@ def codec_of(data: bytes, code_page: str | None = None) -> str:
     """The Unicode encoding that the first bytes show, or `code_page` if it is given and the file is not Unicode."""
     codec = json.detect_encoding(data)
     if codec in ("utf-16", "utf-32"):
-        return codec + ("-le" if data.startswith(b"\xff") else "-be")
-    if codec == "utf-8" and code_page and (data.isascii() or data.decode(errors="replace").encode() != data):
-        return code_page
+        byte_order = "le" if data.startswith(b"\xff") else "be"
+        return f"{codec}-{byte_order}"
+    if codec == "utf-8" and code_page:
+        is_unicode = not data.isascii() and data.decode(errors="replace").encode() == data
+        if not is_unicode:
+            return code_page
     return codec.removesuffix("-sig")
 
 
@@ -90,8 +94,6 @@ def locked(path: Path) -> Iterator[None]:
     The lock is on the file's folder, which is made if it is missing. Such a lock outlasts a rename of the file,
     leaves no lock file behind, works between users, and is freed when a process dies.
     """
-    import fcntl
-
     folder = os.path.dirname(os.path.realpath(path))
     if folder in _locks.folders:
         yield
@@ -100,20 +102,24 @@ def locked(path: Path) -> Iterator[None]:
         os.makedirs(folder, exist_ok=True)
         handle = os.open(folder, os.O_RDONLY)
     try:
-        deadline = time.monotonic() + LOCK_SECONDS
         with writing(path):
-            while True:
-                with suppress(BlockingIOError):
-                    fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    break
-                if time.monotonic() > deadline:
-                    raise InputError("another workbench is still writing in this folder. Try again.", _shown(path))
-                time.sleep(0.002)
+            _wait_for_lock(handle, path)
         _locks.folders.add(folder)
         yield
     finally:
         _locks.folders.discard(folder)
         os.close(handle)
+
+
+def _wait_for_lock(handle: int, path: Path) -> None:
+    deadline = time.monotonic() + LOCK_SECONDS
+    while True:
+        with suppress(BlockingIOError):
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return
+        if time.monotonic() > deadline:
+            raise InputError("another workbench is still writing in this folder. Try again.", _shown(path))
+        time.sleep(0.002)
 
 
 def write_atomic(path: Path, data: bytes, mode: int | None = None) -> None:
@@ -163,8 +169,9 @@ def write_draft(path: Path, data: bytes, mode: int | None = None) -> None:
         draft.unlink(missing_ok=True)
         with open(draft, "xb") as file:
             if old:
+                owner = old.st_uid if os.geteuid() == 0 else -1  # Only root may give a file away.
                 with suppress(OSError):
-                    os.fchown(file.fileno(), old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
+                    os.fchown(file.fileno(), owner, old.st_gid)
                 mode = stat.S_IMODE(old.st_mode)
             if mode is not None:
                 os.fchmod(file.fileno(), mode)

@@ -47,7 +47,11 @@ class TrackedFiles:
         stamp = stamp_of(str(path))
         self.files[path] = stamp, ""
         data = read_bytes(path, name, limit)
-        hashing = Thread(target=lambda: self.files.update({path: (stamp, sha256(data).hexdigest())}))
+
+        def note_digest() -> None:
+            self.files[path] = stamp, sha256(data).hexdigest()
+
+        hashing = Thread(target=note_digest)
         hashing.start()
         try:
             yield data
@@ -62,10 +66,15 @@ class TrackedFiles:
 
     def copies_of(self, path: Path) -> list[Path]:
         """The files that were read and that are this file, a link to it or a copy of it."""
-        path, size = Path(os.path.normpath(path)), stamp_of(str(path))[:1]
-        alike = {other: it for other, (stamp, it) in self.files.copy().items() if size and stamp[:1] == size}
-        digest = digest_of(str(path)) if alike.keys() - {path} and path.is_file() else None
-        return [other for other in self.files.copy() if other == path or alike.get(other, "") == digest]
+        path = Path(os.path.normpath(path))
+        files = self.files.copy()
+        size = stamp_of(str(path))[:1]
+        same_size = {other for other, (stamp, _) in files.items() if size and stamp[:1] == size}
+        copies = {path}
+        if same_size - {path} and path.is_file():
+            digest = digest_of(str(path))
+            copies.update(other for other in same_size if files[other][1] == digest)
+        return [other for other in files if other in copies]
 
     def matching(self, pattern: str) -> list[str]:
         """The files that a name or glob stands for. A file with that very name wins, so `x[1].jsonl` is itself."""
@@ -76,32 +85,37 @@ class TrackedFiles:
         pattern = pattern.strip().replace("\\", "/")
         if os.path.lexists(self.root / pattern):
             return [os.path.normpath(pattern)]
-        found = glob.glob(pattern, root_dir=self.root, recursive=True) if "\0" not in pattern else []
-        return sorted(
-            os.path.normpath(name)
-            for name in found
-            # Editors' backups and Excel's lock files are not data.
-            if not (name.endswith(("~", "#")) or Path(name).name.startswith("~$") or (self.root / name).is_dir())
-        )
+        if "\0" in pattern:
+            return []
+        found = glob.glob(pattern, root_dir=self.root, recursive=True)
+        return sorted(map(os.path.normpath, filter(self._is_data, found)))
+
+    def _is_data(self, name: str) -> bool:
+        is_backup = name.endswith(("~", "#"))
+        is_excels_lock = Path(name).name.startswith("~$")
+        return not (is_backup or is_excels_lock or (self.root / name).is_dir())
 
     def changed(self, ignored: Container[Path] = ()) -> Path | None:
         """A file, folder or glob that has changed since it was read, if there is one."""
         for path, (stamp, digest) in list(self.files.items()):
             if path not in ignored and not self.is_unchanged(path, stamp, digest):
                 return path
-        return next((self.root / name for name, was in list(self.patterns.items()) if was != self._match(name)), None)
+        for pattern, names in list(self.patterns.items()):
+            if self._match(pattern) != names:
+                return self.root / pattern
+        return None
 
     def is_unchanged(self, path: Path, stamp: Stamp, digest: str) -> bool:
         now = stamp_of(str(path))
         if self._verified.get(path) == now:
             return True
-        old = not now or time.time_ns() - now[2] > _CLOCK_TICK_NS
-        by_content = os.path.isdir(path) or path.name.endswith(SQLITE_LOG)
-        if by_content or (now == stamp and digest and now[0] <= _COMPARED_BYTES):
+        is_settled = not now or time.time_ns() - now[2] > _CLOCK_TICK_NS
+        same = now == stamp
+        stamp_says_nothing = os.path.isdir(path) or path.name.endswith(SQLITE_LOG)
+        stamp_may_hide_save = same and digest and now[0] <= _COMPARED_BYTES
+        if stamp_says_nothing or stamp_may_hide_save:
             same = digest == digest_of(str(path))
-        else:
-            same = now == stamp
-        if same and old and (digest or not stamp):
+        if same and is_settled and (digest or not stamp):
             self._verified[path] = now
         return same
 
@@ -112,29 +126,35 @@ class TrackedFiles:
         found |= {Path(os.path.realpath(path)).parent for path in paths if os.path.islink(path)}
         for pattern in list(self.patterns):
             for parent in Path(pattern).parents:
-                found |= {
-                    self.root / name
-                    for name in (str(parent), *glob.glob(f"{parent}/", root_dir=self.root, recursive=True))
-                }
+                matches = glob.glob(f"{parent}/", root_dir=self.root, recursive=True)
+                found.update(self.root / name for name in (str(parent), *matches))
         return found
 
     def digests(self) -> dict[str, str]:
         """The hash of each file that exists, by its path from the root."""
-        return {
-            Path(os.path.relpath(path, self.root)).as_posix(): digest
-            for path, (_, digest) in sorted(self.files.copy().items())
-            if digest and not path.is_dir()
-        }
+        found = {}
+        for path, (_, digest) in sorted(self.files.copy().items()):
+            if digest and not path.is_dir():
+                name = Path(os.path.relpath(path, self.root)).as_posix()
+                found[name] = digest
+        return found
 
     def fingerprint(self) -> str:
         return fingerprint(*(f"{name}\0{digest}" for name, digest in self.digests().items()))
 
 
 def fingerprint(*parts: str | bytes) -> str:
-    joined = b"\0".join(part if isinstance(part, bytes) else part.encode(errors="replace") for part in parts)
-    return sha256(joined).hexdigest()[:16]
+    return sha256(b"\0".join(map(_as_bytes, parts))).hexdigest()[:16]
+
+
+def _as_bytes(part: str | bytes) -> bytes:
+    return part if isinstance(part, bytes) else part.encode(errors="replace")
 
 
 def digests_of(read: Iterable[TrackedFiles]) -> dict[Path, str]:
     """Every path that was read or looked for, with its digest. The digest of a missing file is empty."""
-    return {path: digest for tracked in read for path, (_, digest) in tracked.files.copy().items()}
+    digests = {}
+    for tracked in read:
+        for path, (_, digest) in tracked.files.copy().items():
+            digests[path] = digest
+    return digests

@@ -16,18 +16,27 @@ def printable(text: str) -> str:
 
 def one_line(text: str, most: int | None = None) -> str:
     """Users' text on one printable line, cut to `most` characters."""
-    line = printable(" ".join(text[: most * 4 if most else None].split()))
-    return line if most is None or len(line) <= most else line[: most - 1] + "…"
+    if most:
+        text = text[: most * 4]  # This spares the work on the rest of a long text.
+    line = printable(" ".join(text.split()))
+    if most is None or len(line) <= most:
+        return line
+    return line[: most - 1] + "…"
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    if number != 1:
+        noun = plural or f"{noun}s"
+    return f"{number:,} {noun}"
 
 
 def some(names: Sequence[str], most: int = 8, total: int | None = None) -> str:
     """The first few names, and how many more there are."""
-    rest = (len(names) if total is None else total) - min(most, len(names))
-    return ", ".join(names[:most]) + (f" and {rest:,} more" if rest > 0 else "")
+    if total is None:
+        total = len(names)
+    first = ", ".join(names[:most])
+    rest = total - min(most, len(names))
+    return f"{first} and {rest:,} more" if rest > 0 else first
 
 
 def column_key(name: str) -> str:

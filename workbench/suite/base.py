@@ -18,4 +18,8 @@ def doc(text: str) -> Meta:
 
 def listed(value: str | tuple[str, ...] | None) -> tuple[str, ...]:
     """The value of a key that takes one name or several, always as a tuple."""
-    return () if value is None else (value,) if isinstance(value, str) else value
+    if value is None:
+        return ()
+    if isinstance(value, str):
+        return (value,)
+    return value

@@ -55,9 +55,7 @@ class Check(SuiteTable, frozen=True):
         if len(given) != 1:
             found = f"has {' and '.join(given)}" if given else "checks nothing"
             raise ValueError(f"{self.name!r} {found}. Give one of: {', '.join(CHECK_KINDS)}")
-        value = getattr(self, given[0])
-        items = value if isinstance(value, tuple) else [value]
-        if any(isinstance(item, str) and not item.strip() for item in items) or (value in ({}, ()) and not self.only):
+        if self._is_empty():
             raise ValueError(f"`{given[0]}` is empty, so {self.name!r} would check nothing")
         if (self.in_order or self.only) and self.calls is None:
             raise ValueError("`in_order` and `only` go with `calls`")
@@ -70,6 +68,13 @@ class Check(SuiteTable, frozen=True):
         if isinstance(self.judge, System) and not self.judge.is_judge:
             raise ValueError("a judge needs a `rubric`, and one of `chat`, `python` and `command`")
 
+    def _is_empty(self) -> bool:
+        value = getattr(self, self.kind)
+        if value in ({}, ()):
+            return not self.only  # With `only`, an empty list of calls means that none is allowed.
+        items = value if isinstance(value, tuple) else [value]
+        return any(isinstance(item, str) and not item.strip() for item in items)
+
     @property
     def kind(self) -> str:
         return next(kind for kind in CHECK_KINDS if getattr(self, kind) is not None)
@@ -77,8 +82,10 @@ class Check(SuiteTable, frozen=True):
     @property
     def columns(self) -> list[str]:
         """The keys of the columns that the check refers to as {column}."""
-        texts = _texts([self.equals, self.contains, self.number, self.regex, self.calls])
-        return list(dict.fromkeys(name for text in texts for name in template.columns(text)))
+        names = []
+        for text in _texts([self.equals, self.contains, self.number, self.regex, self.calls]):
+            names += template.columns(text)
+        return list(dict.fromkeys(names))
 
 
 def _texts(value: object) -> Iterator[str]:
@@ -86,6 +93,8 @@ def _texts(value: object) -> Iterator[str]:
         yield value
     elif isinstance(value, Call):
         yield from _texts([value.tool, value.arguments])
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        yield from _texts(list(value.values()))
+    elif isinstance(value, list | tuple):
+        for item in value:
             yield from _texts(item)

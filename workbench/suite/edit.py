@@ -37,7 +37,9 @@ def edited(text: str, changes: Mapping[KeyPath, object]) -> str:
 
 def _as_written(table: Any, key: str | int) -> str | int:
     """The key as the file spells it, such as `Min` for `min`."""
-    return key if isinstance(key, int) else next((name for name in table if column_key(name) == key), key)
+    if isinstance(key, int):
+        return key
+    return next((name for name in table if column_key(name) == key), key)
 
 
 def with_label_tables(text: str, old: Mapping[str, LabelTable], new: Mapping[str, LabelTable]) -> str:

@@ -30,7 +30,9 @@ class FieldTable(SuiteTable, frozen=True):
 
 def are_class_names(names: tuple[str, ...]) -> bool:
     """If a name were a number, nobody could tell whether an answer gives the name or the number of a class."""
-    return len(set(names)) == len(names) and all(name.strip() and not name.strip().isdecimal() for name in names)
+    if len(set(names)) < len(names):
+        return False
+    return all(name.strip() and not name.strip().isdecimal() for name in names)
 
 
 ONE_LABEL = FieldTable("label")

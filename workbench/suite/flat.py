@@ -16,17 +16,21 @@ class Flat(SuiteTable, frozen=True):
     must_pass_all: bool = True
 
     def as_suite_keys(self) -> dict[str, Any]:
-        wanted: list[tuple[dict[str, Any], Bound, Bound]] = [
-            ({"metric": "accuracy"}, self.min_accuracy, self.max_accuracy_drop),
-            ({"metric": "recall", "per": "label"}, self.min_recall_per_category, self.max_recall_drop),
-        ]
-        lines = [
-            line | {key: bound for key, bound in (("min", floor), ("max_drop", drop)) if bound is not None}
-            for line, floor, drop in wanted
-            if floor is not None or drop is not None
-        ]
+        lines: list[dict[str, Any]] = []
+        accuracy = _bounds(self.min_accuracy, self.max_accuracy_drop)
+        if accuracy:
+            lines.append({"metric": "accuracy", **accuracy})
+        recall = _bounds(self.min_recall_per_category, self.max_recall_drop)
+        if recall:
+            lines.append({"metric": "recall", "per": "label", **recall})
         if not self.must_pass_all:
             lines.append({"metric": "must_pass_failures", "report": True})
-        return {"split": self.split, "line": lines} | (
-            {"baseline": {"summary": self.baseline}} if self.baseline else {}
-        )
+        keys: dict[str, Any] = {"split": self.split, "line": lines}
+        if self.baseline:
+            keys["baseline"] = {"summary": self.baseline}
+        return keys
+
+
+def _bounds(floor: Bound, drop: Bound) -> dict[str, Bound]:
+    bounds = {"min": floor, "max_drop": drop}
+    return {key: bound for key, bound in bounds.items() if bound is not None}

@@ -28,11 +28,19 @@ _TYPE_WORDS = {
     inspect.BoolType: "true or false",
     inspect.DateType: "a date such as 2024-03-16",
 }
+_LIMIT_WORDS = {
+    "ge": "at least",
+    "gt": "over",
+    "le": "at most",
+    "lt": "under",
+    "min_length": "of length at least",
+}
 
 
 class KeyReader:
     def __init__(self, text: str, file: str) -> None:
-        self.text, self.file = text, file
+        self.text = text
+        self.file = file
 
     def _error(self, message: str, path: KeyPath) -> InputError:
         return InputError(message, self.file, line_of(self.text, path))
@@ -48,16 +56,22 @@ class KeyReader:
         if not isinstance(value, dict):
             return value
         if path == ("fields",):
-            value = {name: item if isinstance(item, dict) else {"kind": item} for name, item in value.items()}
+            value = {name: _as_field_table(item) for name, item in value.items()}
         if table is None or path in _USER_NAMED_TABLES:
             return {name: self.normalised(item, table, (*path, name)) for name, item in value.items()}
-        known, found = _inner_tables(table), {}
-        for written, item in value.items():
+        return self._normalised_table(value, table, path)
+
+    def _normalised_table(self, keys: dict[str, Any], table: type[SuiteTable], path: KeyPath) -> dict[str, Any]:
+        known = _inner_tables(table)
+        found = {}
+        for written, item in keys.items():
             key = column_key(written)
             if key not in known:
-                misplaced = path and key in _inner_tables(Spec)
-                hint = " It belongs at the top of the file, above the first [table]." if misplaced else None
-                raise self._error(f"Unknown key {written!r}.{hint or suggest(key, known)}", (*path, written))
+                if path and key in _inner_tables(Spec):
+                    hint = " It belongs at the top of the file, above the first [table]."
+                else:
+                    hint = suggest(key, known)
+                raise self._error(f"Unknown key {written!r}.{hint}", (*path, written))
             if key in found:
                 raise self._error(f"`{key}` is set twice.", (*path, written))
             found[key] = _as_meant(key, self.normalised(item, known[key], (*path, key)))
@@ -90,13 +104,19 @@ class KeyReader:
                 items = {(*path, index): item for index, item in enumerate(value)}
             elif isinstance(value, dict) and path in _USER_NAMED_TABLES:
                 items = {(*path, name): item for name, item in value.items()}
+            table = _table_in(hint)
             for at, item in items.items():
-                if isinstance(item, dict) and (table := _table_in(hint)):
+                if table and isinstance(item, dict):
                     self.convert(item, table, at)
             wanted = _in_words(inspect.type_info(hint), path)
             close = closest(str(value), re.findall(r'"(.+?)"', wanted))
             advice = f" Did you mean {close!r}?" if close else ""
             raise self._error(f"`{path[-1]}` must be {wanted}.{advice}", path) from None
+
+
+def _as_field_table(item: object) -> object:
+    """`topics = "set"` is short for `topics = { kind = "set" }`."""
+    return item if isinstance(item, dict) else {"kind": item}
 
 
 def _table_in(hint: object) -> type[SuiteTable] | None:
@@ -141,6 +161,9 @@ def _in_words(info: inspect.Type, path: KeyPath) -> str:
             return f"a list of tables. Write [[{path[-1]}]], with double brackets"
         case inspect.VarTupleType():
             return f"a list in which each item is {_in_words(info.item_type, path)}"
-    bounds = {"ge": "at least", "gt": "over", "le": "at most", "lt": "under", "min_length": "of length at least"}
-    given = [f"{words} {getattr(info, key)}" for key, words in bounds.items() if getattr(info, key, None) is not None]
-    return ", ".join([_TYPE_WORDS.get(type(info), "a table"), *given])
+    parts = [_TYPE_WORDS.get(type(info), "a table")]
+    for key, words in _LIMIT_WORDS.items():
+        limit = getattr(info, key, None)
+        if limit is not None:
+            parts.append(f"{words} {limit}")
+    return ", ".join(parts)

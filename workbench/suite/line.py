@@ -37,7 +37,8 @@ class Line(SuiteTable, frozen=True):
 
     @property
     def bounds(self) -> dict[str, float | Undecided]:
-        return {key: value for key in BOUNDS if (value := getattr(self, key)) is not None}
+        bounds = {key: getattr(self, key) for key in BOUNDS}
+        return {key: bound for key, bound in bounds.items() if bound is not None}
 
     @property
     def title(self) -> str:
@@ -46,7 +47,8 @@ class Line(SuiteTable, frozen=True):
             return self.name
         parts = {"of": self.of, "in": self.check, "on": self.split, "where": self.where}
         measured = f"{self.field} {self.metric}" if self.field else self.metric
-        return " ".join([measured, *(f"{word} {value}" for word, value in parts.items() if value)])
+        details = [f"{word} {value}" for word, value in parts.items() if value]
+        return " ".join([measured, *details])
 
     @property
     def slices(self) -> tuple[str, ...]:

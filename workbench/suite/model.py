@@ -11,7 +11,7 @@ from msgspec import Meta, Struct, field
 from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.base.words import column_key
-from workbench.suite.base import NEEDS_OWNER, SuiteTable, Undecided, doc
+from workbench.suite.base import NEEDS_OWNER, SuiteTable, Undecided, doc, listed
 from workbench.suite.check import Check
 from workbench.suite.field import FieldTable, KindName
 from workbench.suite.line import BUILT_IN, Line
@@ -93,6 +93,13 @@ class Spec(SuiteTable, frozen=True):
     sealed: Annotated[Sealed | None, doc("A set kept outside the repository")] = None
 
     @property
+    def case_patterns(self) -> list[str]:
+        """The names and globs of the case files, of all splits."""
+        if not isinstance(self.cases, dict):
+            return list(listed(self.cases))
+        return [pattern for patterns in self.cases.values() for pattern in listed(patterns)]
+
+    @property
     def reading(self) -> ReadOptions:
         lists = frozenset(key for key, table in self.kinds.items() if table.kind != "label")
         graded = tuple(map(column_key, self.graded))
@@ -119,7 +126,10 @@ class Spec(SuiteTable, frozen=True):
     @property
     def kinds(self) -> dict[str, FieldTable]:
         """`fields` by `column_key`, each as a table."""
-        return {column_key(name): FieldTable(it) if isinstance(it, str) else it for name, it in self.fields.items()}
+        tables = {}
+        for name, given in self.fields.items():
+            tables[column_key(name)] = FieldTable(given) if isinstance(given, str) else given
+        return tables
 
     @property
     def former_names(self) -> dict[str, str]:
@@ -136,7 +146,8 @@ class Spec(SuiteTable, frozen=True):
     def doubts(self) -> list[str]:
         """Reasons in the suite file itself why the verdict cannot be a pass."""
         found = [
-            f"nothing checks this yet, so add a check or delete it from `unsettled`: {it}" for it in self.unsettled
+            f"nothing checks this yet, so add a check or delete it from `unsettled`: {requirement}"
+            for requirement in self.unsettled
         ]
         if self.type and (self.label_owner or "").strip() in ("", NEEDS_OWNER):
             found.append(f"nobody answers for this {self.type}'s labels: set `label_owner`")
@@ -181,4 +192,6 @@ class Suite(Struct, frozen=True):
         try:
             yield
         except InputError as error:
-            raise error if error.file else self.error(error.message, *key) from None
+            if error.file:
+                raise error from None
+            raise self.error(error.message, *key) from None

@@ -29,8 +29,14 @@ class Overrides(Struct, frozen=True):
     threshold: float | None = None
 
     def described(self) -> tuple[str, ...]:
-        given = {key: value for key, value in structs.asdict(self).items() if value is not None}
-        return tuple(f"{key} {','.join(value) if isinstance(value, tuple) else value}" for key, value in given.items())
+        """Each given setting in words, such as `split dev`."""
+        found = []
+        for key, value in structs.asdict(self).items():
+            if isinstance(value, tuple):
+                found.append(f"{key} {','.join(value)}")
+            elif value is not None:
+                found.append(f"{key} {value}")
+        return tuple(found)
 
     def applied(self, keys: dict[str, Any], root: Path) -> dict[str, Any]:
         """The suite file's keys with the overrides applied. `split` is left alone, so the holdout stays veiled."""
@@ -42,11 +48,13 @@ class Overrides(Struct, frozen=True):
         if self.label is not None:
             keys["label"] = self.label
         if self.also is not None:
-            keys["also"] = [name for names in self.also for name in names.split(",") if name.strip()]
+            names = ",".join(self.also).split(",")
+            keys["also"] = [name for name in names if name.strip()]
         # The baseline comes first, since it takes what its own table lacks from the file's candidate.
         for role, target in (("baseline", self.baseline), ("candidate", self.candidate)):
             if target is not None:
-                keys[role] = _with_prompt_or_model(keys, role, target, root) or _with_source(keys, role, target, root)
+                endpoint = _with_prompt_or_model(keys, role, target, root)
+                keys[role] = endpoint or _with_source(keys, role, target, root)
         if self.threshold is not None and isinstance(keys.get("candidate"), dict):
             keys["candidate"] = keys["candidate"] | {"threshold": self.threshold}
         return keys
@@ -57,39 +65,66 @@ def _from_root(name: str, root: Path) -> str:
     return os.path.relpath(name, root) if os.path.exists(name) else name
 
 
+def _table_of(keys: dict[str, Any], name: str) -> dict[str, Any]:
+    """The keys have not been checked yet, so the table may be missing, or be something else."""
+    table = keys.get(name)
+    return table if isinstance(table, dict) else {}
+
+
 def _with_prompt_or_model(keys: dict[str, Any], role: str, target: str, root: Path) -> dict[str, Any] | None:
     """The suite's `chat` table with `target` as its prompt file or model. None if `target` is neither."""
-    tables = (keys.get(role), keys.get("candidate"))
-    table = next((it for it in tables if isinstance(it, dict) and isinstance(it.get("chat"), dict)), None)
-    if table is None or target.startswith("git:") or re.search(_OTHER_FILES, target):
+    tables = [_table_of(keys, role), _table_of(keys, "candidate")]
+    endpoints = [table for table in tables if isinstance(table.get("chat"), dict)]
+    if not endpoints or target.startswith("git:") or re.search(_OTHER_FILES, target):
         return None
-    chat, name = table["chat"], _from_root(target, root)
+    table = endpoints[0]
     if target.endswith(_PROMPTS):
-        text = decode(read_bytes(root / name, target, limits.ANSWER_BYTES), target)
-        if table.get("rubric"):
-            return table | {"name": target, "rubric": name}
-        only_template = "template" in chat and "prompt" not in chat
-        key = "template" if only_template or takes_input(text, input_columns(keys.get("input"))) else "prompt"
-        return table | {"name": target, "chat": chat | {key: name}}
-    # `llama3:8b` is a model, and `shop.bot:answer` is code.
-    module = root / target.partition(":")[0].replace(".", "/")
-    if (root / name).is_file() or (":" in target and (module.is_dir() or os.path.isfile(f"{module}.py"))):
+        return _with_prompt(keys, table, target, root)
+    if _is_in_project(target, root):
         return None
-    return table | {"name": None, "chat": chat | {"model": target}}
+    return table | {"name": None, "chat": table["chat"] | {"model": target}}
+
+
+def _with_prompt(keys: dict[str, Any], table: dict[str, Any], target: str, root: Path) -> dict[str, Any]:
+    name = _from_root(target, root)
+    text = decode(read_bytes(root / name, target, limits.ANSWER_BYTES), target)
+    if table.get("rubric"):
+        return table | {"name": target, "rubric": name}
+    chat = table["chat"]
+    has_only_template = "template" in chat and "prompt" not in chat
+    is_template = has_only_template or takes_input(text, input_columns(keys.get("input")))
+    key = "template" if is_template else "prompt"
+    return table | {"name": target, "chat": chat | {key: name}}
+
+
+def _is_in_project(target: str, root: Path) -> bool:
+    """Whether this names a file or a module. `llama3:8b` is a model, and `shop.bot:answer` is code."""
+    if (root / _from_root(target, root)).is_file():
+        return True
+    if ":" not in target:
+        return False
+    module = root / target.partition(":")[0].replace(".", "/")
+    return module.is_dir() or os.path.isfile(f"{module}.py")
 
 
 def _with_source(keys: dict[str, Any], role: str, target: str, root: Path) -> dict[str, Any]:
-    old, candidate = (table if isinstance(table := keys.get(name), dict) else {} for name in (role, "candidate"))
+    """The role's table with `target` as its source of answers."""
+    old = _table_of(keys, role)
     # The name is dropped with the source, or reports would give the new system the old one's name.
     kept = {key: value for key, value in old.items() if key not in (*SOURCES, "name")}
     if target.startswith("git:"):
-        # That commit's own suite says how its system is called, and with which Python.
-        own = () if "git" in old else ("interpreter", "batch", "columns")
-        return {key: value for key, value in kept.items() if key not in own} | {"git": target.removeprefix("git:")}
-    if code := re.fullmatch(_CODE, target):
+        if "git" not in old:
+            # That commit's own suite says how its system is called, and with which Python.
+            for key in ("interpreter", "batch", "columns"):
+                kept.pop(key, None)
+        return kept | {"git": target.removeprefix("git:")}
+    code = re.fullmatch(_CODE, target)
+    if code:
+        candidate = _table_of(keys, "candidate")
         if "python" not in old and "interpreter" in candidate:
             kept.setdefault("interpreter", candidate["interpreter"])
         if code["interpreter"]:
             kept["interpreter"] = _from_root(code["interpreter"], root)
         return kept | {"python": _from_root(code["place"], root) + (code["name"] or "")}
-    return kept | {"summary" if "summary" in old and target.endswith(".json") else "answers": _from_root(target, root)}
+    key = "summary" if "summary" in old and target.endswith(".json") else "answers"
+    return kept | {key: _from_root(target, root)}

@@ -9,7 +9,8 @@ from workbench.base.words import column_key
 _PLACEHOLDER = re.compile(
     r"\\(\{)|\{\{-?\s*([^\W\d][^{}\n]*?)\s*\}\}|\{([^\W\d][\w. -]*?(?:![rsa]|\[\w+\])?|%[^{}\n]*%)\}"
 )
-WHOLE_INPUT, CONTEXT = "input", "context"
+WHOLE_INPUT = "input"
+CONTEXT = "context"
 
 
 def placeholders_in(text: str) -> list[str]:
@@ -19,12 +20,18 @@ def placeholders_in(text: str) -> list[str]:
 
 def fill_placeholders(text: str, values: Mapping[str, str]) -> str:
     """The text is filled in one pass, so that braces in a case's text are never taken for placeholders."""
-    return _PLACEHOLDER.sub(lambda found: found[1] or values[column_key(found[2] or found[3])], text)
+
+    def filled(found: re.Match[str]) -> str:
+        escaped_brace = found[1]
+        return escaped_brace or values[column_key(found[2] or found[3])]
+
+    return _PLACEHOLDER.sub(filled, text)
 
 
 def takes_input(text: str, input_columns: list[str]) -> bool:
     """Whether a file is a template for the user's message, and not a system prompt."""
-    return bool({WHOLE_INPUT, *input_columns}.intersection(map(column_in, placeholders_in(text))))
+    columns = map(column_in, placeholders_in(text))
+    return any(column == WHOLE_INPUT or column in input_columns for column in columns)
 
 
 def column_in(placeholder: str) -> str:

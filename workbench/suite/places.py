@@ -1,7 +1,7 @@
 """Finds the line on which a suite file sets a key. Error messages need it, and parsers do not report it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from workbench.base.words import column_key
 
@@ -14,20 +14,34 @@ _KEY = re.compile(r"""(?:^|[{,])\s*["']?([\w. -]+?)["']?\s*[=:]""")
 
 def line_of(text: str, key: Sequence[str | int]) -> int | None:
     """Where the key is set, or else where the nearest table around it starts."""
-    wanted = [column_key(part) if isinstance(part, str) else part for part in key]
-    table: list[str | int] = []
-    entries: dict[str, int] = {}
-    best, depth = None, 0
-    for number, line in enumerate(text.split("\n"), 1):
-        if header := _HEADER.match(line):
-            first, *rest = [column_key(part) for part in header[2].split(".")]
-            if header[1] == "[[" and not rest:
-                entries[first] = entries.get(first, -1) + 1
-            table = [first, *([entries[first]] if first in entries else []), *rest]
-            paths = [table]
-        else:
-            paths = [table + list(map(column_key, found.split("."))) for found in _KEY.findall(line[:500])]
-        for path in paths:
-            if depth < len(path) and path == wanted[: len(path)]:
-                best, depth = number, len(path)
+    wanted = list(map(_compared, key))
+    best = None
+    depth = 0
+    for number, path in _keys_by_line(text):
+        if len(path) > depth and path == wanted[: len(path)]:
+            best = number
+            depth = len(path)
     return best
+
+
+def _compared(part: str | int) -> str | int:
+    return column_key(part) if isinstance(part, str) else part
+
+
+def _keys_by_line(text: str) -> Iterator[tuple[int, list[str | int]]]:
+    """The way to each table and key in the file, with the number of its line."""
+    table: list[str | int] = []
+    latest_index: dict[str, int] = {}  # For each list of tables, such as [[line]].
+    for number, line in enumerate(text.split("\n"), 1):
+        header = _HEADER.match(line)
+        if not header:
+            for name in _KEY.findall(line[:500]):
+                yield number, [*table, *map(column_key, name.split("."))]
+            continue
+        first, *rest = map(column_key, header[2].split("."))
+        if header[1] == "[[" and not rest:
+            latest_index[first] = latest_index.get(first, -1) + 1
+        table = [first, *rest]
+        if first in latest_index:
+            table.insert(1, latest_index[first])
+        yield number, table

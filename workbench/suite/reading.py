@@ -28,8 +28,10 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
                 "a".encode(self.encoding)  # Refuses the codecs that are no encodings, such as base64.
             except (LookupError, ValueError):
                 raise InputError(f"{self.encoding!r} is no encoding. Name one such as cp1252 or shift_jis.") from None
-        keys = [column_key(name) for name in self.columns or ()]
-        if self.columns is not None and (not keys or "" in keys or len(set(keys)) < len(keys)):
+        if self.columns is None:
+            return
+        keys = [column_key(name) for name in self.columns]
+        if not keys or "" in keys or len(set(keys)) < len(keys):
             raise InputError("`columns` needs a different name for each column, such as label, text.")
 
 
@@ -38,4 +40,6 @@ PLAIN = ReadOptions()
 
 def column_names(text: str | None) -> tuple[str, ...] | None:
     """The names in an option such as `--columns label,text`."""
-    return None if text is None else tuple(name.strip() for name in text.split(","))
+    if text is None:
+        return None
+    return tuple(name.strip() for name in text.split(","))

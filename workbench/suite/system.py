@@ -45,13 +45,15 @@ class Chat(SuiteTable, frozen=True):
     def __post_init__(self) -> None:
         # No message here repeats a value, since it may be a key typed in the wrong place.
         url = urlsplit(self.url)
-        if url.scheme not in ("http", "https") or not url.hostname or url.port == 0 or re.search(r"\s", self.url):
+        is_web = url.scheme in ("http", "https")
+        if not is_web or not url.hostname or url.port == 0 or re.search(r"\s", self.url):
             raise ValueError("`url` must start with http:// or https://, and name a host")
         if "@" in url.netloc or re.search(r"(?i)(key|token|secret)=", url.query):
             raise ValueError("`url` holds a credential. Put it in an environment variable, and name that in `key_env`")
         if self.key_env is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z_]+", self.key_env):
             raise ValueError("`key_env` is the name of an environment variable, such as SHOP_API_KEY, not the key")
-        if ours := sorted(self.options.keys() & {"model", "messages", "tools", "stream", "n"}):
+        ours = sorted(self.options.keys() & {"model", "messages", "tools", "stream", "n"})
+        if ours:
             raise ValueError(f"`options` cannot set `{ours[0]}`")
 
     @property
@@ -100,7 +102,10 @@ class System(SuiteTable, frozen=True):
     @property
     def kinds(self) -> list[str]:
         """The sources that the table names. A valid table names one. `columns` alone reads the cases file."""
-        return [key for key in SOURCES if getattr(self, key) is not None] or (["answers"] if self.columns else [])
+        named = [key for key in SOURCES if getattr(self, key) is not None]
+        if not named and self.columns:
+            return ["answers"]
+        return named
 
     @property
     def kind(self) -> str:
@@ -117,7 +122,9 @@ class System(SuiteTable, frozen=True):
 
     @property
     def is_paid(self) -> bool:
-        return self.chat is not None if self.paid is None else self.paid
+        if self.paid is None:
+            return self.chat is not None
+        return self.paid
 
     @property
     def is_judge(self) -> bool:
@@ -130,4 +137,6 @@ class System(SuiteTable, frozen=True):
 
     @property
     def retriever(self) -> str | None:
-        return self.context if isinstance(self.context, str) and re.fullmatch(r".+:[\w.]+", self.context) else None
+        if isinstance(self.context, str) and re.fullmatch(r".+:[\w.]+", self.context):
+            return self.context
+        return None

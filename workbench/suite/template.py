@@ -11,7 +11,8 @@ _PART = re.compile(r"(\{\{)|(\}\})|\{\s*([^\W\d][\w. -]*?)\s*\}")
 def parse(template: str) -> list[tuple[str, str | None]]:
     """Pairs of literal text and the key of the column that follows it. The last pair has no column."""
     parts: list[tuple[str, str | None]] = []
-    text, at = "", 0
+    text = ""
+    at = 0
     for found in _PART.finditer(template):
         text += template[at : found.start()]
         at = found.end()
