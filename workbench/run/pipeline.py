@@ -189,7 +189,7 @@ class Pipeline:
 
     def tracked(self) -> list[TrackedFiles]:
         """The files of the cases, the ledger and the systems."""
-        own = list(self.files.tracked.values())
+        own = list(self.files.tracked.values()) if self._has("files") else []
         return own + [tracked for source in self.systems.sources.values() for tracked in source.files()]
 
     def sources(self) -> list[Source]:
