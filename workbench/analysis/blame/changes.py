@@ -75,13 +75,15 @@ def undone(text: str, changes: Iterable[Change]) -> str:
             entries[change.entry] += 1
     steps.update(entry.drop for entry, count in entries.items() if count == entry.rules)
 
-    replacements: list[Replacement] = [(step.span, step.old) for step in steps if isinstance(step, Splice)]
+    replacements: list[Replacement] = []
     removed: dict[Series, set[int]] = defaultdict(set)
     put_back: dict[Series, list[PutBack]] = defaultdict(list)
     for step in steps:
-        if isinstance(step, Drop):
+        if isinstance(step, Splice):
+            replacements.append((step.span, step.old))
+        elif isinstance(step, Drop):
             removed[step.series].add(step.member)
-        elif isinstance(step, PutBack):
+        else:
             put_back[step.series].append(step)
     # An inner list comes first, so that what is added at its end stands before what is added after it.
     for series in sorted(removed.keys() | put_back.keys(), key=_length_of):

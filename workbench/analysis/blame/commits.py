@@ -48,7 +48,8 @@ def _commits(file: str, since: EarlierVersion, variants: Variants) -> Iterator[B
     log = repo.git(variants.suite.root, *arguments)
     lines = [line.partition(" ") for line in log.split("\n")] if log else []
     # A commit's subject may quote a holdout case.
-    subjects = variants.original.holdout.redacted(pl.Series([subject for _, _, subject in lines], dtype=pl.String))
+    subjects = pl.Series([subject for _, _, subject in lines], dtype=pl.String)
+    subjects = variants.original.holdout.redacted(subjects)
     for (id, _, _), subject in zip(lines, subjects, strict=True):
         yield BlamedCommit(id, one_line(subject, 200))
 

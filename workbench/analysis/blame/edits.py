@@ -57,7 +57,7 @@ def _renames_in(files: Sequence[_Versions]) -> set[tuple[str, str]]:
     defined = set()
     for versions in files:
         for candidate in versions.candidates:
-            names = candidate.rename.old, candidate.rename.new
+            names = candidate.rename.names
             places[names] += candidate.places
             if candidate.is_defined:
                 defined.add(names)
@@ -110,17 +110,21 @@ class _Versions:
     def candidates(self) -> list[Candidate]:
         """A phrase that was changed in two rules is two edits, and no rename."""
         phrases = {rule.text for rule in self._old_rules.rules}
-        found = candidates(self.old, self.new, self.changes)
-        return [it for it in found if it.rename.kind == "name" or it.rename.old not in phrases]
+        found = []
+        for candidate in candidates(self.old, self.new, self.changes):
+            if candidate.rename.kind == "name" or candidate.rename.old not in phrases:
+                found.append(candidate)
+        return found
 
     def parts(self, accepted: Collection[tuple[str, str]]) -> list[EditPart]:
         """`accepted` has the old and new name of each rename. The other edits are found with those already made."""
-        renames = [it for it in self.candidates if (it.rename.old, it.rename.new) in accepted]
+        renames = [candidate for candidate in self.candidates if candidate.rename.names in accepted]
         old_text = self.old.text
         old_rules = self._old_rules
         if renames:
             try:
-                self.old = parse(self.file, renamed(self.old, [it.rename for it in renames]))
+                renamed_text = renamed(self.old, [candidate.rename for candidate in renames])
+                self.old = parse(self.file, renamed_text)
                 self.changes = changes_between(self.old, self.new)
                 old_rules = self._rules(self.old)
             except Unparsed:
@@ -138,7 +142,8 @@ class _Versions:
             rename = candidate.rename
             wording = Wording("renamed", rename.old, rename.new)
             line = namer.line(candidate.at)
-            found.append(EditPart(self.file, line, wording, rename=rename, before=rename.old, after=rename.new))
+            part = EditPart(self.file, line, wording, rename=rename, before=rename.old, after=rename.new)
+            found.append(part)
         return found
 
     def _adds_up(self, changes: Sequence[Change]) -> bool:
@@ -156,7 +161,7 @@ def first_edits(parts: Sequence[EditPart]) -> dict[int, EditSet]:
     """The parts of each edit, by the index of its first part. Only a rename has several: one for each file."""
     edits: dict[object, list[int]] = {}
     for at, part in enumerate(parts):
-        key = (part.rename.old, part.rename.new) if part.rename else at
+        key = part.rename.names if part.rename else at
         edits.setdefault(key, []).append(at)
     return {group[0]: frozenset(group) for group in edits.values()}
 
@@ -172,11 +177,13 @@ def joined_edits(
     def nearest_first(at: int) -> list[int]:
         return sorted(edits.keys() - {at}, key=lambda other: abs(other - at))
 
+    def length(at: int) -> int:
+        return len(parts[at].before) + len(parts[at].after)
+
     joined = dict(edits)
     searches = {at: smallest(nearest_first(at), always=frozenset([at])) for at in failing}
     found = solved(searches, runs)
-    longest_first = sorted(failing, key=lambda at: -len(parts[at].before + parts[at].after))
-    for at in longest_first:
+    for at in sorted(failing, key=length, reverse=True):
         group = found[at]
         if not group or at not in joined:
             continue

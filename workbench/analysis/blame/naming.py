@@ -42,8 +42,11 @@ class RuleIndex:
         is_program = bool(self.tree.false)
         if not is_program:
             return set()
-        blocks = [node for node in self.tree.root.walk() if node.kind == "block"]
-        return {statement.span for block in blocks for statement in block.children if statement.kind == "string"}
+        spans = set()
+        for node in self.tree.root.walk():
+            if node.kind == "block":
+                spans |= {statement.span for statement in node.children if statement.kind == "string"}
+        return spans
 
     def is_comment(self, node: Node | None) -> bool:
         """Also true of no node at all."""
@@ -69,7 +72,11 @@ class RuleIndex:
     def is_whole(self, rule: Rule, node: Node) -> bool:
         """Whether the node is all of the rule. A rule's span also holds the dash of a YAML item."""
         start, end = rule.span
-        return end == node.span[1] and self.tree.text[start : node.span[0]].strip() in ("", "-")
+        node_start, node_end = node.span
+        if end != node_end:
+            return False
+        before_node = self.tree.text[start:node_start]
+        return before_node.strip() in ("", "-")
 
     def node_of(self, rule: Rule) -> Node:
         """A node that stands for a rule."""
@@ -102,7 +109,10 @@ class RuleIndex:
 
     def twin(self, rule: Rule) -> Rule | None:
         """Another rule of the same list that matches the same text."""
-        return next((other for other in self._by_text[rule.series, rule.text] if other is not rule), None)
+        for other in self._by_text[rule.series, rule.text]:
+            if other is not rule:
+                return other
+        return None
 
     def text(self, node: Node | None) -> str:
         """A string's value, or the source of anything else."""
@@ -139,7 +149,8 @@ class Namer:
         for key, group in groups.items():
             if key is _ALL_MOVES:
                 wording = Wording("reordered", more=moves)
-                found.append(EditPart(self.file, self.line(group[0].at), wording, tuple(group)))
+                line = self.line(group[0].at)
+                found.append(EditPart(self.file, line, wording, tuple(group)))
             elif len(group) == 1:
                 found += [self._edit([change]) for change in self._by_rule(group[0])]
             else:
@@ -153,7 +164,9 @@ class Namer:
         is_text = not self.new.tree.false and self.new.tree.root.kind == "lines"
         if not is_text or change.kind == "moved":
             return False
-        return self.old.text(change.was).split() == self.new.text(change.now).split()
+        old_words = self.old.text(change.was).split()
+        new_words = self.new.text(change.now).split()
+        return old_words == new_words
 
     def _enclosing(self, change: Change) -> Rule | None:
         """The rule of the new file that a change lies inside, unless the change adds or removes that whole rule."""
@@ -189,8 +202,10 @@ class Namer:
         if change.now.is_definition:
             return [change]
         rules = self.new.inside(change.now)
-        if len(rules) == 1 and rules[0].never and rules[0].tests[0].kind == "either":
-            rules = parts_of({self.file: self.new.tree.text}, rules[0])
+        if len(rules) == 1:
+            [only] = rules
+            if only.never and only.tests[0].kind == "either":
+                rules = parts_of({self.file: self.new.tree.text}, only)
         if len(rules) < 2:
             return [change]
         entry = Entry(step, len(rules))
@@ -198,7 +213,8 @@ class Namer:
         for rule in rules:
             drop = Drop(rule.series, rule.index)
             node = self.new.node_of(rule)
-            changes.append(replace(change, now=node, at=rule.span[0], steps=(drop,), entry=entry))
+            start, _ = rule.span
+            changes.append(replace(change, now=node, at=start, steps=(drop,), entry=entry))
         return changes
 
     def _edit(self, changes: list[Change]) -> EditPart:
@@ -271,8 +287,8 @@ class Namer:
         if rule and node and node.whole and self._record_changed(change) is None and not rule.never:
             yield Needle(node.value.strip(), rule.kind == "pattern" or looks_like_pattern(node.value))
             return
-        for each in self._rules(change):
-            yield from each.needles
+        for concerned in self._rules(change):
+            yield from concerned.needles
 
 
 def _what_it_gives(member: Node, name: str) -> str:

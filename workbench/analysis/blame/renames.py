@@ -25,6 +25,10 @@ class Rename(NamedTuple):
     function: frozenset[str] = frozenset()
     """For a local name: the old and the new name of its function."""
 
+    @property
+    def names(self) -> tuple[str, str]:
+        return self.old, self.new
+
     def reversed(self) -> "Rename":
         return self._replace(old=self.new, new=self.old)
 
@@ -44,7 +48,8 @@ def candidates(old: SyntaxTree, new: SyntaxTree, changes: Sequence[Change]) -> I
 
     def leaves(scope: Node) -> Counter[tuple[str, str]]:
         if scope not in known:
-            known[scope] = Counter((it.kind, it.value) for it in scope.walk() if it.kind in ("name", "string"))
+            nodes = [node for node in scope.walk() if node.kind in ("name", "string")]
+            known[scope] = Counter((node.kind, node.value) for node in nodes)
         return known[scope]
 
     seen: set[tuple[str, str, frozenset[str]]] = set()
@@ -112,12 +117,17 @@ def renamed(tree: SyntaxTree, renames: Iterable[Rename]) -> str:
     functions = [node for node in tree.root.walk() if node.kind == "function"]
     replacements: list[Replacement] = []
     for rename in renames:
-        scopes = [it for it in functions if it.first_name in rename.function] if rename.function else [tree.root]
-        for node in (node for scope in scopes for node in scope.walk()):
-            if node.kind != rename.kind or node.value != rename.old:
-                continue
-            if node.quoting:
-                replacements.append(rewritten(tree.text, node, (0, len(node.value)), rename.new))
-            else:
-                replacements.append((node.span, tree.source(node).replace(rename.old, rename.new, 1)))
+        scopes = [tree.root]
+        if rename.function:
+            scopes = [function for function in functions if function.first_name in rename.function]
+        for scope in scopes:
+            for node in scope.walk():
+                if node.kind == rename.kind and node.value == rename.old:
+                    replacements.append(_renamed_node(tree, node, rename))
     return replaced(tree.text, replacements)
+
+
+def _renamed_node(tree: SyntaxTree, node: Node, rename: Rename) -> Replacement:
+    if node.quoting:
+        return rewritten(tree.text, node, (0, len(node.value)), rename.new)
+    return node.span, tree.source(node).replace(rename.old, rename.new, 1)

@@ -156,7 +156,8 @@ class _Search:
         rows = sorted(self.trials.flipped)
         cases = self.variants.cases
         texts = searchable(cases.inputs.gather(rows), cases.structured)
-        matches = occurrences(self.parts, pl.DataFrame({"case": pl.Series(rows, dtype=pl.UInt32), "text": texts}))
+        flipped = pl.DataFrame({"case": pl.Series(rows, dtype=pl.UInt32), "text": texts})
+        matches = occurrences(self.parts, flipped)
         touched = {}
         for at in self.trials.edits:
             part = self.parts[at]
@@ -172,7 +173,8 @@ class _Search:
         found = {at: sorted(changes) for at, changes in findings.changes.items()}
 
         joined = self._join(sorted(findings.crashing), sorted({*sample, *trials.crashed_on}))
-        for at, result in zip(joined, trials.run(([at], rows) for at in joined), strict=True):
+        results = trials.run(([at], rows) for at in joined)
+        for at, result in zip(joined, results, strict=True):
             found[at] = sorted(trials.changed(result) & trials.flipped)
             self.touched[at] = sorted(trials.flipped)
         found = {at: found.get(at, []) for at in trials.edits if at not in self.stuck}
@@ -200,23 +202,31 @@ class _Search:
         elif len(unguessed) > FEWEST_GROUPS and not self.is_paid:
             # Each would need a run of its own. Most change nothing, and halving finds the few that do.
             touched |= {at: [] for at in unguessed}
-        return Rounds(self.trials, findings, touched, rows, list_of=lambda at: self.parts[at].line).run()
+        rounds = Rounds(self.trials, findings, touched, rows, list_of=lambda at: self.parts[at].line)
+        return rounds.run()
 
     def _join(self, failing: list[int], sample: list[int]) -> list[int]:
         """Joins each edit that cannot be undone alone with the edits that it needs. Returns the joined edits."""
         trials = self.trials
 
         def runs(questions: dict[EditSet, list[int]]) -> dict[tuple[EditSet, int], bool]:
-            pairs = zip(questions.items(), trials.run((chosen, sample) for chosen in questions), strict=True)
-            return {(chosen, key): trials.runs(result) for (chosen, keys), result in pairs for key in keys}
+            results = trials.run((chosen, sample) for chosen in questions)
+            answers = {}
+            for chosen, result in zip(questions, results, strict=True):
+                for key in questions[chosen]:
+                    answers[chosen, key] = trials.runs(result)
+            return answers
 
         trials.edits, self.stuck = joined_edits(self.parts, trials.edits, failing, runs)
         return [at for at in failing if at in trials.edits and at not in self.stuck]
 
     def _guilty(self) -> list[int]:
         """The edits that broke a case, those that broke most first."""
-        broke = {at: sum(not self.trials.passes[row] for row in rows) for at, rows in self.back.items()}
-        return sorted((at for at in broke if broke[at]), key=lambda at: -broke[at])
+        broke = {}
+        for at, rows in self.back.items():
+            broke[at] = sum(not self.trials.passes[row] for row in rows)
+        guilty = [at for at in broke if broke[at]]
+        return sorted(guilty, key=lambda at: -broke[at])
 
     def _jointly_guilty(self) -> set[int]:
         guilty: set[int] = set()
@@ -234,7 +244,8 @@ class _Search:
 
     def undo_together(self) -> None:
         left = self.trials.flipped.difference(*self.back.values())
-        suspects: dict[int, list[int]] = {row: [] for row in sorted(left) if self.variants.readable[row]}
+        readable = [row for row in sorted(left) if self.variants.readable[row]]
+        suspects: dict[int, list[int]] = {row: [] for row in readable}
         if self.varies:  # Among so many sets of edits, one would seem to flip a case back by chance.
             self.together = dict.fromkeys(suspects)
             return
@@ -272,17 +283,19 @@ class _Search:
             together.append(Together([ids[row] for row in rows], places, broke))
         unexplained = sorted(row for row, chosen in self.together.items() if not chosen)
         varying = [row for row in self.unsteady if self.variants.readable[row]]
+        together.sort(key=lambda group: (not group.broke, -len(group.cases)))
+        examples = self._examples([*self.back.values(), *groups.values(), unexplained, varying])
         found = Blame(
             since=self.since.name,
             edits=[edits[at] for at in order],
-            together=sorted(together, key=lambda group: (not group.broke, -len(group.cases))),
+            together=together,
             unexplained=[ids[row] for row in unexplained],
             complete=not unfinished,
             unfinished=unfinished,
             varying=[ids[row] for row in varying],
             undo_for_pass=sorted(place_of[at] for at in self.for_pass),
             newer_files=self.since.newer_files,
-            examples=self._examples([*self.back.values(), *groups.values(), unexplained, varying]),
+            examples=examples,
         )
 
         def undo(places: list[int]) -> ChangeSet:
@@ -331,9 +344,10 @@ class _Search:
             firsts.update(first_by_outcome.values())
         chosen = sorted(firsts)
         texts = searchable(cases.inputs.gather(chosen), cases.structured).str.replace_all("\n", " · ")
-        return {
-            cases.ids[row]: one_line(text or "", _EXAMPLE_CHARACTERS) for row, text in zip(chosen, texts, strict=True)
-        }
+        examples = {}
+        for row, text in zip(chosen, texts, strict=True):
+            examples[cases.ids[row]] = one_line(text or "", _EXAMPLE_CHARACTERS)
+        return examples
 
     def _edit(self, at: int) -> BlamedEdit:
         part = self.parts[at]

@@ -18,7 +18,10 @@ def _readable(text: str) -> str:
 
 class ShownTexts:
     def __init__(self, parts: Sequence[EditPart], holdout: HoldoutTexts) -> None:
-        texts = list({text for it in parts for text in (it.before, it.after, *it.contexts, *it.wording.texts)})
+        distinct: set[str] = set()
+        for part in parts:
+            distinct.update((part.before, part.after), part.contexts, part.wording.texts)
+        texts = list(distinct)
         redacted = holdout.redacted(pl.Series(list(map(_readable, texts)), dtype=pl.String))
         self._redacted: dict[str, str] = dict(zip(texts, redacted, strict=True))
 
@@ -32,7 +35,9 @@ class ShownTexts:
         return printable(shown)
 
     def before_and_after(self, part: EditPart) -> tuple[str, str]:
-        return self.text(part, part.before)[:SHOWN_CHARACTERS], self.text(part, part.after)[:SHOWN_CHARACTERS]
+        before = self.text(part, part.before)
+        after = self.text(part, part.after)
+        return before[:SHOWN_CHARACTERS], after[:SHOWN_CHARACTERS]
 
     def summary(self, part: EditPart) -> str:
         return str(part.wording.with_texts(lambda text: self.text(part, text)))

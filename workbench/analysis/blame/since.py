@@ -151,7 +151,8 @@ def _of_other_system(variants: Variants, theirs: dict[str, str]) -> FileContents
     file, _, new_function = (spec.candidate.python or "").partition(":")
     text = files.get(file)
     if old_function and new_function and text:
-        files[file] = re.sub(_whole_word(old_function.encode()), lambda _: new_function.encode(), text)
+        old_name = _whole_word(old_function.encode())
+        files[file] = re.sub(old_name, lambda _: new_function.encode(), text)
     return files
 
 
@@ -162,7 +163,10 @@ def _paired_by_likeness(old: dict[str, bytes], new: dict[str, bytes]) -> dict[st
         was, now = pair
         return fuzz.ratio(old[was][:20_000], new[now][:20_000])
 
-    pairs = [(was, now) for was in old for now in new if PurePath(was).suffix == PurePath(now).suffix]
+    pairs = []
+    for was in old:
+        suffix = PurePath(was).suffix
+        pairs += [(was, now) for now in new if PurePath(now).suffix == suffix]
     paired: dict[str, str] = {}
     for was, now in sorted(pairs, key=likeness, reverse=True):
         if was not in paired and now not in paired.values():
@@ -187,5 +191,7 @@ def _under_new_names(files: FileContents, renamed: dict[str, str]) -> FileConten
     for pattern, new in swaps:
         for name, data in found.items():
             if data and b"\0" not in data:
-                found[name] = re.sub(pattern.encode(), new.replace("\\", r"\\").encode(), data)
+                # A backslash in a replacement would start an escape.
+                replacement = new.replace("\\", r"\\")
+                found[name] = re.sub(pattern.encode(), replacement.encode(), data)
     return found

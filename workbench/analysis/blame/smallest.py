@@ -65,7 +65,8 @@ def smaller_sets(found: Mapping[int, EditSet | None], edits: Sequence[int], test
     better: dict[int, EditSet] = {}
     tried = 0
     for size in range(2, len(edits)):
-        keys = [key for key, chosen in found.items() if chosen and len(chosen) > size and key not in better]
+        larger = [key for key, chosen in found.items() if chosen and len(chosen) > size]
+        keys = [key for key in larger if key not in better]
         tried += comb(len(edits), size)
         if not keys or tried > MOST_SETS:
             break

@@ -25,7 +25,8 @@ def changes_between(old: SyntaxTree, new: SyntaxTree) -> list[Change]:
 
 
 def whole_file(old: SyntaxTree, new: SyntaxTree) -> Change:
-    return Change("changed", old.root, new.root, 0, (Splice((0, len(new.text)), old.text),), Place())
+    step = Splice((0, len(new.text)), old.text)
+    return Change("changed", old.root, new.root, 0, (step,), Place())
 
 
 def _all_of(groups: Iterable[Changes]) -> Changes:
@@ -101,12 +102,18 @@ class _Differ:
             place = Place(now.first_name, place.function or (was, now))
         if len(was.children) != len(now.children):
             return self._children(was, now, place)
-        return _all_of(self.compare(*pair, place) for pair in zip(was.children, now.children, strict=True))
+        return self._pairwise(was, now, place)
+
+    def _pairwise(self, was: Node, now: Node, place: Place) -> Changes:
+        """Compares two nodes that have equally many children, child by child."""
+        pairs = zip(was.children, now.children, strict=True)
+        return _all_of(self.compare(old, new, place) for old, new in pairs)
 
     def _operands(self, was: Node, now: Node, place: Place) -> Changes:
         """Compares `a` with `a or b`, either way round."""
         if now.kind in ("either", "both") and was.fingerprint in [child.fingerprint for child in now.children]:
-            chain_of_one = Node(now.kind, was.span, [was], series=Series([was.span], ""))
+            series = Series([was.span], "")
+            chain_of_one = Node(now.kind, was.span, [was], series=series)
             return self._members(chain_of_one, now, place)
         if was.kind in ("either", "both"):
             others = [child for child in was.children if child.fingerprint != now.fingerprint]
@@ -120,7 +127,9 @@ class _Differ:
         kept = aligned(was, now, self.old.text, self.new.text).kept
         if not kept or now.kind == "row":
             return None
-        groups = [self.compare(was.children[old_at], now.children[new_at], place) for old_at, new_at in kept]
+        groups = []
+        for old_at, new_at in kept:
+            groups.append(self.compare(was.children[old_at], now.children[new_at], place))
         last_old = last_new = -1
         past_the_end = (len(was.children), len(now.children))
         for old_at, new_at in [*kept, past_the_end]:
@@ -136,7 +145,8 @@ class _Differ:
                     groups.append([Change("added", None, come, at, (step,), place)])
                 else:
                     groups.append([Change("removed", gone, None, at, (step,), place)])
-            last_old, last_new = old_at, new_at
+            last_old = old_at
+            last_new = new_at
         return _all_of(groups)
 
     def _members(self, was: Node, now: Node, place: Place) -> Changes:
@@ -146,17 +156,21 @@ class _Differ:
         alignment = aligned(was, now, self.old.text, self.new.text)
         groups = []
         for old_at, new_at in [*alignment.kept, *alignment.moved.items()]:
-            old, new = was.children[old_at], now.children[new_at]
+            old = was.children[old_at]
+            new = now.children[new_at]
             found = self.compare(old, new, place)
             if found is None and was.hangs == now.hangs:
-                found = self._replaced(old, new, was.series.spans[old_at], now.series.spans[new_at], place)
+                old_span = was.series.spans[old_at]
+                new_span = now.series.spans[new_at]
+                found = self._replaced(old, new, old_span, new_span, place)
             groups.append(found)
         paired = {new_at for _, new_at in alignment.kept} | set(alignment.moved.values())
         added = []
         for at, member in enumerate(now.children):
             if at not in paired:
                 offset, _ = now.series.spans[at]
-                added.append(Change("added", None, member, offset, (Drop(now.series, at),), place))
+                drop = Drop(now.series, at)
+                added.append(Change("added", None, member, offset, (drop,), place))
         return _all_of([*groups, added, self._removed_and_moved(was, now, alignment, place)])
 
     def _removed_and_moved(self, was: Node, now: Node, alignment: Alignment, place: Place) -> Changes:
@@ -198,7 +212,7 @@ class _Differ:
         if olds is None or news is None:
             return None
         if parts.joiner is None:
-            return _all_of(self.compare(*pair, place) for pair in zip(olds.children, news.children, strict=True))
+            return self._pairwise(olds, news, place)
         assert now.quoting
         if len(news.children) == 1 and now.quoting.write(parts.joiner) is None:
             return None
@@ -208,8 +222,14 @@ class _Differ:
 def _between(parent: Node, left: int, right: int) -> tuple[Node | None, TextSpan]:
     """The children between two indexes as one node, and the span from the child before them to the child after."""
     children = parent.children
-    start = children[left].span[1] if left >= 0 else children[0].span[0]
-    end = children[right].span[0] if right < len(children) else children[-1].span[1]
+    if left >= 0:
+        _, start = children[left].span
+    else:
+        start, _ = children[0].span
+    if right < len(children):
+        end, _ = children[right].span
+    else:
+        _, end = children[-1].span
     run = children[left + 1 : right]
     if not run:
         return None, (start, end)

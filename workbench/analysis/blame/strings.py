@@ -61,7 +61,9 @@ def _inside_common_ends(old: str, new: str) -> Cut | None:
     end = len(tail[0]) if tail and new.endswith(tail[0]) else 0
     if not (start or end) or start + end >= min(len(old), len(new)):
         return None
-    return Cut([(start, len(old) - end)], [(start, len(new) - end)], None)
+    old_inside = (start, len(old) - end)
+    new_inside = (start, len(new) - end)
+    return Cut([old_inside], [new_inside], None)
 
 
 def _cut_pattern(old: str, new: str) -> Cut | None:

@@ -22,10 +22,15 @@ def sets_for_cases(
             if len(chosen) > 1 and any((chosen, row) not in known for row in rows):
                 may_ask_later = [row for row, own in suspects.items() if chosen.issubset(own)]
                 asked[chosen] = sorted({*rows, *may_ask_later})
-        for (chosen, rows), result in zip(asked.items(), trials.run(asked.items()), strict=True):
+        results = trials.run(asked.items())
+        for (chosen, rows), result in zip(asked.items(), results, strict=True):
             back = trials.changed(result) if trials.runs(result) else set()
             known.update({(chosen, row): row in back for row in rows})
-        return {(chosen, row): known.get((chosen, row), False) for chosen, rows in questions.items() for row in rows}
+        answers = {}
+        for chosen, rows in questions.items():
+            for row in rows:
+                answers[chosen, row] = known.get((chosen, row), False)
+        return answers
 
     found = solved({row: smallest(own, edits) for row, own in suspects.items()}, flips_back)
     if not trials.variants.suite.spec.candidate.is_paid:

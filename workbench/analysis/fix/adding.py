@@ -12,7 +12,15 @@ from msgspec import Struct
 from polars import col
 
 from workbench.analysis.fix.draft import Attempt, Draft
-from workbench.analysis.fix.phrases import LEAST_SUPPORT, Precedence, doubt, phrase_table, shared_phrases, whole_texts
+from workbench.analysis.fix.phrases import (
+    LEAST_SUPPORT,
+    UNSEEN,
+    Precedence,
+    doubt,
+    phrase_table,
+    shared_phrases,
+    whole_texts,
+)
 from workbench.analysis.fix.steps import Proposal, Step
 from workbench.analysis.rules.edit import beside, parts_of
 from workbench.analysis.rules.effects import Section, section_of
@@ -22,12 +30,17 @@ from workbench.analysis.rules.model import Needle, Rule
 from workbench.analysis.rules.places import Place, places
 from workbench.analysis.rules.rule_set import AnswerField, RuleKey, RuleSet
 
-FIRST_TRIED, THEN_TRIED, TRIED_AGAIN = 48, 24, 8
-"""How many phrases are run: at first, and then new ones and earlier ones for each later draft."""
+FIRST_TRIED = 48
+"""How many phrases are run for the first draft."""
+THEN_TRIED = 24
+"""How many new phrases are run for each later draft."""
+TRIED_AGAIN = 8
+"""How many earlier phrases are run again for each later draft."""
 PHRASES_FOR_A_CASE = 2
 _FEWEST_SORTED = 8
 _COMMENT_LINE = re.compile(r"\n[ \t]*(?:#|//|--)")
 _KEY = pl.concat_str("phrase", "label", separator="\n")
+"""A phrase and its label as one text."""
 
 
 class FailureGroup(Struct, frozen=True):
@@ -66,7 +79,8 @@ class Adder:
         rule_set = self.original.rule_set
         if all(rule.label or not rule.slot for rule in rule_set.rules):
             return {}
-        return {rule_set.keys[effect.rule]: effect.label for effect in measure(self.original).effects}
+        effects = measure(self.original).effects
+        return {rule_set.keys[effect.rule]: effect.label for effect in effects}
 
     @cached_property
     def _matches(self) -> dict[RuleKey, int]:
@@ -77,15 +91,23 @@ class Adder:
         """Finds the places to write phrases, and each case's right labels, for the draft as it now stands."""
         if draft is self._draft:
             return
-        self._draft, rule_set = draft, draft.rule_set
-        labels = {rule: self._measured_labels.get(key, rule.label) for rule, key in rule_set.keys.items()}
-        matches = {rule: self._matches.get(key, 0) for rule, key in rule_set.keys.items()}
+        self._draft = draft
+        rule_set = draft.rule_set
+        labels = {}
+        matches = {}
+        own_labels = {}
+        for rule, key in rule_set.keys.items():
+            labels[rule] = self._measured_labels.get(key, rule.label)
+            matches[rule] = self._matches.get(key, 0)
+            if key in self._matches:
+                own_labels[rule] = labels[rule]
         # A step that copies one of the user's own rules can still be made if an earlier step is dropped.
-        own = {rule: label for rule, label in labels.items() if rule_set.keys[rule] in self._matches}
-        self.places = places(rule_set, labels, matches) | places(rule_set, own, matches)
+        self.places = places(rule_set, labels, matches) | places(rule_set, own_labels, matches)
         self.order = {label: number for number, label in enumerate(self.places)}
         self.written = [f"{rule.text.lower()}\n{label}" for rule, label in labels.items()]
-        self.written += [f"{step.after[0].lower()}\n{step.label}" for step in draft.steps if step.label and step.after]
+        for step in draft.steps:
+            if step.label and step.after:
+                self.written.append(f"{step.after[0].lower()}\n{step.label}")
         self.fields = pl.concat(self._by_label(draft, field) for field in rule_set.fields)
 
     def _by_label(self, draft: Draft, field: AnswerField) -> pl.DataFrame:
@@ -96,7 +118,8 @@ class Adder:
 
         rows = self.cases["case"]
         outcomes = draft.cases[rows]
-        labels = field.kind.marks(field.expected.gather(rows), outcomes[field.given]).filter("actual")
+        expected = field.expected.gather(rows)
+        labels = field.kind.marks(expected, outcomes[field.given]).filter("actual")
         outcomes = outcomes[labels["row"]]
         return outcomes.select(
             "case",
@@ -111,43 +134,62 @@ class Adder:
     def shared(self, draft: Draft, targets: set[int]) -> pl.DataFrame:
         """The phrases that several of the targets share, most promising first."""
         self.survey(draft)
-        wanted = self.fields.with_columns(right=col("right") | ~col("case").is_in(list(targets)))
-        return shared_phrases(self.phrases, wanted, self.precedence).filter(~_KEY.is_in(self.written))
+        is_target = col("case").is_in(list(targets))
+        wanted = self.fields.with_columns(right=col("right") | ~is_target)
+        phrases = shared_phrases(self.phrases, wanted, self.precedence)
+        return phrases.filter(~_KEY.is_in(self.written))
 
     def for_many(self, draft: Draft, targets: set[int]) -> list[Proposal]:
         """The most promising shared phrases that were not yet run, and the best of those that were."""
         placed = self.shared(draft, targets).filter(col("label").is_in(list(self.places)))
-        placed = placed.with_columns(worth=_KEY.replace_strict(self.worth, default=None, return_dtype=pl.Float64))
-        fresh, new = placed.filter(col("worth").is_null()), THEN_TRIED if self.worth else FIRST_TRIED
-        chosen = pl.concat(
-            [
-                fresh.filter(~col("stem")).head(new - new // 3),
-                # Some systems match whole words only, and stems must not crowd these out.
-                fresh.filter("stem").head(new // 3),
-                placed.filter(col("worth") > 0).top_k(TRIED_AGAIN, by=pl.min_horizontal("worth", "size")),
-            ]
-        )
+        last_worth = _KEY.replace_strict(self.worth, default=None, return_dtype=pl.Float64)
+        placed = placed.with_columns(worth=last_worth)
+        untried = placed.filter(col("worth").is_null())
+        most_new = THEN_TRIED if self.worth else FIRST_TRIED
+        # Some systems match whole words only, and stems must not crowd these out.
+        most_stems = most_new // 3
+        words = untried.filter(~col("stem")).head(most_new - most_stems)
+        stems = untried.filter("stem").head(most_stems)
+        useful = placed.filter(col("worth") > 0)
+        again = useful.top_k(TRIED_AGAIN, by=pl.min_horizontal("worth", "size"))
+        chosen = pl.concat([words, stems, again])
         self.worth |= dict.fromkeys(chosen.select(_KEY).to_series(), 0.0)
         return [(step,) for step in self._steps(draft, chosen, [])]
 
     def for_each(self, draft: Draft, targets: set[int], culprits: Sequence[Rule]) -> list[Proposal]:
         """For each target, the phrases of its own that best tell its label. Another dev case must have them too."""
         self.survey(draft)
-        wrong = self.fields.filter(~col("right"), col("case").is_in(list(targets))).select("case", "field", "label")
+        is_target = col("case").is_in(list(targets))
+        wrong = self.fields.filter(~col("right"), is_target).select("case", "field", "label")
         own = self.phrases.filter(~col("stem")).join(wrong, on="case")
-        holding = self.phrases.join(own.select("phrase").unique(), on="phrase").join(self.fields, on="case")
-        counts = holding.group_by("phrase", "field", "label").agg(support=pl.len(), size=(~col("right")).sum())
-        counts = counts.with_columns(share=col("support") / (col("support").sum().over("phrase", "field") + 2))
-        scored = own.join(counts, on=["phrase", "field", "label"]).filter(col("support") >= LEAST_SUPPORT)
-        scored = scored.filter(~_KEY.is_in(self.written)).sort(-col("share"), "rank", "phrase")
+        scored = (
+            own.join(self._label_counts(own), on=["phrase", "field", "label"])
+            .filter(col("support") >= LEAST_SUPPORT)
+            .filter(~_KEY.is_in(self.written))
+            .sort(-col("share"), "rank", "phrase")
+        )
         # An exception that spells out the guilty rule's words can win by being longer, so those are tried too.
-        extends = (
-            col("phrase").str.contains_any([rule.text.lower() for rule in culprits]) if culprits else pl.lit(False)
+        extends = pl.lit(False)
+        if culprits:
+            extends = col("phrase").str.contains_any([rule.text.lower() for rule in culprits])
+        position = pl.int_range(pl.len()).over("case", "extends")
+        best = (
+            scored.with_columns(extends=extends)
+            .filter(position < PHRASES_FOR_A_CASE)
+            .unique(["phrase", "label"], maintain_order=True)
         )
-        best = scored.with_columns(extends=extends).filter(
-            pl.int_range(pl.len()).over("case", "extends") < PHRASES_FOR_A_CASE
+        return [(step,) for step in self._steps(draft, best, culprits)]
+
+    def _label_counts(self, wanted: pl.DataFrame) -> pl.DataFrame:
+        """For each wanted phrase and each label: `support`, `size` and `share`, as in `shared_phrases`."""
+        with_any_label = col("support").sum().over("phrase", "field")
+        return (
+            self.phrases.join(wanted.select("phrase").unique(), on="phrase")
+            .join(self.fields, on="case")
+            .group_by("phrase", "field", "label")
+            .agg(support=pl.len(), size=(~col("right")).sum())
+            .with_columns(share=col("support") / (with_any_label + UNSEEN))
         )
-        return [(step,) for step in self._steps(draft, best.unique(["phrase", "label"], maintain_order=True), culprits)]
 
     def _steps(self, draft: Draft, chosen: pl.DataFrame, culprits: Sequence[Rule]) -> Iterator[Step]:
         luck = doubt(col("size"), col("share"), col("stem"))
@@ -156,8 +198,9 @@ class Adder:
             above = [Place(rule, is_above=True) for rule in culprits if rule.slot and rule.slot.label]
             for place in [*self.places.get(label, ()), *above[:2]]:
                 step = self._adding(draft.rule_set, place, phrase, label)
-                is_exception = place.is_above or any(rule.text.lower() in phrase for rule in culprits)
-                step = replace(step, kind="exception" if is_exception else "add", doubt=unsure)
+                if place.is_above or any(rule.text.lower() in phrase for rule in culprits):
+                    step = replace(step, kind="exception")
+                step = replace(step, doubt=unsure)
                 self._phrase_of[step] = phrase, field
                 yield step
 
@@ -165,14 +208,23 @@ class Adder:
         rule = place.rule
         written = phrase.upper() if rule.text.isupper() else phrase
         rewrite = partial(_written_beside, written, label, place.is_above, self._unused_fields(rule))
-        needles = (Needle(phrase, False),)
-        return Step("add", rule.file, rule.line, "", (written,), label, (), rule_set.keys[rule], rewrite, needles)
+        return Step(
+            kind="add",
+            file=rule.file,
+            line=rule.line,
+            before="",
+            after=(written,),
+            label=label,
+            rule=rule_set.keys[rule],
+            rewrite=rewrite,
+            needles=(Needle(phrase, False),),
+        )
 
     def _unused_fields(self, rule: Rule) -> frozenset[str]:
         """A description or a list of examples is about the rule that is copied, and would be false of the new one."""
         section = section_of(rule)
         if section not in self._unused:
-            rules = [it for it in self.original.rule_set.rules if section_of(it) == section]
+            rules = [other for other in self.original.rule_set.rules if section_of(other) == section]
             self._unused[section] = unused_fields(self.original, rules) if rules else frozenset()
         return self._unused[section]
 
@@ -185,21 +237,29 @@ class Adder:
         key = f"{phrase}\n{step.label}"
         self.worth[key] = max(attempt.worth, self.worth.get(key, 0.0))
         if attempt.changes.height:
-            met = self.fields.filter(col("field") == field, col("case").is_in(attempt.outcomes["case"].implode()))
+            was_run = col("case").is_in(attempt.outcomes["case"].implode())
+            met = self.fields.filter(col("field") == field, was_run)
             taken = col("case").is_in(attempt.changes["case"].implode())
             self.precedence.learn(met.select("answer_at", label_at=self.order[step.label], taken=taken))
 
     def unplaced(self, draft: Draft, targets: set[int], most: int) -> list[FailureGroup]:
         """The shared phrases whose label has no rule yet, so that there is no place to write them."""
-        left = self.shared(draft, targets).filter(~col("label").is_in(list(self.places)), col("promise") > 0)
+        has_place = col("label").is_in(list(self.places))
+        left = self.shared(draft, targets).filter(~has_place, col("promise") > 0).head(most * 100)
         # If a rule has the phrase already, that rule is what takes these cases, and a new one is not the cure.
         texts = [rule.text.lower() for rule in draft.rule_set.rules if len(rule.text) > 2]
-        left = left.head(most * 100)
-        left = left.filter([not any(it in text or text in it for text in texts) for it in left["phrase"]])
+        left = left.filter([not _overlaps_any(phrase, texts) for phrase in left["phrase"]])
         failing = self.fields.filter(~col("right")).select("case", "field", "label")
-        cases = left.head(most * 10).with_row_index().join(self.phrases.select("case", "phrase"), on="phrase")
-        groups = cases.join(failing, on=failing.columns).group_by("index", "phrase", "label").agg(col("case").sort())
-        found, taken = list[FailureGroup](), set[int]()
+        groups = (
+            left.head(most * 10)
+            .with_row_index()
+            .join(self.phrases.select("case", "phrase"), on="phrase")
+            .join(failing, on=failing.columns)
+            .group_by("index", "phrase", "label")
+            .agg(col("case").sort())
+        )
+        found: list[FailureGroup] = []
+        taken: set[int] = set()
         for _, phrase, label, rows in groups.sort("index").iter_rows():
             if len(found) < most and is_mostly_new(rows, taken):
                 found.append(FailureGroup(phrase, label, rows))
@@ -210,8 +270,13 @@ class Adder:
         """The failing cases of each label, largest group first."""
         self.survey(draft)
         left = self.fields.filter(~col("right"), ~col("case").is_in(list(without)))
-        groups = [FailureGroup("", label, rows) for label, rows in left.group_by("label").agg("case").iter_rows()]
+        by_label = left.group_by("label").agg("case")
+        groups = [FailureGroup("", label, rows) for label, rows in by_label.iter_rows()]
         return sorted(groups, key=lambda group: (-len(group.cases), group.label))
+
+
+def _overlaps_any(phrase: str, texts: Sequence[str]) -> bool:
+    return any(phrase in text or text in phrase for text in texts)
 
 
 def is_mostly_new(cases: Sequence[int], taken: set[int]) -> bool:
@@ -224,22 +289,35 @@ def _written_beside(
     sources = rule_set.sources
     if rule.slot is None:
         parts = [part for part in parts_of(sources, rule) if part.slot]
-        return beside(sources, parts[-1], phrase)[0]
+        changed, _ = beside(sources, parts[-1], phrase)
+        return changed
     place = None if is_above else _place_in_order(rule_set, rule, phrase)
-    # Below the rule, the copy would stand under a comment that is about the next one.
-    following = rule.series.spans[rule.index + 1 : rule.index + 2]
-    if place is None and following and _COMMENT_LINE.search(sources[rule.file], rule.span[1], following[0][0]):
+    if place is None and _is_followed_by_comment(rule, sources[rule.file]):
+        # Below the rule, the copy would stand under a comment that is about the next one.
         place = rule.index
     also = without_fields(sources[rule.file], rule, unused)
-    return beside(sources, rule, phrase, label if rule.slot.label else None, is_above, place=place, also=also)[0]
+    written_label = label if rule.slot.label else None
+    changed, _ = beside(sources, rule, phrase, written_label, is_above, place=place, also=also)
+    return changed
+
+
+def _is_followed_by_comment(rule: Rule, source: str) -> bool:
+    """Whether a comment line stands between the rule and the next member of its list."""
+    spans = rule.series.spans
+    if rule.index + 1 >= len(spans):
+        return False
+    next_start, _ = spans[rule.index + 1]
+    return bool(_COMMENT_LINE.search(source, rule.span[1], next_start))
 
 
 def _place_in_order(rule_set: RuleSet, rule: Rule, phrase: str) -> int | None:
     """Where the phrase belongs if the rule's list is in alphabetical order, but for a few exceptions."""
-    members = [it for it in rule_set.rules if it.series is rule.series]
-    texts = [it.text.casefold() for it in members]
+    members = [other for other in rule_set.rules if other.series is rule.series]
+    texts = [member.text.casefold() for member in members]
     out_of_order = sum(first > second for first, second in pairwise(texts))
     if len(members) < _FEWEST_SORTED or out_of_order > len(members) // 20:
         return None
     at = bisect(texts, phrase.casefold())
-    return members[at - 1].index + 1 if at else members[0].index
+    if at == 0:
+        return members[0].index
+    return members[at - 1].index + 1

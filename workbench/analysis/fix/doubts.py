@@ -4,11 +4,15 @@ from collections.abc import Iterator
 
 import rapidfuzz
 
+from workbench.analysis.rules.rule_set import AnswerField
 from workbench.analysis.rules.trials import Trials
 from workbench.base.words import some
 
-MOST_CASES, NEIGHBOURS, FEWEST_NEIGHBOURS = 20, 5, 3
-SAME, SIMILAR = 95, 60
+MOST_CASES = 20
+NEIGHBOURS = 5
+FEWEST_NEIGHBOURS = 3
+SAME = 95
+SIMILAR = 60
 """Similarities out of 100, of two texts' sorted words."""
 
 
@@ -16,26 +20,53 @@ def doubts_about(trials: Trials, failing: set[int]) -> Iterator[str]:
     """`failing` are the must-pass cases that the change fails."""
     rule_set = trials.rule_set
     rows = rule_set.cases["case"].to_list()
-    texts = [" ".join(sorted(rapidfuzz.utils.default_process(text).split())) for text in rule_set.cases["text"]]
+    texts = [_sorted_words(text) for text in rule_set.cases["text"]]
     for case in sorted(failing)[:MOST_CASES]:
         nearest = rapidfuzz.process.extract(
-            texts[rows.index(case)], texts, scorer=rapidfuzz.fuzz.ratio, limit=NEIGHBOURS + 1, score_cutoff=SIMILAR
+            texts[rows.index(case)],
+            texts,
+            scorer=rapidfuzz.fuzz.ratio,
+            limit=NEIGHBOURS + 1,
+            score_cutoff=SIMILAR,
         )
-        others = {rows[at]: score for _, score, at in nearest if rows[at] != case}
+        neighbours = {rows[at]: score for _, score, at in nearest}
+        neighbours.pop(case, None)
         for field in rule_set.fields:
-            own, given = field.expected[case], trials.base[field.given][case]
-            if own is None or trials.base[field.right][case]:
-                continue
-            name, label = rule_set.ids([case])[0], field.kind.shown(own)
-            twins = [it for it, score in others.items() if score >= SAME and field.expected[it] not in (own, None)]
-            if twins:
-                other, other_label = rule_set.ids(twins[:1])[0], field.kind.shown(field.expected[twins[0]])
-                yield (
-                    f"{name} and {other} contradict each other: their inputs are the same or nearly so, "
-                    f"but one is labelled {label} and the other {other_label}."
-                )
-            elif len(others) >= FEWEST_NEIGHBOURS and all(field.expected[it] == given for it in others):
-                yield (
-                    f"The must-pass label of {name} may be wrong. It is {label}, but the cases most like it "
-                    f"({some(rule_set.ids(list(others)), 3)}) are all {field.kind.shown(given)}, as the candidate says."
-                )
+            doubt = _doubt(trials, field, case, neighbours)
+            if doubt:
+                yield doubt
+
+
+def _sorted_words(text: str) -> str:
+    words = rapidfuzz.utils.default_process(text).split()
+    return " ".join(sorted(words))
+
+
+def _doubt(trials: Trials, field: AnswerField, case: int, neighbours: dict[int, float]) -> str | None:
+    """`neighbours` has the similarity of the cases that are most like this one, nearest first."""
+    rule_set = trials.rule_set
+    own = field.expected[case]
+    if own is None or trials.base[field.right][case]:
+        return None
+    [name] = rule_set.ids([case])
+    label = field.kind.shown(own)
+
+    for other, score in neighbours.items():
+        if score >= SAME and field.expected[other] not in (own, None):
+            [other_name] = rule_set.ids([other])
+            other_label = field.kind.shown(field.expected[other])
+            return (
+                f"{name} and {other_name} contradict each other: their inputs are the same or nearly so, "
+                f"but one is labelled {label} and the other {other_label}."
+            )
+
+    if len(neighbours) < FEWEST_NEIGHBOURS:
+        return None
+    given = trials.base[field.given][case]
+    if not all(field.expected[other] == given for other in neighbours):
+        return None
+    names = some(rule_set.ids(list(neighbours)), 3)
+    return (
+        f"The must-pass label of {name} may be wrong. It is {label}, but the cases most like it "
+        f"({names}) are all {field.kind.shown(given)}, as the candidate says."
+    )

@@ -73,7 +73,7 @@ class Draft:
 
     @property
     def steps(self) -> list[Step]:
-        return [it.step for it in self.counted]
+        return [counted.step for counted in self.counted]
 
     @cached_property
     def rule_set(self) -> RuleSet:
@@ -82,7 +82,9 @@ class Draft:
     @cached_property
     def trials(self) -> Trials:
         """For measuring the draft's own rules."""
-        return self.original.after(self.files, self.rule_set, self.cases) if self.files else self.original
+        if not self.files:
+            return self.original
+        return self.original.after(self.files, self.rule_set, self.cases)
 
     @cached_property
     def passing(self) -> set[int]:
@@ -91,12 +93,16 @@ class Draft:
 
     def _rules_in(self, files: FileContents) -> RuleSet:
         rule_set = self.original.rule_set
-        texts = {name: decoded(data or b"") for name, data in files.items() if name in rule_set.sources}
+        texts = {}
+        for name, data in files.items():
+            if name in rule_set.sources:
+                texts[name] = decoded(data or b"")
         return rule_set.with_texts(texts) if texts else rule_set
 
     def files_with(self, steps: Sequence[Step]) -> FileContents | None:
         """The changed files once these steps are added. None if one of them has lost its rule."""
-        files, rule_set = self.files, self.rule_set
+        files = self.files
+        rule_set = self.rule_set
         try:
             if any(step.parts for step in steps):
                 # An edit is known by its place in the working tree's text, so all edits are undone first.
@@ -104,10 +110,12 @@ class Draft:
                 parts = [part for step in steps for part in step.parts]
                 files = undone_files(self.earlier, self.original.variants.files, parts)
             for step in steps:
-                if step.rewrite:
-                    if files is not self.files:
-                        rule_set = self._rules_in(files)
-                    files = files | encoded(step.rewrite(rule_set, rule_set.rule_with(step.rule)))
+                if not step.rewrite:
+                    continue
+                if files is not self.files:
+                    rule_set = self._rules_in(files)
+                rule = rule_set.rule_with(step.rule)
+                files = files | encoded(step.rewrite(rule_set, rule))
         except (LookupError, Unparsed):
             return None
         return files
@@ -116,18 +124,28 @@ class Draft:
         """A guess at the cases on which each proposal acts."""
         cases = self.original.rule_set.cases
         found = occurrences([step for proposal in proposals for step in proposal], cases)
-        everything = cases["case"].to_list()
-        return [
-            united(found[step] for step in steps) if all(step.needles for step in steps) else everything
-            for steps in proposals
-        ]
+        every_case = cases["case"].to_list()
+        guesses = []
+        for steps in proposals:
+            if all(step.needles for step in steps):
+                guesses.append(united(found[step] for step in steps))
+            else:
+                guesses.append(every_case)
+        return guesses
 
     def attempts(self, proposals: Sequence[Proposal], everywhere: bool = False) -> Iterator[Attempt]:
         """Runs each proposal on its own. One that does not load, or that crashes on a case, is left out."""
         every_case: list[int] = self.original.rule_set.cases["case"].to_list()
         asked = [every_case] * len(proposals) if everywhere else self.cases_of(proposals)
-        written = [(steps, self.files_with(steps), rows) for steps, rows in zip(proposals, asked, strict=True)]
-        return self._run([(steps, files, rows) for steps, files, rows in written if files and len(rows)])
+        planned = []
+        for steps, rows in zip(proposals, asked, strict=True):
+            files = self.files_with(steps)
+            if files and len(rows):
+                planned.append((steps, files, rows))
+        return self._run(planned)
+
+    def attempt(self, proposal: Proposal, everywhere: bool) -> Attempt | None:
+        return next(self.attempts([proposal], everywhere), None)
 
     def attempt_with(self, files: FileContents, cases: Sequence[int]) -> Attempt | None:
         """What other files than the draft's own would do to these cases."""
@@ -137,8 +155,10 @@ class Draft:
         results = self.original.run([Variant(files, rows) for _, files, rows in planned])
         attempts = []
         for (steps, files, _), result in zip(planned, results, strict=True):
-            changes = None if result.failure else self.original.compared(result, self.cases)
-            if changes is not None and not changes["crashed"].any():
+            if result.failure:
+                continue
+            changes = self.original.compared(result, self.cases)
+            if not changes["crashed"].any():
                 attempts.append(Attempt(steps, files, changes, result.outcomes))
         return iter(attempts)
 
@@ -159,25 +179,33 @@ class Draft:
         rule_set = self.original.rule_set
         now = {**rule_set.files, **rule_set.found.files}
         files = {name: data for name, data in self.files.items() if data != now.get(name)}
-        return ChangeSet.to_source(rule_set.suite.root, {name: now.get(name) for name in files}, files, what)
+        before = {name: now.get(name) for name in files}
+        return ChangeSet.to_source(rule_set.suite.root, before, files, what)
 
     def is_as_predicted(self) -> bool:
         """Runs every readable case. A step may act on inputs that do not contain its text."""
-        (result,) = self.original.run([Variant(self.files, self.original.rule_set.cases["case"])])
+        every_case = self.original.rule_set.cases["case"]
+        [result] = self.original.run([Variant(self.files, every_case)])
         return not result.failure and self.original.compared(result, self.cases).is_empty()
 
     def with_only(self, steps: Sequence[Step]) -> Draft:
         """Counts these steps afresh, in order. A step that cannot stand without a dropped one is dropped too."""
-        for everywhere in (False, True):
-            draft, waiting = Draft.unchanged(self.original, self.earlier), list[Step]()
-            for step in steps:
+        draft = self._counted_afresh(steps, everywhere=False)
+        if draft.is_as_predicted():
+            return draft
+        return self._counted_afresh(steps, everywhere=True)
+
+    def _counted_afresh(self, steps: Sequence[Step], everywhere: bool) -> Draft:
+        draft = Draft.unchanged(self.original, self.earlier)
+        waiting: list[Step] = []
+        for step in steps:
+            attempt = draft.attempt((step,), everywhere)
+            if attempt is None and waiting:
                 # Two edits may load only if both are undone, so a step that fails is tried again with the next.
-                for proposal in dict.fromkeys([(step,), (*waiting, step)]):
-                    if attempt := next(draft.attempts([proposal], everywhere), None):
-                        draft, waiting = draft.after(attempt), []
-                        break
-                else:
-                    waiting.append(step)
-            if everywhere or draft.is_as_predicted():
-                break
+                attempt = draft.attempt((*waiting, step), everywhere)
+            if attempt is None:
+                waiting.append(step)
+            else:
+                draft = draft.after(attempt)
+                waiting = []
         return draft

@@ -31,8 +31,9 @@ from workbench.run.time_limit import with_time_limit
 from workbench.systems.forks import ForkPool
 from workbench.systems.job import Cancelled, Job
 
-SECONDS, RUNS = 20, 15
-"""By default the search gets this long, or the time of this many runs of the readable cases if that is longer."""
+SECONDS = 20
+RUNS = 15
+"""By default the search gets `SECONDS`, or the time of this many runs of the readable cases if that is longer."""
 _MOST_PROBLEMS = 5
 _NO_GUIDE = (
     "What fails on the holdout does not fail on dev, so dev cannot show what to change. "
@@ -71,29 +72,46 @@ def find_fix(
         if run.plan.suite.overridden:
             notes.append("This run overrides the suite, so its verdict is not that of `workbench gate`.")
         if run.result.verdict != "fail":
-            return _found(search.draft, search.goal, notes, real=(run.result.verdict, run.result.gate.problems))
-        seconds = seconds or max(SECONDS, RUNS * run.answers["candidate"].pace * trials.rule_set.cases.height)
-        is_complete = _searched(search, seconds, lambda: so_far(_found(search.best, search.goal, notes, False)))
-        draft, goal = search.best, search.goal
+            judged = run.result.verdict, run.result.gate.problems
+            return _found(search.draft, search.goal, notes, real=judged)
+
+        def report_best() -> None:
+            so_far(_found(search.best, search.goal, notes, is_complete=False))
+
+        is_complete = _searched(search, seconds or _default_seconds(trials), report_best)
+        draft = search.best
+        goal = search.goal
         varying = trials.rule_set.ids(sorted(goal.readable.intersection(variants.varying)))
         if varying:
             notes.append(f"The candidate's answers vary from run to run, so no step counts {some(varying, 5)}.")
         if dropped:
             if max(dropped) >= len(draft.counted):
-                raise InputError(
-                    f"The patch has {count(len(draft.counted), 'step')}, so it has no step {max(dropped) + 1}."
-                )
+                steps = count(len(draft.counted), "step")
+                raise InputError(f"The patch has {steps}, so it has no step {max(dropped) + 1}.")
             draft, notes = _with_dropped(draft, dropped, notes)
+            return _found(draft, goal, notes, is_complete)
+
+        fails_on_dev = bool(goal.failing_rows(draft))
         # A patch that the time cut short of its goal is not worth a look at the holdout.
-        is_finished = is_complete or not goal.failing_rows(draft)
-        real: tuple[Verdict, list[str]] | None = None
-        if not draft.counted and not dropped:
-            real = "fail", [] if goal.failing_rows(draft) else run.result.gate.problems
-        elif asks_holdout and is_finished and not dropped and not goal.surely_fails(draft):
+        is_finished = is_complete or not fails_on_dev
+        real: tuple[Verdict, list[str]]
+        if not draft.counted:
+            problems = [] if fails_on_dev else run.result.gate.problems
+            real = "fail", problems
+        elif asks_holdout and is_finished and not goal.surely_fails(draft):
             real = judged_for_real(draft)
-        if real and real[0] == "fail" and goal.is_on_dev and not goal.failing_rows(draft):
+        else:
+            return _found(draft, goal, notes, is_complete)
+        verdict, _ = real
+        if verdict == "fail" and goal.is_on_dev and not fails_on_dev:
             notes.append(_NO_GUIDE)
         return _found(draft, goal, notes, is_complete, real)
+
+
+def _default_seconds(trials: Trials) -> float:
+    rule_set = trials.rule_set
+    pace = rule_set.run.answers["candidate"].pace
+    return max(SECONDS, RUNS * pace * rule_set.cases.height)
 
 
 def _search_for(trials: Trials, since: str | None) -> Search:
@@ -116,11 +134,17 @@ def _search_for(trials: Trials, since: str | None) -> Search:
 
 def _searched(search: Search, seconds: float, on_news: Callable[[], object]) -> bool:
     """Whether the search came to its end before the time did. The progress bar shows the time."""
-    trials, started = search.draft.original, time.monotonic()
+    trials = search.draft.original
+    started = time.monotonic()
     job = trials.job
+
+    def show_time() -> None:
+        spent = int(time.monotonic() - started)
+        job.progress("seconds spent on a fix", spent, round(seconds))
+
     trials.job = with_time_limit(job, seconds)
     trials.job.progress = lambda what, done, total: None
-    trials.on_result = lambda: job.progress("seconds spent on a fix", int(time.monotonic() - started), round(seconds))
+    trials.on_result = show_time
     try:
         with suppress(Cancelled):
             for _ in search.run():
@@ -129,29 +153,28 @@ def _searched(search: Search, seconds: float, on_news: Callable[[], object]) -> 
         job.check()
         return False
     finally:
-        trials.job, trials.on_result = job, lambda: None
+        trials.job = job
+        trials.on_result = lambda: None
 
 
 def _found(
     draft: Draft, goal: Goal, notes: list[str], is_complete: bool = True, real: tuple[Verdict, list[str]] | None = None
 ) -> FoundFix:
     """`real` is the gate's verdict and its reasons, if the holdout has judged the draft."""
-    rule_set, start = draft.original.rule_set, goal.start
-    run, gate = rule_set.run, goal.gate(draft)
-    on_dev = [gate.explain(row) for row in goal.failing_rows(draft)]
-    verdict: Verdict | None = "fail" if goal.surely_fails(draft) else None
+    rule_set = draft.original.rule_set
+    run = rule_set.run
+    verdict: Verdict | None = None
     failing: list[str] = []
     if real:
         verdict, failing = real
+    elif goal.surely_fails(draft):
+        verdict = "fail"
     if verdict != "pass":
-        failing = [*failing, *(f"on dev, {it}" if goal.is_on_dev else it for it in on_dev)]
-    dev = goal.readable.intersection(run.plan.cases.dev.arg_true())
-    has_baseline = bool(dev) and dev <= goal.passed_before | goal.failed_before
-    baseline = len(dev & goal.passed_before) if has_baseline else None
+        failing = failing + _problems_on_dev(draft, goal)
     fix = Fix(
         verdict=verdict,
         steps=[_described(rule_set, goal, counted) for counted in draft.counted],
-        dev=DevScore(len(dev), baseline, len(dev & start.passing), len(dev & draft.passing)),
+        dev=_dev_score(draft, goal),
         failing=failing[:_MOST_PROBLEMS],
         notes=notes,
         complete=is_complete,
@@ -165,18 +188,37 @@ def _found(
     )
 
 
+def _problems_on_dev(draft: Draft, goal: Goal) -> list[str]:
+    gate = goal.gate(draft)
+    where = "on dev, " if goal.is_on_dev else ""
+    return [where + gate.explain(row) for row in goal.failing_rows(draft)]
+
+
+def _dev_score(draft: Draft, goal: Goal) -> DevScore:
+    cases = draft.original.rule_set.run.plan.cases
+    dev = goal.readable.intersection(cases.dev.arg_true())
+    baseline = None
+    if dev and dev <= goal.passed_before | goal.failed_before:
+        baseline = len(dev & goal.passed_before)
+    now = len(dev & goal.start.passing)
+    patched = len(dev & draft.passing)
+    return DevScore(len(dev), baseline, now, patched)
+
+
 def _without(
     draft: Draft, goal: Goal, notes: list[str], dropped: Collection[int], forks: ForkPool, job: Job
 ) -> FoundFix:
     rule_set = draft.original.rule_set
     with Variants(rule_set.run, forks) as variants:
-        lesser, notes = _with_dropped(replace(draft, original=Trials(rule_set, variants, job)), dropped, notes)
+        draft = replace(draft, original=Trials(rule_set, variants, job))
+        lesser, notes = _with_dropped(draft, dropped, notes)
         return _found(lesser, goal, notes)
 
 
 def _with_dropped(draft: Draft, dropped: Collection[int], notes: list[str]) -> tuple[Draft, list[str]]:
-    lesser = draft.with_only([step for at, step in enumerate(draft.steps) if at not in dropped])
-    lost = [str(at + 1) for at, step in enumerate(draft.steps) if at not in dropped and step not in lesser.steps]
+    kept = {at: step for at, step in enumerate(draft.steps) if at not in dropped}
+    lesser = draft.with_only(list(kept.values()))
+    lost = [str(at + 1) for at, step in kept.items() if step not in lesser.steps]
     if lost:
         notes = [*notes, f"These steps cannot be made without a dropped one, and are left out too: {some(lost)}."]
     return lesser, notes
@@ -189,6 +231,7 @@ def _described(rule_set: RuleSet, goal: Goal, counted: Counted) -> FixStep:
     if step.rule is not None and step.kind != "remove":
         with suppress(LookupError):
             line = rule_set.rule_with(step.rule).line
+    mended = sorted(goal.must_pass.intersection(counted.fixed))
     return FixStep(
         kind=step.kind,
         file=step.file,
@@ -197,7 +240,7 @@ def _described(rule_set: RuleSet, goal: Goal, counted: Counted) -> FixStep:
         after=list(step.after),
         about=step.label or None,
         with_next=counted.with_next,
-        mends=rule_set.ids(pl.Series(sorted(goal.must_pass.intersection(counted.fixed)), dtype=pl.UInt32)),
+        mends=rule_set.ids(pl.Series(mended, dtype=pl.UInt32)),
         dev=DevCounts(len(counted.fixed), len(counted.broke)),
         helped=len(step.helped),
         kept=len(step.helped.difference(counted.broke)),

@@ -56,7 +56,8 @@ class Stage:
 class Goal:
     def __init__(self, start: Draft, with_lines: bool = True) -> None:
         """Without lines, only must-pass cases are faults."""
-        self.start, self.with_lines = start, with_lines
+        self.start = start
+        self.with_lines = with_lines
         run = start.original.rule_set.run
         self.readable = set(start.original.rule_set.cases["case"])
         meta = run.plan.cases.meta
@@ -79,7 +80,10 @@ class Goal:
         self._failing_for_real = [row for row in run.result.gate.rows if row.status == "fail"]
         # Dev may be harder than the holdout. A line that fails on dev alone must only get no worse.
         real = {_key(row) for row in self._failing_for_real}
-        self._allowed = {_key(row): _shortfall(row) for row in self._rows(start) if _key(row) not in real}
+        self._allowed: dict[RowKey, float] = {}
+        for row in self._rows(start):
+            if _key(row) not in real:
+                self._allowed[_key(row)] = _shortfall(row)
 
     def gate(self, draft: Draft) -> Gate:
         if draft not in self._gates:
@@ -94,17 +98,22 @@ class Goal:
         return self.gate(draft).worst_first if self.with_lines else []
 
     def _missed_by(self, row: LineResult) -> float:
-        return max(0, round(_shortfall(row) - self._allowed.get(_key(row), 0), 6))
+        allowed = self._allowed.get(_key(row), 0)
+        return max(0, round(_shortfall(row) - allowed, 6))
 
     def surely_fails(self, draft: Draft) -> bool:
         """Whether the gate would fail whatever the holdout says: on a must-pass case, or on a line about dev."""
         if self.must_pass - draft.passing:
             return True
         failing = [row for row in self._rows(draft) if row.status == "fail"]
-        return any(not self.is_on_dev or self._evidence.scopes[row.index].split is not None for row in failing)
+        if not self.is_on_dev:
+            return bool(failing)
+        return any(self._evidence.scopes[row.index].split is not None for row in failing)
 
     def faults(self, draft: Draft) -> Faults:
-        return Faults(len(self.must_pass - draft.passing), sum(map(self._missed_by, self._rows(draft))))
+        must_pass = len(self.must_pass - draft.passing)
+        shortfall = sum(self._missed_by(row) for row in self._rows(draft))
+        return Faults(must_pass, shortfall)
 
     def stages(self) -> Iterator[Stage]:
         yield Stage(lambda draft: self.must_pass - draft.passing, is_urgent=True)
@@ -121,10 +130,17 @@ class Goal:
 
     def _until_well_above(self, floors: set[RowKey], draft: Draft) -> set[int]:
         """Every failing case, until dev clears each floor by half of what it first missed it by."""
-        first, now = ({_key(row): row.margin or 0 for row in self._rows(it)} for it in (self.start, draft))
-        if all(first.get(key, 0) < 0 and now.get(key, 0) >= -first[key] / 2 for key in floors):
-            return set()
-        return self.readable - draft.passing
+        first = self._margins(self.start)
+        now = self._margins(draft)
+        for key in floors:
+            missed_by = -first.get(key, 0)
+            is_well_above = missed_by > 0 and now.get(key, 0) >= missed_by / 2
+            if not is_well_above:
+                return self.readable - draft.passing
+        return set()
+
+    def _margins(self, draft: Draft) -> dict[RowKey, float]:
+        return {_key(row): row.margin or 0 for row in self._rows(draft)}
 
     def broken(self, draft: Draft) -> set[int]:
         """The cases that the baseline passes, and the draft does not."""
@@ -132,17 +148,36 @@ class Goal:
 
     def _lost(self, draft: Draft) -> set[int]:
         """The cases that the patch has cost. Gains on dev flatter a phrase, so it wins back more than it must."""
-        added = sum(len(step.after) - (step.kind == "narrow") for step in draft.steps if step.kind in _WITH_PHRASES)
-        lost, surplus = self.start.passing - draft.passing, len(draft.passing) - len(self.start.passing)
-        if surplus >= len(lost) or (surplus >= 0 and added >= MOST_PHRASES):
+        lost = self.start.passing - draft.passing
+        surplus = len(draft.passing) - len(self.start.passing)
+        if surplus >= len(lost):
+            return set()
+        if surplus >= 0 and _new_phrases(draft) >= MOST_PHRASES:
             return set()
         return lost
 
     def _against(self, draft: Draft, counts_only: bool = False) -> set[int]:
         """The cases that count against a line that fails on dev."""
-        rows = [row for row in self.failing_rows(draft) if row.metric.counts_faults or not counts_only]
-        masks = [self.gate(draft).cases_of(row)[1] for row in rows[:20] if not row.metric.counts_size]
-        return {case for mask in masks for case in mask.arg_true()} - draft.passing
+        rows = self.failing_rows(draft)
+        if counts_only:
+            rows = [row for row in rows if row.metric.counts_faults]
+        cases: set[int] = set()
+        for row in rows[:20]:
+            if not row.metric.counts_size:
+                _, counts_against = self.gate(draft).cases_of(row)
+                cases.update(counts_against.arg_true())
+        return cases - draft.passing
+
+
+def _new_phrases(draft: Draft) -> int:
+    """How many phrases the patch adds to the rules."""
+    added = 0
+    for step in draft.steps:
+        if step.kind in _WITH_PHRASES:
+            added += len(step.after)
+        if step.kind == "narrow":
+            added -= 1  # The old phrase is gone.
+    return added
 
 
 def _key(row: LineResult) -> RowKey:
@@ -152,7 +187,9 @@ def _key(row: LineResult) -> RowKey:
 def _shortfall(row: LineResult) -> float:
     if row.status != "fail" or row.margin is None:
         return 0
-    return -row.margin * (1 if row.metric.count else max(row.n, 1))
+    if row.metric.count:
+        return -row.margin
+    return -row.margin * max(row.n, 1)
 
 
 def _is_a_new_height(row: LineResult) -> bool:
@@ -162,6 +199,10 @@ def _is_a_new_height(row: LineResult) -> bool:
     for key in {"min", "max"}.intersection(row.broken):
         bound = row.bounds[key]
         assert not isinstance(bound, str)
-        if row.baseline is None or (row.baseline < bound if key == "min" else row.baseline > bound):
+        if row.baseline is None:
+            return True
+        if key == "min" and row.baseline < bound:
+            return True
+        if key == "max" and row.baseline > bound:
             return True
     return False

@@ -16,13 +16,14 @@ def judged_for_real(draft: Draft) -> tuple[Verdict, list[str]]:
     assert isinstance(run, CurrentRun)
     suite = run.plan.suite
     with trials.variants.candidate_with(draft.files) as setup, Pipeline(suite.path, run.overrides) as pipeline:
-        gate = pipeline.gate(suite, trials.job, setups={**run.setups, "candidate": setup}).result.gate
+        setups = {**run.setups, "candidate": setup}
+        gate = pipeline.gate(suite, trials.job, setups=setups).result.gate
     if gate.verdict == "pass":
         return "pass", []
-    where = " on the holdout" if gates_holdout(run.result) else ""
-    lines = [
-        f"{row.title} {_BLOCKS[row.status]}{where if row.line.split is None else ''}"
-        for row in gate.worst_first
-        if row.blocks
-    ]
+    is_on_holdout = gates_holdout(run.result)
+    lines = []
+    for row in gate.worst_first:
+        if row.blocks:
+            where = " on the holdout" if is_on_holdout and row.line.split is None else ""
+            lines.append(f"{row.title} {_BLOCKS[row.status]}{where}")
     return gate.verdict, lines or ["the gate is undecided, and `workbench gate` says why once the patch is written"]

@@ -18,7 +18,10 @@ from workbench.analysis.rules.edit import replaced_by, with_text
 from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.rule_set import RuleSet
 
-MOST_PHRASES, MOST_EXCEPTIONS = 3, 2
+MOST_PHRASES = 3
+"""A rule is replaced by at most this many longer phrases."""
+MOST_EXCEPTIONS = 2
+"""A pattern gets at most this many guards."""
 MOST_TEXTS = 2000
 _LETTER = rf"[\w--[{UNSPACED}]]"
 _WORD = rf"(?:[{UNSPACED}]|{_LETTER}+(?:'{_LETTER}+)?)"
@@ -26,6 +29,8 @@ _REST_OF_WORD = f"{_LETTER}*"
 _BEFORE = regex.compile(rf"(?rV1)({_WORD} ?)?({_WORD} ?)?({_REST_OF_WORD})$")
 _AFTER = regex.compile(rf"(?V1)({_REST_OF_WORD})([ /]?{_WORD})?( ?{_WORD})?")
 _CONTEXT = 60
+_EXTENSIONS = ((0, 0), (0, 1), (1, 0), (1, 1), (0, 2), (2, 0))
+"""How many words a longer phrase takes before the match, and how many after it."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,8 @@ def narrowed(rule_set: RuleSet, record: Record, whole_texts: set[str]) -> Iterat
     if phrases:
         yield on_rule(rule_set, rule, "narrow", partial(_replaced_by, phrases), phrases)
     # What reads as a plain word may be used as a pattern. If it is not, the run shows that these keep nothing.
-    for pattern in _stricter_patterns(replace(record, rule=replace(rule, kind="pattern"))):
+    as_pattern = replace(rule, kind="pattern")
+    for pattern in _stricter_patterns(replace(record, rule=as_pattern)):
         yield on_rule(rule_set, rule, "narrow", partial(_with_pattern, pattern), (pattern,))
 
 
@@ -78,16 +84,19 @@ def _in_rule_case(rule: Rule, text: str) -> str:
     letters = re.sub(r"\\.", "", rule.text) if rule.kind == "pattern" else rule.text
     if letters.isupper():
         return text.upper()
-    return text if letters != letters.lower() else text.lower()
+    has_capitals = letters != letters.lower()
+    return text if has_capitals else text.lower()
 
 
-def _longer_phrases(record: Record, whole_texts: set[str]) -> tuple[str, ...]:
-    """Picks, time and again, the phrase that wins most of the helped cases that no earlier one has."""
-    rule, candidates = record.rule, defaultdict[str, set[int]](set)
+def _general_phrases(record: Record, whole_texts: set[str]) -> dict[str, set[int]]:
+    """The longer phrases that several right cases hold and no barred one does, each with the cases that hold it."""
+    rule = record.rule
+    candidates: dict[str, set[int]] = defaultdict(set)
     for case in sorted(record.helps)[:MOST_TEXTS]:
         for before, match, after in _surroundings(rule, record.texts[case]):
-            for left, right in ((0, 0), (0, 1), (1, 0), (1, 1), (0, 2), (2, 0)):
-                candidates[_in_rule_case(rule, before[left] + match + after[right])].add(case)
+            for left, right in _EXTENSIONS:
+                phrase = _in_rule_case(rule, before[left] + match + after[right])
+                candidates[phrase].add(case)
     lower = {case: text.lower() for case, text in record.texts.items()}
     commonest = sorted(candidates, key=lambda phrase: (-len(candidates[phrase]), phrase))[:200]
     # Of phrases that do equally well, the one with fewer and longer words reads best: `card payment`, not `a card`.
@@ -99,7 +108,14 @@ def _longer_phrases(record: Record, whole_texts: set[str]) -> tuple[str, ...]:
         is_general = len(cases & record.right) >= LEAST_SUPPORT and wanted not in whole_texts
         if is_general and cases.isdisjoint(record.barred):
             holding[phrase] = cases
-    chosen, taken = list[str](), set[int]()
+    return holding
+
+
+def _longer_phrases(record: Record, whole_texts: set[str]) -> tuple[str, ...]:
+    """Picks, time and again, the phrase that wins most of the helped cases that no earlier one has."""
+    holding = _general_phrases(record, whole_texts)
+    chosen: list[str] = []
+    taken: set[int] = set()
 
     def gain(phrase: str) -> int:
         new = holding[phrase] - taken
@@ -114,12 +130,9 @@ def _longer_phrases(record: Record, whole_texts: set[str]) -> tuple[str, ...]:
     return tuple(chosen)
 
 
-def _stricter_patterns(record: Record) -> Iterator[str]:
-    """The pattern as a whole word, and the pattern with a lookaround against what stands beside it in hurt cases."""
+def _possible_guards(record: Record) -> dict[tuple[str, str], set[int]]:
+    """The cases that each guard would keep the pattern from matching, by the guard's side and text."""
     rule = record.rule
-    flags, body = re.findall(r"^(\(\?[a-z]+\))?(.*)", rule.text, re.DOTALL)[0]
-    if "|" in re.sub(r"\\.|\[.*?\]|\(.*\)", "", body):
-        body = f"(?:{body})"
     cases_with: dict[tuple[str, str], set[int]] = defaultdict(set)
     for case, text in record.texts.items():
         for before, _, after in _surroundings(rule, text):
@@ -131,17 +144,34 @@ def _stricter_patterns(record: Record) -> Iterator[str]:
                 cases_with["before", f"(?<!{_literal(rule, left)})"].add(case)
             for right in filter(None, after):
                 cases_with["after", f"(?!{_literal(rule, right)})"].add(case)
-    options = sorted(
-        (option for option, cases in cases_with.items() if len(cases) >= LEAST_SUPPORT or option[1] == r"\b"),
-        key=lambda option: (len(option[1]), option),
-    )
-    excluded, guards = set[int](), {"before": "", "after": ""}
+    return cases_with
+
+
+def _stricter_patterns(record: Record) -> Iterator[str]:
+    """The pattern as a whole word, and the pattern with a lookaround against what stands beside it in hurt cases."""
+    flags, body = re.findall(r"^(\(\?[a-z]+\))?(.*)", record.rule.text, re.DOTALL)[0]
+    outside_groups = re.sub(r"\\.|\[.*?\]|\(.*\)", "", body)
+    if "|" in outside_groups:
+        body = f"(?:{body})"
+    cases_with = _possible_guards(record)
+    options = []
+    for (side, guard), cases in cases_with.items():
+        if len(cases) >= LEAST_SUPPORT or guard == r"\b":
+            options.append((side, guard))
+    if not options:
+        return
+    # Of guards that do equally well, the shortest is taken.
+    options.sort(key=lambda option: (len(option[1]), option))
+    excluded: set[int] = set()
+    guards = {"before": "", "after": ""}
 
     def gain(option: tuple[str, str]) -> int:
         new = cases_with[option] - excluded
-        return len(record.texts) * len(new & record.barred) + len(new & record.hurts) - len(new & record.helps)
+        # One barred case outweighs all the others.
+        barred = len(record.texts) * len(new & record.barred)
+        return barred + len(new & record.hurts) - len(new & record.helps)
 
-    for _ in range(MOST_EXCEPTIONS if options else 0):
+    for _ in range(MOST_EXCEPTIONS):
         side, guard = max(options, key=gain)
         if gain((side, guard)) <= 0:
             return

@@ -7,8 +7,8 @@ from itertools import islice
 from workbench.analysis.fix.adding import Adder, is_mostly_new
 from workbench.analysis.fix.culprits import Culprits
 from workbench.analysis.fix.draft import Attempt, Draft
-from workbench.analysis.fix.goal import Goal, Stage
-from workbench.analysis.fix.steps import Proposal
+from workbench.analysis.fix.goal import Faults, Goal, Stage
+from workbench.analysis.fix.steps import Proposal, Step
 from workbench.analysis.fix.undoing import Undoer
 
 FEW_TARGETS = 40
@@ -19,7 +19,9 @@ class Search:
     """It may be stopped at any time, since the figures of `best` have always been checked on every readable case."""
 
     def __init__(self, start: Draft, goal: Goal, undoer: Undoer | None = None) -> None:
-        self.draft, self.goal, self.undoer = start, goal, undoer
+        self.draft = start
+        self.goal = goal
+        self.undoer = undoer
         self.undone: Draft | None = None
         """The patch that only undoes edits."""
         self.adder = Adder(start)
@@ -41,7 +43,11 @@ class Search:
         """The search's own draft, unless plain undoing has done better so far."""
         if self.undone is None:
             return self.draft
-        return min(self.draft, self.undone, key=lambda it: (self.goal.faults(it), -len(it.passing), len(it.counted)))
+
+        def rank(draft: Draft) -> tuple[Faults, int, int]:
+            return self.goal.faults(draft), -len(draft.passing), len(draft.counted)
+
+        return min(self.draft, self.undone, key=rank)
 
     def _undo_only(self) -> Iterator[None]:
         """Undoing the guilty edits is quick, and so gives a first patch in case the time runs out."""
@@ -73,12 +79,16 @@ class Search:
             if stage.is_urgent:
                 # A step that mends what the change broke is preferred to one that gains somewhere else.
                 worth -= len(self.goal.failed_before.intersection(attempt.fixed) - targets)
-            return worth / len(targets.intersection(attempt.fixed)) if worth < 0 else worth
+            if worth >= 0:
+                return worth
+            return worth / len(targets.intersection(attempt.fixed))
 
-        return sorted((it for it in tried if self.may_help(stage, it, targets)), key=value, reverse=True)
+        helpful = [attempt for attempt in tried if self.may_help(stage, attempt, targets)]
+        return sorted(helpful, key=value, reverse=True)
 
     def _proposals(self, stage: Stage, targets: set[int]) -> list[Proposal]:
-        draft, found = self.draft, list[Proposal]()
+        draft = self.draft
+        found: list[Proposal] = []
         if self.undoer and stage.steps != "add":
             found += self.undoer.proposals(draft, targets)
         if stage.steps == "undo" or not draft.rule_set.rules:
@@ -110,39 +120,50 @@ class Search:
         if draft is not self.draft and not self.everywhere and not draft.is_as_predicted():
             self.everywhere = True
             draft = self._extended(stage, ranked)
-        is_new, self.draft = draft is not self.draft, draft
+        is_new = draft is not self.draft
+        self.draft = draft
         return is_new
 
     def _extended(self, stage: Stage, ranked: Sequence[Attempt]) -> Draft:
         """Each step is run again with the earlier ones in place, and is taken only if it is still as good."""
-        draft, taken = self.draft, set[int]()
-        most_steps = stage.most_steps if stage.is_urgent else min(stage.most_steps, len(draft.counted) + stage.at_once)
+        draft = self.draft
+        taken: set[int] = set()
+        most_steps = stage.most_steps
+        if not stage.is_urgent:
+            most_steps = min(most_steps, len(draft.counted) + stage.at_once)
         targets = stage.targets(draft)
         for first in ranked:
             if len(draft.counted) >= most_steps or not targets:
                 break
-            if targets.isdisjoint(first.fixed) or not (stage.is_urgent or is_mostly_new(first.fixed, taken)):
+            if targets.isdisjoint(first.fixed):
+                continue
+            if not stage.is_urgent and not is_mostly_new(first.fixed, taken):
                 continue
             is_current = draft is self.draft and not self.everywhere
-            attempt = first if is_current else next(draft.attempts([first.steps], self.everywhere), None)
+            attempt = first if is_current else draft.attempt(first.steps, self.everywhere)
             if attempt is None or not self.may_help(stage, attempt, targets):
                 continue
             following = draft.after(attempt)
-            before, after = self.goal.faults(draft), self.goal.faults(following)
+            before = self.goal.faults(draft)
+            after = self.goal.faults(following)
             if after < before or (after == before and not stage.is_urgent):
-                draft, targets = following, stage.targets(following)
+                draft = following
+                targets = stage.targets(following)
                 taken.update(attempt.fixed)
         return draft
 
     def _undo_blindly(self, undoer: Undoer) -> bool:
         """The last resort, for a line that no case explains: undoes the edit that lessens the faults most."""
-        drafts = [self.draft.after(it) for it in self.draft.attempts(undoer.each_edit(self.draft), everywhere=True)]
-        better = [draft for draft in drafts if self.goal.faults(draft) < self.goal.faults(self.draft)]
+        attempts = self.draft.attempts(undoer.each_edit(self.draft), everywhere=True)
+        drafts = [self.draft.after(attempt) for attempt in attempts]
+        faults = self.goal.faults
+        better = [draft for draft in drafts if faults(draft) < faults(self.draft)]
+        if not better:
+            return False
         # All edits at once come last, so they are undone only if no single one helps.
         singles = [draft for draft in better if len(draft.counted) == len(self.draft.counted) + 1]
-        if better:
-            self.draft = min(singles or better, key=lambda draft: (self.goal.faults(draft), -len(draft.passing)))
-        return bool(better)
+        self.draft = min(singles or better, key=lambda draft: (faults(draft), -len(draft.passing)))
+        return True
 
     def _drop_needless(self) -> Iterator[None]:
         """A later step may do all that an earlier one did."""
@@ -153,11 +174,20 @@ class Search:
             if at == len(steps) - 1 or not later.issuperset(counted.fixed):
                 continue
             others = [step for step in self.draft.steps if step is not counted.step]
-            files = Draft.unchanged(self.draft.original, self.draft.earlier).files_with(others)
-            attempt = files and self.draft.attempt_with(files, reach[at])
-            if attempt and len(attempt.broke) <= len(attempt.fixed) and self.goal.must_pass.isdisjoint(attempt.broke):
-                lesser = self.draft.with_only(others)
-                is_as_good = len(lesser.passing) >= len(self.draft.passing)
-                if is_as_good and self.goal.faults(lesser) <= self.goal.faults(self.draft):
-                    self.draft = lesser
-                    yield
+            if not self._may_suffice(others, reach[at]):
+                continue
+            lesser = self.draft.with_only(others)
+            is_as_good = len(lesser.passing) >= len(self.draft.passing)
+            if is_as_good and self.goal.faults(lesser) <= self.goal.faults(self.draft):
+                self.draft = lesser
+                yield
+
+    def _may_suffice(self, steps: Sequence[Step], cases: Sequence[int]) -> bool:
+        """Whether these steps alone do as well on these cases as the whole draft does."""
+        files = Draft.unchanged(self.draft.original, self.draft.earlier).files_with(steps)
+        if not files:
+            return False
+        attempt = self.draft.attempt_with(files, cases)
+        if attempt is None or len(attempt.broke) > len(attempt.fixed):
+            return False
+        return self.goal.must_pass.isdisjoint(attempt.broke)

@@ -49,7 +49,14 @@ Proposal = tuple[Step, ...]
 
 def on_rule(rule_set: RuleSet, rule: Rule, kind: StepKind, rewrite: Rewrite, after: tuple[str, ...] = ()) -> Step:
     """A step that changes one rule, and so acts where that rule matches."""
-    key = rule_set.keys[rule]
     return Step(
-        kind, rule.file, rule.line, rule.text, after, rule=key, rewrite=rewrite, needles=rule.needles, doubt=0.5
+        kind=kind,
+        file=rule.file,
+        line=rule.line,
+        before=rule.text,
+        after=after,
+        rule=rule_set.keys[rule],
+        rewrite=rewrite,
+        needles=rule.needles,
+        doubt=0.5,
     )

@@ -46,29 +46,38 @@ def cumulative(trials: Trials, most: int) -> tuple[PhraseAdvice, ChangeSet]:
 def alternatives(trials: Trials, most: int) -> tuple[PhraseAdvice, list[ChangeSet]]:
     """Suggestions to choose from, and the change for each. Each mostly fixes cases that no better one fixes."""
     search, stage = _started(trials, most)
-    start, chosen, taken = search.draft, list[Proposal](), set[int]()
+    start = search.draft
     failing = stage.targets(start)
     # The first runs show which rules win over which, and that changes what is tried second.
     tried = [*search.ranked(stage, failing), *search.ranked(stage, failing)]
-    for attempt in sorted(tried, key=lambda it: -it.worth):
+    chosen: list[Proposal] = []
+    taken: set[int] = set()
+    for attempt in sorted(tried, key=lambda attempt: -attempt.worth):
         if len(chosen) < most and is_mostly_new(attempt.fixed, taken):
             chosen.append(attempt.steps)
             taken.update(attempt.fixed)
-    confirmed = [it for it in start.attempts(chosen, everywhere=True) if search.may_help(stage, it, failing)]
-    drafts = [start.after(attempt) for attempt in confirmed]
-    suggestions = [_suggestions(draft)[0] for draft in drafts]
+    suggestions = []
+    changes = []
+    grouped: set[int] = set()
+    for attempt in start.attempts(chosen, everywhere=True):
+        if search.may_help(stage, attempt, failing):
+            draft = start.after(attempt)
+            suggestion = _suggestions(draft)[0]
+            suggestions.append(suggestion)
+            changes.append(draft.change(f'added "{suggestion.phrase}"'))
+            grouped.update(suggestion.fixes)
     unplaced = search.adder.unplaced(start, failing, most)
-    grouped = {case for it in suggestions for case in it.fixes} | {case for it in unplaced for case in it.cases}
-    advice = PhraseAdvice(suggestions, unplaced, search.adder.failing_by_label(start, grouped)[:most])
-    return advice, [draft.change(f'added "{it.phrase}"') for draft, it in zip(drafts, suggestions, strict=True)]
+    for group in unplaced:
+        grouped.update(group.cases)
+    others = search.adder.failing_by_label(start, grouped)[:most]
+    return PhraseAdvice(suggestions, unplaced, others), changes
 
 
 def _started(trials: Trials, most: int) -> tuple[Search, Stage]:
     start = Draft.unchanged(trials)
     goal = Goal(start, with_lines=False)
-    return Search(start, goal), Stage(
-        lambda draft: goal.readable - draft.passing, most_steps=most, steps="add", at_once=1
-    )
+    stage = Stage(lambda draft: goal.readable - draft.passing, most_steps=most, steps="add", at_once=1)
+    return Search(start, goal), stage
 
 
 def _suggestions(draft: Draft) -> list[Suggestion]:
@@ -76,8 +85,13 @@ def _suggestions(draft: Draft) -> list[Suggestion]:
     new_rules = [rule for rule, key in draft.rule_set.keys.items() if key not in old_keys]
     found = []
     for counted in draft.counted:
-        step, (phrase,) = counted.step, counted.step.after
-        holding = [it for it in new_rules if it.file == step.file and phrase in it.text.replace("\\", "")]
-        line = min(holding, key=lambda rule: len(rule.text)).line if holding else step.line
-        found.append(Suggestion(phrase, step.label or "", step.file, line, counted.fixed, counted.broke))
+        step = counted.step
+        [phrase] = step.after
+        in_file = [rule for rule in new_rules if rule.file == step.file]
+        holding = [rule for rule in in_file if phrase in rule.text.replace("\\", "")]
+        line = step.line
+        if holding:
+            line = min(holding, key=lambda rule: len(rule.text)).line
+        label = step.label or ""
+        found.append(Suggestion(phrase, label, step.file, line, counted.fixed, counted.broke))
     return found

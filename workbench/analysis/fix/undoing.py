@@ -12,10 +12,14 @@ from workbench.analysis.blame.shown import ShownTexts
 from workbench.analysis.blame.smallest import EditSet, smallest, solved
 from workbench.analysis.fix.draft import Draft
 from workbench.analysis.fix.steps import Proposal, Step
+from workbench.analysis.rules.model import Needle
 from workbench.analysis.rules.occurrences import occurrences
 from workbench.analysis.variants import Variant
 
-MOST_TARGETS, MOST_BLIND = 30, 30
+MOST_TARGETS = 30
+"""The edits to undo are sought for this many cases at a time."""
+MOST_BLIND = 30
+"""Up to this many edits are each tried for a line that no case explains."""
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
 _WAYS_BACK = (Decimal("0.25"), Decimal("0.5"), Decimal("0.75"))
 
@@ -26,9 +30,14 @@ class Undoer:
         shown = ShownTexts(parts, start.original.rule_set.run.holdout)
         self.steps: list[Step] = []
         for at, members in first_edits(parts).items():
-            own, main = tuple(parts[it] for it in sorted(members)), parts[at]
-            needles = tuple(needle for part in own for needle in part.needles) if main.needles else ()
-            self.steps.append(Step("undo", main.file, main.line, shown.summary(main), parts=own, needles=needles))
+            main = parts[at]
+            own = tuple(parts[member] for member in sorted(members))
+            needles: tuple[Needle, ...] = ()
+            if main.needles:
+                for part in own:
+                    needles += part.needles
+            summary = shown.summary(main)
+            self.steps.append(Step("undo", main.file, main.line, summary, parts=own, needles=needles))
         self._unsearched = set(maybe_broken)
         self._sets: dict[int, EditSet | None] = {}
         """For each case that was searched, the edits to undo."""
@@ -38,42 +47,63 @@ class Undoer:
         left = self._not_undone(draft)
         cases = sorted(targets & self._unsearched)[:MOST_TARGETS]
         if left and cases:
-            self._unsearched.difference_update(cases)
-            matches = occurrences([self.steps[at] for at in left], draft.original.rule_set.among(cases))
-
-            def likely(case: int) -> list[int]:
-                return [at for at in left if not self.steps[at].needles or case in matches[self.steps[at]]]
-
-            searches = {case: smallest(likely(case), left) for case in cases}
-            self._sets.update(solved(searches, lambda asked: self._passes(draft, asked)))
+            self._search(draft, left, cases)
+        sets = set()
+        for case, edits in self._sets.items():
+            if edits and case in targets and not edits.isdisjoint(left):
+                sets.add(tuple(sorted(edits.intersection(left))))
         found = []
-        sets = [edits for case, edits in self._sets.items() if edits and case in targets]
-        for edits in sorted({tuple(sorted(edits.intersection(left))) for edits in sets} - {()}):
-            steps = tuple(self.steps[at] for at in edits)
+        for indexes in sorted(sets):
+            steps = tuple(self.steps[at] for at in indexes)
             found.append(steps)
             if len(steps) == 1:
                 found += [(step,) for step in _partly_undone(steps[0])]
         return found
 
+    def _search(self, draft: Draft, edits: list[int], cases: list[int]) -> None:
+        """Notes, for each case, the fewest of these edits that must be undone."""
+        self._unsearched.difference_update(cases)
+        steps = {at: self.steps[at] for at in edits}
+        matches = occurrences(list(steps.values()), draft.original.rule_set.among(cases))
+        searches = {}
+        for case in cases:
+            likely = [at for at, step in steps.items() if not step.needles or case in matches[step]]
+            searches[case] = smallest(likely, edits)
+        self._sets.update(solved(searches, lambda asked: self._passes(draft, asked)))
+
     def each_edit(self, draft: Draft) -> list[Proposal]:
         """For a line that no case explains, such as one on cost: each edit alone, and then all of them."""
-        left = [self.steps[at] for at in self._not_undone(draft) if not self.steps[at].parts[0].is_layout]
+        left = [self.steps[at] for at in self._not_undone(draft)]
+        left = [step for step in left if not step.parts[0].is_layout]
         if not 0 < len(left) <= MOST_BLIND:
             return []
-        return list(dict.fromkeys([*((step,) for step in left), tuple(left)]))
+        proposals: list[Proposal] = [(step,) for step in left]
+        if len(left) > 1:
+            proposals.append(tuple(left))
+        return proposals
 
     def _not_undone(self, draft: Draft) -> list[int]:
         done = {(step.file, part.wording) for step in draft.steps for part in step.parts}
-        return [at for at, step in enumerate(self.steps) if (step.file, step.parts[0].wording) not in done]
+        left = []
+        for at, step in enumerate(self.steps):
+            if (step.file, step.parts[0].wording) not in done:
+                left.append(at)
+        return left
 
     def _passes(self, draft: Draft, asked: dict[EditSet, list[int]]) -> dict[tuple[EditSet, int], bool]:
         answers = {(edits, case): False for edits, cases in asked.items() for case in cases}
-        files = {edits: draft.files_with([self.steps[at] for at in sorted(edits)]) for edits in asked if edits}
-        usable = {edits: own for edits, own in files.items() if own}
-        results = draft.original.run([Variant(own, asked[edits]) for edits, own in usable.items()])
-        for edits, result in zip(usable, results, strict=True):
+        variants = {}
+        for edits, cases in asked.items():
+            if not edits:
+                continue
+            files = draft.files_with([self.steps[at] for at in sorted(edits)])
+            if files:
+                variants[edits] = Variant(files, cases)
+        results = draft.original.run(list(variants.values()))
+        for edits, result in zip(variants, results, strict=True):
             if not result.failure:
-                answers.update({(edits, case): ok for case, ok in result.cases.select("case", "ok").iter_rows()})
+                for case, ok in result.cases.select("case", "ok").iter_rows():
+                    answers[edits, case] = ok
         return answers
 
 
@@ -84,17 +114,26 @@ def _partly_undone(undo: Step) -> Iterator[Step]:
     (part,) = undo.parts
     (change,) = part.changes
     splice = change.steps[0] if len(change.steps) == 1 else None
-    if not isinstance(splice, Splice) or not (_NUMBER.fullmatch(splice.old) and _NUMBER.fullmatch(part.after)):
+    if not isinstance(splice, Splice):
+        return
+    if not _NUMBER.fullmatch(splice.old) or not _NUMBER.fullmatch(part.after):
         return
     for number in numbers_between(part.after, splice.old):
-        between = replace(part, changes=(replace(change, steps=(Splice(splice.span, number),)),))
-        subject = part.wording.subject
-        yield replace(undo, kind="number", before=part.after, after=(number,), label=subject, parts=(between,))
+        partial_change = replace(change, steps=(Splice(splice.span, number),))
+        yield replace(
+            undo,
+            kind="number",
+            before=part.after,
+            after=(number,),
+            label=part.wording.subject,
+            parts=(replace(part, changes=(partial_change,)),),
+        )
 
 
 def numbers_between(now: str, old: str) -> list[str]:
     """Whole numbers stay whole, since they may count something. Others get at most one more digit."""
-    start, end = Decimal(now), Decimal(old)
+    start = Decimal(now)
+    end = Decimal(old)
     places = max(len(text.partition(".")[2]) for text in (now, old))
     found = []
     for share in _WAYS_BACK:
