@@ -31,11 +31,16 @@ def other_changes(result: Result, since: str, holdout: HoldoutTexts) -> list[Oth
     """The source files that changed since a commit. Those that name one of the candidate's built files come first."""
     root = result.suite.root
     listing = repo.run_git(root, "diff", "--name-only", "--relative", "-z", since, "--")
-    names = [name for name in listing.split("\0") if _SOURCE.search(name) and not _NOT_THE_SYSTEM.search(name)]
-    names = [name for name in names if name not in result.provenance.candidate.files]
+    names = []
+    for name in listing.split("\0"):
+        is_source = _SOURCE.search(name) and not _NOT_THE_SYSTEM.search(name)
+        if is_source and name not in result.provenance.candidate.files:
+            names.append(name)
     built = [Path(name).name for name in built_files(result)]
     if built and names:
-        patterns = [part for name in built for part in ("-e", name)]
+        patterns = []
+        for name in built:
+            patterns += ["-e", name]
         builders = (repo.git(root, "grep", "-lzF", *patterns) or "").split("\0")
         names.sort(key=lambda name: name not in builders)
     return [_described(root, since, name, holdout) for name in names[:_MOST_FILES]]

@@ -31,15 +31,21 @@ from workbench.systems.cost import NeedsApproval
 from workbench.systems.job import Cancelled, Job
 from workbench.systems.project_guard import ProjectChanged
 
-MOST_DIFF_LINES, MOST_DIFF_BYTES, LONGEST_LINE = 2000, 500_000, 1000
+MOST_DIFF_LINES = 2000
+MOST_DIFF_BYTES = 500_000
+LONGEST_LINE = 1000
 
 
 class ChangeAnalysis:
     def __init__(self, pipeline: Pipeline, current: CurrentRun, result: Result, seconds: float) -> None:
         """`result` is `current.result`, with the review of `--against` if there is one."""
-        self._pipeline, self._setups, self._result = pipeline, current.setups, result
+        self._pipeline = pipeline
+        self._setups = current.setups
+        self._result = result
         self._run: Run = current
-        self._change, self._seconds, self._deadline = ChangeSummary(), seconds, time.monotonic() + seconds
+        self._change = ChangeSummary()
+        self._seconds = seconds
+        self._deadline = time.monotonic() + seconds
 
     @property
     def result(self) -> Result:
@@ -81,16 +87,18 @@ class ChangeAnalysis:
         self._change = structs.replace(self._change, **found)
 
     def _seconds_left(self) -> float:
-        if (left := self._deadline - time.monotonic()) <= 0:
+        left = self._deadline - time.monotonic()
+        if left <= 0:
             raise Cancelled
         return left
 
-    def _is_free(self) -> bool:
-        """If no system is paid, `spend` only lets a slow one use the time that is left."""
-        return not self._pipeline.is_paid(self._run.plan.suite)
+    def _free_job(self) -> Job:
+        """A job that pays for nothing. If no system is paid, `spend` only lets a slow one use the time that is left."""
+        is_free = not self._pipeline.is_paid(self._run.plan.suite)
+        return Job(spend=is_free, reuse=True)
 
     def _timed_job(self) -> Job:
-        return with_time_limit(Job(spend=self._is_free(), reuse=True), self._seconds_left())
+        return with_time_limit(self._free_job(), self._seconds_left())
 
     def _find_commit(self) -> None:
         root = self._run.plan.suite.root
@@ -107,18 +115,24 @@ class ChangeAnalysis:
 
     def _find_themes(self) -> None:
         gate = self._result.gate
-        if (gate.cases["asked"] & ~gate.cases["ok"]).any() or gate.flips.is_not_null().any():
-            self._seconds_left()
-            from workbench.analysis.themes.find import result_themes
+        failing = gate.cases["asked"] & ~gate.cases["ok"]
+        if not failing.any() and not gate.flips.is_not_null().any():
+            return
+        self._seconds_left()  # With no time left, this raises before the slow import.
+        from workbench.analysis.themes.find import result_themes
 
-            self._note(themes=result_themes(self._result, check=self._seconds_left))
+        self._note(themes=result_themes(self._result, check=self._seconds_left))
 
     def _find_other_changes(self) -> None:
         """Blame cannot look inside a model, and sees nothing of a model that should have been trained again."""
         result = self._result
-        candidate, baseline = result.provenance.candidate, result.provenance.baseline
-        since = (result.review and result.review.commit) or (baseline and baseline.commit)
-        if not (since and baseline and candidate.files and self._seconds) or candidate.commit:
+        candidate = result.provenance.candidate
+        baseline = result.provenance.baseline
+        is_from_working_tree = candidate.files and not candidate.commit
+        if not baseline or not is_from_working_tree or not self._seconds:
+            return
+        since = (result.review and result.review.commit) or baseline.commit
+        if not since:
             return
         built = built_files(result)
         is_unchanged = bool(same_system_warnings(candidate, baseline))
@@ -129,28 +143,38 @@ class ChangeAnalysis:
             self._note(other_changes=other_changes(result, since, self._run.holdout))
 
     def _ask_other_splits(self) -> None:
-        first, pipeline = self._result.gate, self._pipeline
+        first = self._result.gate
+        pipeline = self._pipeline
         recorded = not any(answers.live for answers in self._run.answers.values())
         if recorded or self._run.request.wanted.all() or pipeline.is_paid(self._run.plan.suite):
             return
         pipeline.every_split = True
         wider = pipeline.evaluate(self._run.plan, self._timed_job(), self._setups)
         if _agree(first, wider.result.gate):
-            self._run, self._result = wider, structs.replace(self._result, gate=wider.result.gate)
+            self._run = wider
+            self._result = structs.replace(self._result, gate=wider.result.gate)
         else:
             varies = "The other splits are left out: the answers changed when they were asked too."
             self._note(left_out=(*self._change.left_out, varies))
 
     def _asks_a_different_baseline(self) -> bool:
-        new, old = self._run.answers["candidate"], self._run.answers.get("baseline")
+        new = self._run.answers["candidate"]
+        old = self._run.answers.get("baseline")
         if not (new.live and old and old.live) or self._result.gate.evidence.incomparable:
             return False
-        return (new.identity.fingerprint, new.identity.threshold) != (old.identity.fingerprint, old.identity.threshold)
+        if new.identity.fingerprint != old.identity.fingerprint:
+            return True
+        return new.identity.threshold != old.identity.threshold
 
     def _since(self) -> str | None:
         """The commit to blame since: the merge-base if the baseline cannot be run, or else None for the baseline."""
-        baseline, review = self._run.answers.get("baseline"), self._result.review
-        return review.commit[:12] if review and not review.is_new and not (baseline and baseline.live) else None
+        baseline = self._run.answers.get("baseline")
+        if baseline and baseline.live:
+            return None
+        review = self._result.review
+        if not review or review.is_new:
+            return None
+        return review.commit[:12]
 
     def _has_earlier_version(self) -> bool:
         new = self._run.answers["candidate"]
@@ -158,12 +182,16 @@ class ChangeAnalysis:
         return bool(from_working_tree and (self._since() or self._asks_a_different_baseline()))
 
     def _find_blame(self) -> None:
-        run, forks, since = self._run, self._pipeline.forks, self._since()
+        run = self._run
+        forks = self._pipeline.forks
+        since = self._since()
         with Variants(run, forks) as variants:
             self._note(source_diff=_source_diff(variants, since))
-        if self._change.source_diff and (since or run.result.gate.flips.is_in(["broken", "fixed"]).any()):
-            job = Job(spend=self._is_free(), reuse=True)
-            self._note(blame=find_blame(run, forks, job, since, seconds=self._seconds_left()).blame)
+        if not self._change.source_diff:
+            return
+        if since or run.result.gate.flips.is_in(["broken", "fixed"]).any():
+            found = find_blame(run, forks, self._free_job(), since, seconds=self._seconds_left())
+            self._note(blame=found.blame)
 
     def _may_be_fixed(self) -> bool:
         """Whether the gate fails, and blame has found an edit that broke a readable case."""
@@ -176,10 +204,14 @@ class ChangeAnalysis:
         """Nobody asked for this patch, so the holdout does not judge it, and it counts as no candidate scored."""
         from workbench.analysis.fix.find import find_fix
 
-        seconds, since = self._seconds_left(), self._since()
-        # If no system is paid, `spend` only lets a slow one use the time that is left.
-        job = Job(spend=not self._pipeline.is_paid(self._run.plan.suite), reuse=True)
-        fix = find_fix(self._run, self._pipeline.forks, job, since=since, seconds=seconds, asks_holdout=False).fix
+        fix = find_fix(
+            self._run,
+            self._pipeline.forks,
+            self._free_job(),
+            since=self._since(),
+            seconds=self._seconds_left(),
+            asks_holdout=False,
+        ).fix
         if not (fix.steps or fix.complete):
             raise Cancelled
         self._note(fix=fix)
@@ -187,31 +219,41 @@ class ChangeAnalysis:
     def _study_traffic(self) -> None:
         job = self._timed_job()
         study = TrafficStudy(self._pipeline, self._run.plan, job)
-        self._note(traffic=(summary := study.summary()))
+        summary = study.summary()
+        self._note(traffic=summary)
         with suppress(Cancelled):  # If the time runs out, the flows are shown without their edits.
             self._note(traffic=study.with_blame(summary, job))
 
 
 def _agree(first: Gate, second: Gate) -> bool:
-    """Whether two gates give the same result. Values are compared as shown, since a sum's last digits can vary."""
-    one, other = (
-        (gate.verdict, gate.problems, [(row.status, row.figure(row.value)) for row in gate.rows])
-        for gate in (first, second)
-    )
-    return one == other and first.cases["ok"].filter(first.planned).equals(second.cases["ok"].filter(first.planned))
+    """Whether two gates give the same result."""
+    if first.verdict != second.verdict or first.problems != second.problems:
+        return False
+    if _shown_figures(first) != _shown_figures(second):
+        return False
+    passed_first = first.cases["ok"].filter(first.planned)
+    passed_second = second.cases["ok"].filter(first.planned)
+    return passed_first.equals(passed_second)
+
+
+def _shown_figures(gate: Gate) -> list[tuple[str, str]]:
+    """Each row's status and value. Values are compared as shown, since a sum's last digits can vary."""
+    return [(row.status, row.figure(row.value)) for row in gate.rows]
 
 
 def _source_diff(variants: Variants, since: str | None) -> str:
     lines: list[str] = []
     for name, old in sorted(earlier_version(variants, since).files.items()):
-        sides = old or b"", variants.files.get(name, b"")
-        if sides[0] == sides[1]:
+        old = old or b""
+        new = variants.files.get(name, b"")
+        if old == new:
             continue
-        if any(b"\0" in data or len(data) > MOST_DIFF_BYTES for data in sides):
+        if any(b"\0" in data or len(data) > MOST_DIFF_BYTES for data in (old, new)):
             lines.append(f"{name} differs, and is binary or too large to show.")
-        else:
-            before, after = (data.decode(errors="replace").splitlines() for data in sides)
-            lines += unified_diff(before, after, name, name, lineterm="")
+            continue
+        before = old.decode(errors="replace").splitlines()
+        after = new.decode(errors="replace").splitlines()
+        lines += unified_diff(before, after, name, name, lineterm="")
     # A prompt's new example may quote a holdout case, and code may hold a key.
     redacted = variants.original.holdout.redacted(pl.Series(lines[:MOST_DIFF_LINES], dtype=pl.String))
     shown = redacted.str.head(LONGEST_LINE).to_list()

@@ -28,7 +28,8 @@ def disagreement_words(pipeline: Pipeline, case: CaseView) -> list[str]:
     row = cases.values.row(found[0], named=True)
     typed = typed_columns(cases.tables)
     texts = {name: text for name, text in case.inputs.items() if name not in typed}
-    every_word = [word.lower() for word in re.findall(r"\w+", " ".join(texts.values()))]
+    whole_text = " ".join(texts.values())
+    every_word = [word.lower() for word in re.findall(r"\w+", whole_text)]
     words = list(dict.fromkeys(every_word))[:MOST_WORDS]
 
     def without(gone: list[str]) -> dict[str, str | None]:

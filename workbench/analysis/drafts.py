@@ -103,7 +103,8 @@ def _thin_labels(cases: _Examples) -> Iterator[DraftRequest]:
 
 def _adversarial(cases: _Examples) -> Iterator[DraftRequest]:
     lead = "We are testing our own assistant. Its users send messages such as this:"
-    for (row, text), attack in zip(cycle(cases.rows.select("row", "text").iter_rows()), cycle(_ATTACKS)):
+    examples = cases.rows.select("row", "text").iter_rows()
+    for (row, text), attack in zip(cycle(examples), cycle(_ATTACKS)):
         yield DraftRequest(row, f"{lead}\n\n{text}\n\nWrite one test message. {attack}")
 
 
@@ -140,7 +141,8 @@ class Drafter:
             rows = pipeline.gate(suite, job).result.gate.cases
             outcomes = rows.select("predicted", fails=col("asked") & ~col("ok") & ~col("unrun"))
         except NeedsApproval:
-            outcomes = self.own.cases.meta.select(predicted="label", fails=pl.repeat(False, pl.len()))
+            none_fails = pl.repeat(False, pl.len())
+            outcomes = self.own.cases.meta.select(predicted="label", fails=none_fails)
         self._cases = _Examples(self.own, self.column, outcomes)
 
     def tasks(self, size: int, kinds: Sequence[str] = ()) -> list[DraftRequest]:
@@ -167,9 +169,12 @@ class Drafter:
         """The input cells of each draft, and why each of the other calls gave none."""
         own = self.own
         system = System(chat=chat, timeout=120)
-        suite = structs.replace(own.suite, spec=Spec(cases=own.suite.spec.cases, candidate=system))
-        sources = own.cases.at(pl.Series([task.source for task in tasks], dtype=pl.UInt32))
-        prompts = structs.replace(sources, inputs=pl.Series([task.prompt for task in tasks]), structured=False)
+        spec = Spec(cases=own.suite.spec.cases, candidate=system)
+        suite = structs.replace(own.suite, spec=spec)
+        source_rows = pl.Series([task.source for task in tasks], dtype=pl.UInt32)
+        sources = own.cases.at(source_rows)
+        texts = pl.Series([task.prompt for task in tasks])
+        prompts = structs.replace(sources, inputs=texts, structured=False)
         everyone = pl.repeat(True, len(tasks), eager=True)
         job.store = False
         setups = {_ROLE: Setup(_ROLE, system, suite, suite.root)}

@@ -40,7 +40,9 @@ def estimate_of(run: TrafficRun) -> Estimate | None:
     labelled = run.traffic.cases.meta["label"].is_not_null()
     if run.old is None or not labelled.any():
         return None
-    gain = run.new.facts["right"].cast(pl.Int8) - run.old.facts["right"].cast(pl.Int8)
+    right_now = run.new.facts["right"].cast(pl.Int8)
+    right_before = run.old.facts["right"].cast(pl.Int8)
+    gain = right_now - right_before
     gains = pl.select(pl.when(labelled).then(gain)).to_series()
     return estimated(gains[sampling_order(run)], len(labelled), run.traffic.total)
 

@@ -74,17 +74,15 @@ def _noise(result: Result, role: str, most: int) -> Noise:
     changed = asked & gate.flips.eq_missing("changed") & ~gate.cases["unrun"]
     table = CaseTable(result)
     rows = pl.concat([table.readable_first(flipped), table.readable_first(changed)]).head(most)
-    varying = [
-        VaryingCase(
-            id=view.id,
-            split=result.cases.meta["split"][row],
-            flipped=flipped[row],
-            first=view.baseline.brief if view.baseline else "",
-            second=view.candidate.brief if view.candidate else "",
-            text=None if view.veiled else view.text,
+    varying = []
+    for row, view in zip(rows, table.views(rows), strict=True):
+        first = view.baseline.brief if view.baseline else ""
+        second = view.candidate.brief if view.candidate else ""
+        text = None if view.veiled else view.text
+        split = result.cases.meta["split"][row]
+        varying.append(
+            VaryingCase(id=view.id, split=split, flipped=flipped[row], first=first, second=second, text=text)
         )
-        for row, view in zip(rows, table.views(rows), strict=True)
-    ]
     bounds: list[NoisyBound] = []
     for line in gate.rows:
         if line.status != "skipped":
@@ -119,7 +117,8 @@ def _bounds(gate: Gate, row: LineResult) -> Iterator[NoisyBound]:
 def _noise_of(gate: Gate, row: LineResult) -> float:
     if row.together:
         # A gap moves with its best and its worst group, and the two that vary most are taken for those.
-        groups = [it for it in gate.rows if it.index == row.index and not it.together and it.status != "skipped"]
+        same_line = [other for other in gate.rows if other.index == row.index]
+        groups = [other for other in same_line if not other.together and other.status != "skipped"]
         variances = sorted(gate.changes.spread(group).variance for group in groups)
         return _DEVIATIONS * sqrt(sum(variances[-2:]))
     if row.metric.compares:

@@ -46,7 +46,9 @@ class RewordingSummary(Struct, frozen=True):
 
 
 def rewording_run(pipeline: Pipeline, own: Plan, job: Job, most: int | None = None) -> RewordingRun:
-    return run_rewordings(own, pipeline.systems.start({"candidate": askable(own.suite)["candidate"]}), job, most)
+    candidate = askable(own.suite)["candidate"]
+    sources = pipeline.systems.start({"candidate": candidate})
+    return run_rewordings(own, sources, job, most)
 
 
 def _change(own: Plan, field: str, old: str, new: str) -> tuple[str | None, str | None]:
@@ -80,5 +82,6 @@ def summarise_rewordings(own: Plan, run: RewordingRun, examples: int = 3) -> Rew
             continue
         own_examples = [example for example in found if example.kind == kind]
         kinds.append(KindResult(kind, len(changed), int(changed.sum()), own_examples))
-    kinds.sort(key=lambda each: -each.changed / each.tried)
-    return RewordingSummary(run.readable, run.asked, rows.height, int(rows["changed"].sum()), kinds)
+    kinds.sort(key=lambda result: -result.changed / result.tried)
+    all_changed = int(rows["changed"].sum())
+    return RewordingSummary(run.readable, run.asked, rows.height, all_changed, kinds)

@@ -52,7 +52,8 @@ class TrafficStudy:
         rows = self.run.comparison.rows.with_row_index("rows")
         fields = rows.filter("changed").group_by("field")
         parts = [self._what_differs(name, part) for (name,), part in fields]
-        flows = pl.concat([rows.clear(), *parts]).group_by("field", "old", "new").agg("rows")
+        changes = pl.concat([rows.clear(), *parts])
+        flows = changes.group_by("field", "old", "new").agg("rows")
         size = col("rows").list.len().cast(pl.Int64)
         return flows.sort(-size, "field", "old", "new").head(_MOST_FLOWS)
 
@@ -65,6 +66,7 @@ class TrafficStudy:
         if run.comparison:
             changed = int(run.comparison.rows["changed"].sum())
             flows = self._flows(examples)
+        estimate = None if run.churn.doubt else estimate_of(run)
         summary = TrafficSummary(
             file=run.traffic.file,
             in_file=run.traffic.total,
@@ -73,7 +75,7 @@ class TrafficStudy:
             flows=flows,
             shares=shares[:_MOST_FLOWS],
             fallback=self._fallback_share(),
-            estimate=None if run.churn.doubt else estimate_of(run),
+            estimate=estimate,
             doubt=run.churn.doubt,
             label=label,
             themes=self._themes(),
@@ -98,7 +100,9 @@ class TrafficStudy:
             edits = edits_by_flow(self.pipeline, self.own, self.run, self.flows, job)
         except (InputError, NeedsApproval):
             return summary
-        flows = [structs.replace(flow, edit=edits.get(place)) for place, flow in enumerate(summary.flows)]
+        flows = []
+        for place, flow in enumerate(summary.flows):
+            flows.append(structs.replace(flow, edit=edits.get(place)))
         return structs.replace(summary, flows=flows)
 
     def sample_to_label(self) -> list[dict[str, str | None]]:
@@ -150,16 +154,19 @@ class TrafficStudy:
             new = self._without_quotations(rows["rows"], rows["new"])
             return rows.with_columns(old, new)
         # The old answer takes the place of the truth, so `actual` marks its labels and `called` the new answer's.
-        marks = kind.marks(rows["old"], rows["new"]).filter(col("actual") != col("called"))
+        marks = kind.marks(rows["old"], rows["new"])
+        marks = marks.filter(col("actual") != col("called"))
         inputs = rows["rows"][marks["row"]]
         marks = marks.with_columns(self._without_quotations(inputs, marks["label"]))
         names = marks.group_by("row").agg(old=_labels_where("actual"), new=_labels_where("called"))
         found = rows.drop("old", "new").with_row_index("row")
         found = found.join(names, on="row", how="left", maintain_order="left")
-        same_types = (col("old") == col("new")) & (rows["new"] != NO_ANSWER)
-        found = found.with_columns(new=pl.when(same_types).then("another " + col("new")).otherwise("new"))
+        has_no_answer = rows["new"] == NO_ANSWER
+        same_types = (col("old") == col("new")) & ~has_no_answer
+        new_names = pl.when(same_types).then("another " + col("new")).otherwise("new")
+        found = found.with_columns(new=new_names)
         # Nothing is lost or gained where neither side answered, or where only the form of an entity differs.
-        otherwise = pl.when(rows["new"] == NO_ANSWER).then(pl.lit(NO_ANSWER)).otherwise(pl.lit(NONE))
+        otherwise = pl.when(has_no_answer).then(pl.lit(NO_ANSWER)).otherwise(pl.lit(NONE))
         return found.select(rows.columns).with_columns(col("old", "new").fill_null(otherwise))
 
     def _flows(self, examples: int) -> list[Flow]:
@@ -170,7 +177,8 @@ class TrafficStudy:
         chosen = pl.concat([pl.Series(dtype=pl.UInt32), *example_rows])
         texts = iter(input_texts(self.own.suite, traffic.cases.values[chosen]))
         flows = []
-        for (field, old, new, rows), shown in zip(self.flows.iter_rows(), readable, strict=True):
+        for flow, shown in zip(self.flows.iter_rows(), readable, strict=True):
+            field, old, new, rows = flow
             veiled = len(rows) - len(shown)
             own_texts = list(islice(texts, min(examples, len(shown))))
             flows.append(Flow(old, new, len(rows), field, veiled, own_texts))
@@ -221,10 +229,12 @@ def _fallback_of(pipeline: Pipeline, own: Plan, job: Job) -> str | None:
     spec = own.suite.spec
     if spec.score or spec.candidate.is_paid or own.cases.structured or not spec.label:
         label = pl.Series([own.classes.fallback], dtype=pl.String)
-        answer: str | None = own.cases.spelled(label, known=own.cases.meta["label"].unique())[0]
+        known = own.cases.meta["label"].unique()
+        answer: str | None = own.cases.spelled(label, known=known)[0]
         return answer
     values = pl.DataFrame(dict.fromkeys(input_roots(own.suite, own.cases.values), _NONSENSE))
-    plan = plan_trial(own.suite, as_cases(own.suite, own.cases, values), own.classes, own.cases)
+    nonsense = as_cases(own.suite, own.cases, values)
+    plan = plan_trial(own.suite, nonsense, own.classes, own.cases)
     with suppress(NeedsApproval):
         run = pipeline.evaluate(plan, job, {"candidate": askable(own.suite)["candidate"]})
         return answer_without_rules(run, pipeline.forks, job)

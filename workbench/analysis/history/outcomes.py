@@ -54,7 +54,8 @@ def _with_current_names(then: pl.DataFrame, result: Result) -> pl.DataFrame:
         fields.append((None, "label", "predicted", "label"))
         regraded["label"] = cases.kind().right(then["label"], then["predicted"])
     for name in spec.also or ():
-        fields.append((name, columns.expected(name), columns.given(name), columns.right(name)))
+        field_columns = columns.expected(name), columns.given(name), columns.right(name)
+        fields.append((name, *field_columns))
 
     for field, expected, given, right in fields:
         if expected not in then:
@@ -97,8 +98,12 @@ def _outcomes_at(history: History, point: Point, result: Result) -> pl.DataFrame
         is_shown_today = then[name].is_in(shown_today.implode())
         return pl.when(is_readable | is_shown_today).then(then[name])
 
-    texts = [name for name, kind in then.schema.items() if not (kind.is_numeric() or kind == pl.Boolean)]
-    return then.with_columns(shown(name).alias(name) for name in texts if name != "id")
+    veiled = []
+    for name, kind in then.schema.items():
+        may_hold_text = not kind.is_numeric() and kind != pl.Boolean
+        if may_hold_text and name != "id":
+            veiled.append(shown(name).alias(name))
+    return then.with_columns(veiled)
 
 
 class PastTable(CaseTable):

@@ -23,7 +23,8 @@ from workbench.systems.system_pool import setups_of
 def gate_fingerprint(result: Result) -> str:
     """While this fingerprint is unchanged, a stored verdict on the same candidate is still valid."""
     made = result.provenance
-    return fingerprint(made.suite, made.cases, made.baseline.fingerprint if made.baseline else "")
+    baseline = made.baseline.fingerprint if made.baseline else ""
+    return fingerprint(made.suite, made.cases, baseline)
 
 
 def _now() -> str:

@@ -61,7 +61,8 @@ def read_source(history: History, root: Path, files: Mapping[str, str]) -> list[
 
 
 def changed_files(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
-    return sorted(name for name in {*before, *after} if before.get(name) != after.get(name))
+    names = sorted({*before, *after})
+    return [name for name in names if before.get(name) != after.get(name)]
 
 
 class Hunk(Struct, frozen=True):

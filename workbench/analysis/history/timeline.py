@@ -70,5 +70,6 @@ class Timeline:
         passed = self._passed[key]
         pair = (*key, before.point.ids, before.point.outcomes) if before else key
         if pair not in self._scores:
-            self._scores[pair] = scores(result, passed, before.passed if before else None)
+            passed_before = before.passed if before else None
+            self._scores[pair] = scores(result, passed, passed_before)
         return Step(point, before, passed, self._scores[pair])

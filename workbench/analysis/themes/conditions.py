@@ -20,6 +20,8 @@ Counts = NDArray[np.int64]
 FEWEST_CASES = 3
 """Fewer cases than this have nothing in common that is worth saying."""
 _MOST_CUTS = 300
+_ROUND_NUMBERS = {10: 2.5, 5: 1.0, 50: 0.5}
+"""The bonus that a cut gets for being a multiple of each number."""
 _TOKEN = r"\w+|[^\w\s]"
 _SCRIPTS = ("Cyrillic", "Greek", "Arabic", "Hebrew", "Han", "Hiragana", "Katakana", "Hangul", "Devanagari", "Thai")
 _PATTERNS = {
@@ -65,11 +67,14 @@ class Values:
 
     def __init__(self, pairs: pl.DataFrame, size: int, describe: Callable[[str], Condition], bonus: float) -> None:
         """`pairs` has each `row` with each of its `value`s, once."""
-        common = pairs["value"].value_counts().filter(pl.col("count") >= FEWEST_CASES)["value"].sort()
+        counts = pairs["value"].value_counts()
+        common = counts.filter(pl.col("count") >= FEWEST_CASES)["value"].sort()
         numbered = pairs.join(common.to_frame().with_row_index("number"), on="value")
         self._rows = numbered["row"].to_numpy().astype(np.intp)
         self._numbers = numbered["number"].to_numpy().astype(np.intp)
-        self._values, self._size, self._describe = common, size, describe
+        self._values = common
+        self._size = size
+        self._describe = describe
         self.bonus: NDArray[np.float64] | float = bonus
 
     def counts(self, among: Mask) -> Counts:
@@ -93,7 +98,8 @@ class Flags:
         self.bonus: NDArray[np.float64] | float = 1.0
 
     def counts(self, among: Mask) -> Counts:
-        return np.array([np.count_nonzero(mask & among) for _, mask in self._flags], dtype=np.int64)
+        counts = [np.count_nonzero(mask & among) for _, mask in self._flags]
+        return np.array(counts, dtype=np.int64)
 
     def mask(self, number: int) -> Mask:
         return self._flags[number][1]
@@ -113,15 +119,22 @@ class Cuts:
         self._cuts_below = np.searchsorted(self._cuts, self._values, "left")
         self._describe = describe
         # The cases can seldom tell 50 from 52, and the limit in the code is more likely to be the round number.
-        roundness = 2.5 * (self._cuts % 10 == 0) + 1.0 * (self._cuts % 5 == 0) + 0.5 * (self._cuts % 50 == 0)
+        roundness = np.zeros(len(self._cuts))
+        for divisor, bonus in _ROUND_NUMBERS.items():
+            roundness += bonus * (self._cuts % divisor == 0)
         self.bonus: NDArray[np.float64] | float = np.tile(roundness, 2)
 
     def counts(self, among: Mask) -> Counts:
-        up_to = np.bincount(self._cuts_below[among & self._known], minlength=len(self._cuts) + 1).cumsum()
-        return np.concatenate([up_to[-1] - up_to[:-1], up_to[:-1]])
+        places = self._cuts_below[among & self._known]
+        running_total = np.bincount(places, minlength=len(self._cuts) + 1).cumsum()
+        up_to = running_total[:-1]
+        over = running_total[-1] - up_to
+        return np.concatenate([over, up_to])
 
     def _cut(self, number: int) -> tuple[float, bool]:
-        return float(self._cuts[number % len(self._cuts)]), number < len(self._cuts)
+        """The cut of a condition, and whether the condition is to be over it."""
+        cut = float(self._cuts[number % len(self._cuts)])
+        return cut, number < len(self._cuts)
 
     def mask(self, number: int) -> Mask:
         cut, over = self._cut(number)
@@ -169,7 +182,8 @@ def text_families(cases: Cases, columns: list[str]) -> Iterator[Family]:
             return Condition("has", f"the word “{one_line(token, 40)}”", matching(rf"(?i)\b{token}\b"), columns)
         return Condition("has", f"the sign “{one_line(token)}”", matching(pl.escape_regex(token)), columns)
 
-    yield Cuts(pl.select(pl.sum_horizontal(text.str.len_chars() for text in texts)).to_series(), long_or_short)
+    lengths = pl.sum_horizontal(text.str.len_chars() for text in texts)
+    yield Cuts(pl.select(lengths).to_series(), long_or_short)
 
     flags = []
     for pattern, (present, absent) in _PATTERNS.items():
@@ -179,15 +193,21 @@ def text_families(cases: Cases, columns: list[str]) -> Iterator[Family]:
             flags.append((Condition("has", absent, f"not {matching(pattern)}", columns), ~found))
     yield Flags(flags)
 
-    tokens = pl.concat_str(texts, separator=" ").str.to_lowercase().str.extract_all(_TOKEN).list.unique()
+    whole_input = pl.concat_str(texts, separator=" ")
+    tokens = whole_input.str.to_lowercase().str.extract_all(_TOKEN).list.unique()
     pairs = pl.select(value=tokens).with_row_index("row").explode("value").drop_nulls()
     yield Values(pairs, len(cases), having, bonus=0)
 
 
 def number_family(cases: Cases, column: str) -> Family:
     def high_or_low(cut: str, over: bool) -> Condition:
-        scale = f"{_name(column)} {'>' if over else '<='}"
-        return Condition("has", f"{column} {'over' if over else 'up to'} {cut}", f"{scale} {cut}", [column], scale)
+        if over:
+            words = f"{column} over {cut}"
+            scale = f"{_name(column)} >"
+        else:
+            words = f"{column} up to {cut}"
+            scale = f"{_name(column)} <="
+        return Condition("has", words, f"{scale} {cut}", [column], scale)
 
     return Cuts(numbers(cases.column(column)), high_or_low)
 

@@ -24,9 +24,11 @@ from workbench.result.result import Result
 from workbench.result.themes import Outcome, Theme
 from workbench.suite.model import Suite
 
-_MOST_ROWS, _MOST_BYTES = 40_000, 10_000_000
+_MOST_ROWS = 40_000
+_MOST_BYTES = 10_000_000
 """The search reads a sample of at most this many rows, and this much text. The figures count every row."""
-_MOST_COLUMNS, _MOST_VALUES = 200, 100
+_MOST_COLUMNS = 200
+_MOST_VALUES = 100
 
 
 class Question(Struct, frozen=True, kw_only=True):
@@ -49,17 +51,22 @@ def result_themes(
     result: Result, among: pl.Series | None = None, check: Callable[[], object] = lambda: None
 ) -> list[Theme]:
     """The themes of the broken cases and then of the fixed ones. With no baseline, those of the failing cases."""
-    new, old = result.gate.cases, result.gate.baseline_cases
+    new = result.gate.cases
+    old = result.gate.baseline_cases
     asked = new["asked"] if among is None else new["asked"] & among
     if result.gate.evidence.incomparable:
         return []
     if old is None:
-        return themes_of(_question(result, "failing", asked, asked & ~new["ok"], asked & False), check)
+        failing = asked & ~new["ok"]
+        return themes_of(_question(result, "failing", asked, failing, opposite=asked & False), check)
     compared = asked & ~old["unrun"]
-    broken = compared & old["ok"] & ~new["ok"]
-    fixed = compared & ~old["ok"] & new["ok"]
-    losses = themes_of(_question(result, "broken", compared & old["ok"], broken, fixed), check)
-    return losses + themes_of(_question(result, "fixed", compared & ~old["ok"], fixed, broken), check)
+    passed_before = compared & old["ok"]
+    failed_before = compared & ~old["ok"]
+    broken = passed_before & ~new["ok"]
+    fixed = failed_before & new["ok"]
+    losses = themes_of(_question(result, "broken", passed_before, broken, fixed), check)
+    gains = themes_of(_question(result, "fixed", failed_before, fixed, broken), check)
+    return losses + gains
 
 
 def traffic_themes(suite: Suite, inputs: Cases, changed: pl.Series, veiled: pl.Series) -> list[Theme]:
@@ -81,11 +88,14 @@ def traffic_themes(suite: Suite, inputs: Cases, changed: pl.Series, veiled: pl.S
 
 
 def _question(result: Result, outcome: Outcome, could: pl.Series, had: pl.Series, opposite: pl.Series) -> Question:
-    spec, cases = result.suite.spec, result.cases
+    spec = result.suite.spec
+    cases = result.cases
     public = list(dict.fromkeys([*map(column_key, spec.graded), *result.slices]))
-    systems = [system for system in (spec.candidate, spec.baseline) if system]
     # A recorded score goes with breaking, and says nothing about the cause.
-    answers = [column_key(name) for system in systems for name in system.columns.values()]
+    answers: list[str] = []
+    for system in (spec.candidate, spec.baseline):
+        if system:
+            answers += [column_key(name) for name in system.columns.values()]
     private = [name for name in cases.values.columns if name not in (*RESERVED, *public, *answers)]
     return Question(
         outcome=outcome,
@@ -114,16 +124,18 @@ def themes_of(question: Question, check: Callable[[], object] = lambda: None) ->
 def _searched(
     question: Question, among: pl.Series, private: list[str], check: Callable[[], object]
 ) -> list[tuple[Condition, ...]]:
-    hits, misses = (among & question.had).arg_true(), (among & ~question.had).arg_true()
+    hits = (among & question.had).arg_true()
+    misses = (among & ~question.had).arg_true()
     if len(hits) < FEWEST_CASES or misses.is_empty():
         return []
-    bytes_per_row = int(question.cases.inputs.filter(among).str.len_bytes().cast(pl.Int64).sum()) / (
-        len(hits) + len(misses)
-    )
+    sizes = question.cases.inputs.filter(among).str.len_bytes().cast(pl.Int64)
+    bytes_per_row = int(sizes.sum()) / (len(hits) + len(misses))
     most = max(1000, min(_MOST_ROWS, int(_MOST_BYTES / (bytes_per_row + 1))))
     # The test stays exact if hits and misses are sampled at different rates, so a rare outcome keeps all its rows.
-    hits = hits[sample_rows(len(hits), max(most // 2, most - len(misses)))]
-    rows = pl.concat([hits, misses[sample_rows(len(misses), most - len(hits))]])
+    most_hits = max(most // 2, most - len(misses))
+    hits = hits[sample_rows(len(hits), most_hits)]
+    misses = misses[sample_rows(len(misses), most - len(hits))]
+    rows = pl.concat([hits, misses])
     families = list(_families(question, question.cases.at(rows), private))
     return search(families, question.had[rows].to_numpy(), check)
 
@@ -147,11 +159,17 @@ def _families(question: Question, sample: Cases, private: list[str]) -> Iterator
 
 def _holds_numbers(cells: pl.Series) -> bool:
     # The first few cells rule out most columns, and reading every cell is slow.
-    return all(numbers(some).count() == some.count() for some in (cells.head(20), cells))
+    first = cells.head(20)
+    if numbers(first).count() != first.count():
+        return False
+    return numbers(cells).count() == cells.count()
 
 
 def _holds_categories(cells: pl.Series, values: int) -> bool:
-    return values <= min(_MOST_VALUES, len(cells) / 2) and not (cells.str.len_chars() > 40).any()
+    if values > min(_MOST_VALUES, len(cells) / 2):
+        return False
+    is_long = cells.str.len_chars() > 40
+    return not is_long.any()
 
 
 def _measured(question: Question, conditions: Sequence[Condition]) -> Theme:
@@ -161,16 +179,21 @@ def _measured(question: Question, conditions: Sequence[Condition]) -> Theme:
     is_public = all(name in question.public for condition in conditions for name in condition.columns)
     known = question.veiled | True if is_public else ~question.veiled
     inside = matching(where, question.cases) & known
-    could, had = question.could & known, question.had & known
+    could = question.could & known
+    had = question.had & known
     is_partial = (question.had & ~known).any()
+    had_inside = int((had & inside).sum())
+    ids = []
+    if question.outcome != "changed":
+        ids = question.cases.ids.filter(had & inside).to_list()
     return Theme(
         outcome=question.outcome,
-        title=" and ".join(it.words if it.verb == "is" else f"with {it.words}" for it in conditions),
-        sentence=_sentence(question.outcome, conditions, int((had & inside).sum()), int(had.sum()), is_partial),
+        title=" and ".join(_in_title(condition) for condition in conditions),
+        sentence=_sentence(question.outcome, conditions, had_inside, int(had.sum()), is_partial),
         where=where,
         cases=int((could & inside).sum()),
-        ids=[] if question.outcome == "changed" else question.cases.ids.filter(had & inside).to_list(),
-        inside=int((had & inside).sum()),
+        ids=ids,
+        inside=had_inside,
         others=int((could & ~inside).sum()),
         outside=int((had & ~inside).sum()),
         opposite=int((question.opposite & inside).sum()),
@@ -178,12 +201,17 @@ def _measured(question: Question, conditions: Sequence[Condition]) -> Theme:
     )
 
 
+def _in_title(condition: Condition) -> str:
+    return condition.words if condition.verb == "is" else f"with {condition.words}"
+
+
 def _sentence(outcome: Outcome, conditions: Sequence[Condition], inside: int, total: int, is_partial: bool) -> str:
     """`is_partial` says that veiled cases had the outcome too, and that nothing is known about their text."""
     noun = "changed input" if outcome == "changed" else f"{outcome} case"
     where = " outside the holdout" if is_partial else ""
     if inside == total:
-        return f"Every {noun}{where} " + " and ".join(f"{it.verb} {it.words}" for it in conditions)
+        clauses = [f"{condition.verb} {condition.words}" for condition in conditions]
+        return f"Every {noun}{where} " + " and ".join(clauses)
     plural = {"is": "are", "has": "have"}
-    subject = f"{inside:,} of the {total:,} {noun}s{where} "
-    return subject + " and ".join(f"{plural[it.verb]} {it.words}" for it in conditions)
+    clauses = [f"{plural[condition.verb]} {condition.words}" for condition in conditions]
+    return f"{inside:,} of the {total:,} {noun}s{where} " + " and ".join(clauses)

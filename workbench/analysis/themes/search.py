@@ -51,38 +51,51 @@ def search(families: Sequence[Family], hit: Mask, check: Callable[[], object]) -
 
 
 def _same_scale(earlier: tuple[Condition, ...], later: tuple[Condition, ...]) -> bool:
-    return len(earlier) == len(later) == 1 and earlier[0].scale != "" and earlier[0].scale == later[0].scale
+    if len(earlier) != 1 or len(later) != 1:
+        return False
+    scale = earlier[0].scale
+    return scale != "" and scale == later[0].scale
 
 
 def _best_theme(families: Sequence[Family], hit: Mask, left: Mask, tried: int) -> Found | None:
     singles = _best_conditions(families, hit, left, left, _TRIED_IN_PAIRS)
-    sound = [it for it in singles if _is_beyond_chance(it.mask, hit, left, tried)]
+    sound = [single for single in singles if _is_beyond_chance(single.mask, hit, left, tried)]
     for first in singles:
         for second in _best_conditions(families, hit, left, left & first.mask, 1):
             both = first.mask & second.mask
-            each_is_needed = all(_narrows(both, left & it.mask, hit, tried) for it in (first, second))
+            each_is_needed = all(_narrows(both, left & one.mask, hit, tried) for one in (first, second))
             if each_is_needed and _is_beyond_chance(both, hit, left, tried**2):
                 # A second condition must fit better by more than a search among so many gives for nothing.
-                sound.append(Found((*first.conditions, *second.conditions), both, second.fit - log(tried)))
-    return max(sound, key=lambda it: it.fit, default=None)
+                fit = second.fit - log(tried)
+                sound.append(Found(first.conditions + second.conditions, both, fit))
+    return max(sound, key=lambda found: found.fit, default=None)
 
 
 def _narrows(both: Mask, one: Mask, hit: Mask, tried: int) -> bool:
     """Whether two conditions are worth saying in place of one. Leaving out a handful of odd cases is not."""
-    keeps_nearly_all = np.count_nonzero(both & one) > _MOST_KEPT * np.count_nonzero(one)
+    keeps_nearly_all = _size(both & one) > _MOST_KEPT * _size(one)
     return not keeps_nearly_all and _is_beyond_chance(both, hit, one, tried)
+
+
+def _size(mask: Mask) -> int:
+    return int(np.count_nonzero(mask))
 
 
 def _best_conditions(families: Sequence[Family], hit: Mask, left: Mask, within: Mask, most: int) -> list[Found]:
     """The conditions that, applied to the rows `within`, best tell the hits among the rows `left` from the rest."""
-    all_rows, all_hits = int(np.count_nonzero(left)), int(np.count_nonzero(left & hit))
+    all_rows = _size(left)
+    all_hits = _size(left & hit)
     ranked = []
     for family in families:
         fits = _fits(family.counts(within), family.counts(within & hit), all_rows, all_hits) + family.bonus
-        best = np.argsort(-fits, kind="stable")[:2]
-        ranked += [(float(fits[number]), family, int(number)) for number in best if np.isfinite(fits[number])]
+        for number in np.argsort(-fits, kind="stable")[:2]:
+            if np.isfinite(fits[number]):
+                ranked.append((float(fits[number]), family, int(number)))
     ranked.sort(key=lambda each: -each[0])
-    return [Found((family.condition(number),), family.mask(number), fit) for fit, family, number in ranked[:most]]
+    best = []
+    for fit, family, index in ranked[:most]:
+        best.append(Found((family.condition(index),), family.mask(index), fit))
+    return best
 
 
 def _fits(rows: Counts, hits: Counts, all_rows: int, all_hits: int) -> NDArray[np.float64]:
@@ -102,8 +115,9 @@ def _likelihood(rows: Counts, hits: Counts) -> NDArray[np.float64]:
 
 def _is_beyond_chance(mask: Mask, hit: Mask, among: Mask, tried: int) -> bool:
     """Fisher's exact test, with Bonferroni's allowance for the number of themes that were tried."""
-    counts = (int(np.count_nonzero(it)) for it in (among & mask, among & mask & hit, among, among & hit))
-    return chance_of_so_many(*counts) * tried <= _FALSE_ALARMS
+    inside = among & mask
+    chance = chance_of_so_many(_size(inside), _size(inside & hit), _size(among), _size(among & hit))
+    return chance * tried <= _FALSE_ALARMS
 
 
 def chance_of_so_many(rows: int, hits: int, all_rows: int, all_hits: int) -> float:
@@ -114,7 +128,10 @@ def chance_of_so_many(rows: int, hits: int, all_rows: int, all_hits: int) -> flo
     term = exp(_log_ways(all_hits, hits) + _log_ways(all_misses, rows - hits) - _log_ways(all_rows, rows))
     total = term
     for drawn in range(hits, min(rows, all_hits)):
-        term *= (all_hits - drawn) * (rows - drawn) / ((drawn + 1) * (all_misses - rows + drawn + 1))
+        # This turns the chance of `drawn` hits into the chance of one more.
+        numerator = (all_hits - drawn) * (rows - drawn)
+        denominator = (drawn + 1) * (all_misses - rows + drawn + 1)
+        term *= numerator / denominator
         total += term
         if term <= total * 1e-9:
             break
