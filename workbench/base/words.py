@@ -39,6 +39,18 @@ def some(names: Sequence[str], most: int = 8, total: int | None = None) -> str:
     return f"{first} and {rest:,} more" if rest > 0 else first
 
 
+def listed(words: Sequence[str]) -> str:
+    """All the words, such as `a, b and c`."""
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} and {words[-1]}"
+
+
+def and_more(number: int, noun: str) -> str:
+    """The end of a list that was cut short, such as `and 3 more rows`."""
+    return f"and {count(number, 'more ' + noun)}"
+
+
 def column_key(name: str) -> str:
     """The form in which column names are compared: `Must pass`, `must-pass` and `MUST_PASS` are one."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
