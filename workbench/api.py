@@ -111,7 +111,7 @@ def suggestions(suite: NameOrPath = None, *, limit: int = 10, spend: bool = Fals
     """The phrases that would fix most dev cases, each counted with the earlier ones in place. It writes nothing."""
     from workbench.analysis.fix.suggest import cumulative
     from workbench.analysis.rules.trials import open_trials
-    from workbench.reports.rules import advice_data
+    from workbench.reports.suggestions import advice_data
 
     _check_count("limit", limit)
     with _running(suite, spend) as (pipeline, job), open_trials(pipeline, job) as trials:

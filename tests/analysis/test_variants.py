@@ -5,6 +5,7 @@ import pytest
 
 from tests.conftest import NOTES
 from workbench.analysis import variant_runner
+from workbench.analysis.control import ControlFails
 from workbench.analysis.variant_gate import variant_verdicts
 from workbench.analysis.variants import Variant, Variants
 from workbench.run.pipeline import Pipeline
@@ -143,3 +144,25 @@ def test_a_variant_is_never_loaded_from_the_working_tree_s_bytecode(project, var
     variants = variants_of(path)
     [tried] = run_all(variants, [Variant({RULES: variants.files[RULES].replace(b"apple", b"leek")})], Job())
     assert passes(tried) == [False] * 4
+
+
+def test_a_pattern_that_one_variant_compiled_is_ready_in_the_next_and_a_changed_one_still_counts(project, variants_of):
+    path = project.notes()
+    source = 'import re\nWORD = re.compile("apple")\npredict = lambda text: "fruit" if WORD.search(text) else "veg"\n'
+    project.write(RULES, source)
+    variants = variants_of(path)
+    run_all(variants, [Variant({})], Job())
+    needs_it_ready = b'import re\nassert any(key[1] == "apple" for key in re._cache)\n' + source.encode()
+    changed = source.replace("apple", "leek").encode()
+    tried = run_all(variants, [Variant({RULES: needs_it_ready}), Variant({RULES: changed})], Job())
+    assert [passes(each) for each in tried] == [[True] * 4, [False] * 4]
+
+
+def test_a_control_that_was_started_early_is_checked_before_any_result(project, variants_of):
+    path = project.notes()
+    project.write(RULES, f'import os\npredict = lambda text: "fruit" if os.getcwd() == "{project.root}" else "veg"\n')
+    variants = variants_of(path)
+    variants.start_control(variants.original.request.wanted.arg_true())
+    for _ in range(2):
+        with pytest.raises(ControlFails, match="answers 4 cases otherwise"):
+            next(variants.run([Variant({})], Job()))

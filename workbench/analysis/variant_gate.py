@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 from msgspec import structs
 
+from workbench.analysis.variant_grading import VariantResult
 from workbench.analysis.variant_runner import ChangedFiles, Unusable
-from workbench.analysis.variants import Variant, VariantResult, Variants
+from workbench.analysis.variants import Variant, Variants
 from workbench.gate.evidence import Evidence, Side
 from workbench.gate.rows import LineResult
 from workbench.gate.status import Verdict

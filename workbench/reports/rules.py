@@ -1,19 +1,16 @@
-"""For `workbench rules` and `try`: what each rule does, which phrases to add, and why a case got its answer."""
+"""For `workbench rules` and `try`: what each rule does, and why a case got its answer."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from workbench.analysis.fix.suggest import PhraseAdvice
 from workbench.analysis.rules.effects import STATUSES, Effect, Measurement, RuleStatus, Section, section_of
 from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.rule_set import RuleSet
 from workbench.analysis.rules.why import Reason
-from workbench.base.changeset import ChangeSet
-from workbench.base.patch import patch_of
 from workbench.base.words import count, one_line, some
-from workbench.reports.layout import ReportTable, paint, paragraphs, patch_lines
-from workbench.reports.tables.rules import RULES, SUGGESTIONS, in_quotes, rule_words
+from workbench.reports.layout import paint, paragraphs
+from workbench.reports.tables.rules import RULES, in_quotes, rule_words
 from workbench.reports.tables.table import report_table
 
 NO_RULES = "No rules were found in the files that the candidate was seen to read."
@@ -180,39 +177,6 @@ def unguarded_text(rule_set: RuleSet, measurement: Measurement, limit: int, widt
     ]
     top = f"{len(effects):,} of {count(len(measurement.effects), 'rule')} neither help nor hurt a case"
     return paragraphs([paint(top, "bold")], _listing(effects, limit, width), advice)
-
-
-def advice_data(rule_set: RuleSet, advice: PhraseAdvice, applied: bool) -> dict[str, object]:
-    suggestions = [
-        {
-            "phrase": it.phrase,
-            "label": it.label,
-            "fixes": len(it.fixes),
-            "breaks": len(it.breaks),
-            "file": it.file,
-            "line": it.line,
-            "fixed": rule_set.ids(it.fixes),
-            "broken": rule_set.ids(it.breaks),
-        }
-        for it in advice.suggestions
-    ]
-    groups = [{"phrase": it.phrase, "label": it.label, "cases": rule_set.ids(it.cases)} for it in advice.unplaced]
-    return {"format": 1, "suggestions": suggestions, "unplaced": groups, "applied": applied}
-
-
-def advice_text(rule_set: RuleSet, advice: PhraseAdvice, change: ChangeSet, applied: bool) -> str:
-    groups = []
-    if found := advice.suggestions:
-        heading = "Added these phrases" if applied else "Phrases to add"
-        groups.append([paint(f"{heading}, each counted on dev with those above it in place", "bold")])
-        groups.append(report_table(SUGGESTIONS, found).lines())
-        groups.append(patch_lines(rule_set.run.holdout.redacted_lines(patch_of(change))))
-        groups.append(["`workbench gate` shows what they do on the holdout." if applied else "--apply writes them."])
-    if advice.unplaced:
-        rows = [[it.phrase, it.label, f"{len(it.cases):,}", some(rule_set.ids(it.cases), 3)] for it in advice.unplaced]
-        groups.append([paint("Phrases to add by hand, since no rule gives their label yet", "bold")])
-        groups.append(ReportTable(["phrase", "expected", "failing", "cases"], rows, numbers=(2,)).lines())
-    return paragraphs(*groups) or "No phrase was found that would fix dev cases."
 
 
 def deciding_words(reasons: Sequence[Reason]) -> re.Pattern[str] | None:

@@ -25,6 +25,10 @@ def setups_of(suite: Suite) -> dict[str, Setup | None]:
     return {role: Setup(role, table, suite, home or suite.root) if table else None for role, table in systems.items()}
 
 
+def candidate_alone(suite: Suite) -> dict[str, Setup | None]:
+    return {"candidate": setups_of(suite)["candidate"]}
+
+
 class SystemPool:
     def __init__(self, workers: WorkerPool) -> None:
         self.workers = workers

@@ -10,7 +10,8 @@ from workbench.analysis.blame.since import EarlierVersion
 from workbench.analysis.blame.smallest import EditSet
 from workbench.analysis.rules.rounds import Observation, Outcome, Removal
 from workbench.analysis.variant_gate import variant_verdicts
-from workbench.analysis.variants import Variant, VariantResult, Variants
+from workbench.analysis.variant_grading import VariantResult
+from workbench.analysis.variants import Variant, Variants
 from workbench.base.changeset import FileContents
 from workbench.gate.status import Verdict
 from workbench.systems.job import Job

@@ -14,6 +14,8 @@ Matches = dict[Rule, list[int]]
 
 _JSON_KEY, _JSON_STRING = r'"(?:[^"\\]|\\.)*"\s*:', r'"(?:[^"\\]|\\.)*"'
 _ESCAPE = re.compile(r"\\[pP]\{[^}]*\}|\\.|\(\?P")
+_ASCII_CLASSES = {r"\d": "[0-9]", r"\D": "[^0-9]", r"\w": "[0-9A-Za-z_]", r"\W": "[^0-9A-Za-z_]"}
+"""Polars allows one class inside another, so these can stand wherever the escapes do."""
 _SHORTEST_STEM, _LONGEST_ENDING = 4, 3
 _WORD_START, _WORD_END = "\x02", "\x03"
 _PATTERN_SECONDS = 1
@@ -117,14 +119,29 @@ def _with_patterns(patterns: Sequence[str], cases: pl.DataFrame) -> dict[str, li
     if not patterns:
         return {}
     cases = cases.with_columns(lower=_lower_case(cases))
-    columns = ["text" if any(map(str.isupper, _ESCAPE.sub("", pattern))) else "lower" for pattern in patterns]
-    tests = [col(name).str.contains(f"(?m){it}", strict=False) for it, name in zip(patterns, columns, strict=True)]
-    # A pattern that Polars cannot run gives nulls, and so seems to match every case.
-    rows = cases.select(col("case").filter(it.fill_null(True)).implode().alias(str(at)) for at, it in enumerate(tests))
-    return {
-        pattern: _searched(pattern, cases["case"], cases[name]) if len(found) == cases.height else found
-        for pattern, name, found in zip(patterns, columns, rows.row(0), strict=True)
-    }
+    is_ascii = (cases["text"].str.len_bytes() == cases["text"].str.len_chars()).all()
+    columns = {pattern: _column_for(pattern) for pattern in patterns}
+    searches: list[pl.Expr] = []
+    for pattern, column in columns.items():
+        quick = _for_ascii(pattern) if is_ascii else pattern
+        # A pattern that Polars cannot run gives nulls, and so seems to match every case.
+        matches = col(column).str.contains(f"(?m){quick}", strict=False).fill_null(True)
+        searches.append(col("case").filter(matches).implode().alias(str(len(searches))))
+    found = dict(zip(columns, cases.select(searches).row(0), strict=True))
+    for pattern, column in columns.items():
+        if len(found[pattern]) == cases.height:
+            found[pattern] = _searched(pattern, cases["case"], cases[column])
+    return found
+
+
+def _column_for(pattern: str) -> str:
+    letters = _ESCAPE.sub("", pattern)
+    return "text" if any(map(str.isupper, letters)) else "lower"
+
+
+def _for_ascii(pattern: str) -> str:
+    """The pattern without Unicode's large classes, which take Polars longer to compile than to search for."""
+    return _ESCAPE.sub(lambda escape: _ASCII_CLASSES.get(escape[0], escape[0]), pattern)
 
 
 def _searched(pattern: str, cases: pl.Series, texts: pl.Series) -> list[int]:

@@ -13,10 +13,9 @@ import random
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol
 
-R = TypeVar("R", bound=Hashable)
-"""A rule. Nothing here depends on what a rule is."""
+from workbench.analysis.rules.dealing import Dealer, R
 
 FEWEST_GROUPS = 6
 """With fewer groups, two rules would too often share a group in every round, where one can hide the other's effect."""
@@ -185,34 +184,7 @@ class Rounds(Generic[R]):
         rounds_have_failed = self.spent > len(self.touched) * (START_COST + len(self.cases))
         if len(self.touched) <= 3 * size or rounds_have_failed:
             return [[rule] for rule in self.touched]
-        rules = list(self.touched)
-        self.chance.shuffle(rules)
-        rules.sort(key=lambda rule: -len(self.touched[rule]))
-        last_group = {rule: number for number, group in enumerate(earlier) for rule in group}
-        groups = [_Group[R]() for _ in range(size)]
-        for rule in rules:
-            # Rules of one list are kept apart, since an empty list may behave in its own way. So are rules that were
-            # together in the last round, since one may have hidden the other. The more it changes, the likelier.
-            own_list, was_in = self.list_of(rule), last_group.get(rule)
-            free = [group for group in groups if group.cases.isdisjoint(self.touched[rule])]
-            if not free:
-                groups.append(_Group())
-                free = groups[-1:]
-            chosen = min(free, key=lambda it: it.lists[own_list] + it.last_groups[was_in] + self.chance.random())
-            chosen.rules.append(rule)
-            chosen.cases.update(self.touched[rule])
-            chosen.lists[own_list] += 1
-            if was_in is not None:
-                chosen.last_groups[was_in] += 1 + len(self.changes.get(rule, ()))
-        return [group.rules for group in groups if group.rules]
-
-
-@dataclass
-class _Group(Generic[R]):
-    rules: list[R] = field(default_factory=list)
-    cases: set[int] = field(default_factory=set)
-    lists: Counter[Hashable] = field(default_factory=Counter)
-    last_groups: Counter[int | None] = field(default_factory=Counter)
+        return Dealer(self.touched, self.list_of, self.chance, earlier, self.changes).deal(size)
 
 
 def batches(

@@ -24,7 +24,7 @@ from workbench.run.pipeline import Pipeline
 from workbench.run.plan import plan_trial
 from workbench.run.steps import Run
 from workbench.systems.job import Job
-from workbench.systems.system_pool import setups_of
+from workbench.systems.system_pool import candidate_alone
 
 RuleKey = Hashable
 """Identifies a rule from one save to the next, even if the rule has moved."""
@@ -35,7 +35,7 @@ _MOST_LABELS = 2_000
 def run_readable(pipeline: Pipeline, job: Job) -> Run:
     """Runs the candidate alone, on dev and must-pass cases. It does not count as a scoring of the holdout."""
     suite = pipeline.read_suite()
-    setups = {"candidate": setups_of(suite)["candidate"]}
+    setups = candidate_alone(suite)
     whole = pipeline.files.plan(suite)
     readable = whole.cases.dev | whole.cases.meta["must_pass"]
     if not readable.any():

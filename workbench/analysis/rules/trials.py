@@ -14,7 +14,8 @@ from workbench.analysis.rules.edit import without
 from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.rounds import Observation, Outcome, Removal
 from workbench.analysis.rules.rule_set import RuleSet, encoded, run_readable
-from workbench.analysis.variants import Variant, VariantResult, Variants
+from workbench.analysis.variant_grading import VariantResult
+from workbench.analysis.variants import Variant, Variants
 from workbench.base.changeset import FileContents
 from workbench.base.errors import InputError
 from workbench.gate.decide import decided_side, per_case
@@ -141,4 +142,6 @@ def open_trials(pipeline: Pipeline, job: Job) -> Iterator[Trials]:
     """Runs the candidate on the readable cases, and finds its rules."""
     run = run_readable(pipeline, job)
     with Variants(run, pipeline.forks) as variants:
-        yield Trials(RuleSet(run, variants.files), variants, job)
+        rule_set = RuleSet(run, variants.files)
+        variants.start_control(rule_set.cases["case"])
+        yield Trials(rule_set, variants, job)

@@ -12,6 +12,7 @@ from workbench.cli.output import say, say_json, show_meanwhile, show_then_leave
 from workbench.cli.running import running
 from workbench.cli.spending import Spend, approved
 from workbench.suite.overrides import Overrides
+from workbench.systems.system_pool import candidate_alone
 
 if TYPE_CHECKING:
     from workbench.analysis.rules.trials import Trials
@@ -41,9 +42,11 @@ def command(
         raise InputError("--apply goes with --suggest N.")
     if unguarded and suggest:
         raise InputError("Choose one of --unguarded and --suggest.")
-    from workbench.analysis.rules.trials import open_trials
-
     with running(suite, overrides, reuse=True) as (pipeline, job), ExitStack() as stack:
+        # The candidate loads while Polars does.
+        pipeline.systems.start(candidate_alone(pipeline.read_suite()))
+        from workbench.analysis.rules.trials import open_trials
+
         # The first run is approved on its own, since only its answers show how many further calls are needed.
         trials = approved(job, spend, lambda: stack.enter_context(open_trials(pipeline, job)))
         if suggest:
@@ -55,7 +58,7 @@ def command(
 
 def _suggested(trials: "Trials", most: int, apply: bool, spend: bool, as_json: bool) -> Callable[[], None]:
     from workbench.analysis.fix.suggest import cumulative
-    from workbench.reports.rules import advice_data, advice_text
+    from workbench.reports.suggestions import advice_data, advice_text
 
     advice, change = approved(trials.job, spend, lambda: cumulative(trials, most))
     applied = apply and bool(advice.suggestions)

@@ -3,8 +3,6 @@
 from itertools import groupby
 from math import log2
 
-from workbench.analysis.fix.adding import FailureGroup
-from workbench.analysis.fix.suggest import Suggestion
 from workbench.analysis.rules.effects import Effect, RuleStatus
 from workbench.analysis.rules.model import Rule
 from workbench.base.words import one_line, some
@@ -84,20 +82,4 @@ RULES: Table[Effect] = [
     TableColumn("status", lambda it: Cell(it.status, STATUS_TONES[it.status]), priority=8, only="screen"),
     TableColumn("where", lambda it: Cell(short_place(it.rule.place), "muted")),
     TableColumn("", lambda it: Cell(effect_note(it), "muted"), "text", EXTRA),
-]
-
-
-def _where(item: Suggestion | FailureGroup) -> Cell:
-    if isinstance(item, Suggestion):
-        return Cell(f"{item.file}:{item.line}", "muted")
-    why = "no rule gives this label" if item.phrase else "no shared phrase"
-    return Cell(f"{len(item.cases):,} failing: {why}", "muted")
-
-
-SUGGESTIONS: Table[Suggestion | FailureGroup] = [
-    TableColumn("phrase", lambda it: it.phrase or Cell("–", "muted"), priority=ESSENTIAL, quoted=True),
-    TableColumn("gives", lambda it: it.label, priority=ESSENTIAL, most=36),
-    TableColumn("fixes", lambda it: tally(len(it.fixes), "good") if isinstance(it, Suggestion) else "", "number", 8),
-    TableColumn("breaks", lambda it: tally(len(it.breaks), "bad") if isinstance(it, Suggestion) else "", "number", 8),
-    TableColumn("where", _where, "text"),
 ]

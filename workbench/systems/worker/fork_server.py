@@ -8,15 +8,30 @@ import socket
 import sys
 import traceback
 from contextlib import suppress
+from functools import partial
 from json import dumps, loads
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from . import host, landlock, observer, program  # noqa: F401 - Each worker would otherwise import `program`.
+from .patterns import SharedPatterns
+
+
+class ForkedHost(host.Host):
+    def __init__(self, patterns: SharedPatterns, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.patterns = patterns
+
+    def send(self, **message: Any) -> None:
+        # A worker may be ended as soon as it has replied.
+        self.patterns.report()
+        super().send(**message)
 
 
 class Server:
     def __init__(self, channel: socket.socket, to_observer: socket.socket | None) -> None:
-        self.channel, self.to_observer = channel, to_observer
+        self.channel = channel
+        self.to_observer = to_observer
+        self.patterns = SharedPatterns()
 
     def serve(self) -> None:
         while True:
@@ -24,11 +39,16 @@ class Server:
             if not head:
                 return
             verb, *arguments = loads(self.channel.recv(int.from_bytes(head, "big"), socket.MSG_WAITALL))
-            answer = self.fork(pipes, *arguments) if verb == "fork" else _exit_code(*arguments)
+            answer: int | None
+            if verb == "fork":
+                answer = self.fork(pipes, *arguments)
+            else:
+                answer = _exit_code(*arguments)
             self.channel.sendall(dumps(answer).encode().ljust(16))
 
     def fork(self, pipes: list[int], libraries: list[str], project: str, tree: str, niceness: int) -> int:
         host.Host.preload(libraries)
+        self.patterns.compile_reported()
         if landlock.is_available():
             landlock.rules_for(project, tree)
         gc.freeze()  # Otherwise a worker's first collection would copy all of our memory.
@@ -50,7 +70,7 @@ class Server:
             os.dup2(output, 1)
             os.dup2(output, 2)
             os.close(output)
-            host.serve(passed, niceness, self.to_observer)
+            host.serve(passed, niceness, self.to_observer, partial(ForkedHost, self.patterns))
         except BaseException:
             traceback.print_exc()
         finally:

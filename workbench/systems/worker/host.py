@@ -248,7 +248,9 @@ def run_host() -> None:
     serve(pipes, niceness, observer.start())
 
 
-def serve(pipes: list[int], niceness: int, channel: socket.socket | None) -> None:
+def serve(
+    pipes: list[int], niceness: int, channel: socket.socket | None, make_host: Callable[..., Host] = Host
+) -> None:
     requests, replies, counter, notes, lifeline = pipes
     for pipe in pipes:
         os.set_inheritable(pipe, False)
@@ -257,7 +259,8 @@ def serve(pipes: list[int], niceness: int, channel: socket.socket | None) -> Non
     with suppress(OSError):
         os.nice(niceness)
     sys.dont_write_bytecode = True
-    host, source = Host(replies, counter, notes, channel), os.fdopen(requests, "rb")
+    host = make_host(replies, counter, notes, channel)
+    source = os.fdopen(requests, "rb")
     while head := source.read(8):
         verb, argument = loads(source.read(int.from_bytes(head, "big")))
         getattr(host, verb)(argument)

@@ -11,7 +11,8 @@ from workbench.analysis.fix.suggest import Suggestion, alternatives
 from workbench.analysis.rules.trials import Trials
 from workbench.base.changeset import ChangeSet
 from workbench.base.words import one_line
-from workbench.reports.tables.rules import SUGGESTIONS, in_quotes
+from workbench.reports.tables.rules import in_quotes
+from workbench.reports.tables.suggestions import SUGGESTIONS
 from workbench.result.result import Result
 from workbench.tui.analysis import Analysis
 from workbench.tui.editor import open_file

@@ -1,0 +1,57 @@
+"""For `workbench rules --suggest`: which phrases to add, and where."""
+
+from workbench.analysis.fix.adding import FailureGroup
+from workbench.analysis.fix.suggest import PhraseAdvice
+from workbench.analysis.rules.rule_set import RuleSet
+from workbench.base.changeset import ChangeSet
+from workbench.base.patch import patch_of
+from workbench.base.words import some
+from workbench.reports.layout import ReportTable, paint, paragraphs, patch_lines
+from workbench.reports.tables.suggestions import SUGGESTIONS
+from workbench.reports.tables.table import report_table
+
+
+def advice_data(rule_set: RuleSet, advice: PhraseAdvice, applied: bool) -> dict[str, object]:
+    suggestions = [
+        {
+            "phrase": it.phrase,
+            "label": it.label,
+            "fixes": len(it.fixes),
+            "breaks": len(it.breaks),
+            "file": it.file,
+            "line": it.line,
+            "fixed": rule_set.ids(it.fixes),
+            "broken": rule_set.ids(it.breaks),
+        }
+        for it in advice.suggestions
+    ]
+    groups = [{"phrase": it.phrase, "label": it.label, "cases": rule_set.ids(it.cases)} for it in advice.unplaced]
+    return {"format": 1, "suggestions": suggestions, "unplaced": groups, "applied": applied}
+
+
+def advice_text(rule_set: RuleSet, advice: PhraseAdvice, change: ChangeSet, applied: bool) -> str:
+    groups = []
+    if advice.suggestions:
+        if applied:
+            heading = "Added these phrases"
+            next_step = "`workbench gate` shows what they do on the holdout."
+        else:
+            heading = "Phrases to add"
+            next_step = "--apply writes them."
+        patch = rule_set.run.holdout.redacted_lines(patch_of(change))
+        groups.append([paint(f"{heading}, each counted on dev with those above it in place", "bold")])
+        groups.append(report_table(SUGGESTIONS, advice.suggestions).lines())
+        groups.append(patch_lines(patch))
+        groups.append([next_step])
+    if advice.unplaced:
+        groups.append([paint("Phrases to add by hand, since no rule gives their label yet", "bold")])
+        groups.append(_unplaced_table(rule_set, advice.unplaced).lines())
+    return paragraphs(*groups) or "No phrase was found that would fix dev cases."
+
+
+def _unplaced_table(rule_set: RuleSet, unplaced: list[FailureGroup]) -> ReportTable:
+    rows = []
+    for group in unplaced:
+        examples = some(rule_set.ids(group.cases), 3)
+        rows.append([group.phrase, group.label, f"{len(group.cases):,}", examples])
+    return ReportTable(["phrase", "expected", "failing", "cases"], rows, numbers=(2,))
