@@ -186,3 +186,23 @@ def test_a_kept_pipeline_gives_the_result_of_a_fresh_one(project, seed, suffix):
                 outcomes.append(everything(fresh))
             assert everything(kept) == outcomes[-1], step
     assert {type(outcome) for outcome in outcomes} == {str, dict}
+
+
+def test_a_kept_pipeline_follows_each_change_to_the_suite(project):
+    path = project.notes(REST, code=RULES, cases=Author(0, "jsonl").rows)
+    project.write("old.py", OLD_RULES.replace("'veg'", "'vegetable'"))
+    changes = [
+        ("min = 0.5", "min = 0.4"),
+        ('label = "kind"', 'label = "kind"\nattempts = 2'),
+        ("[baseline]", '[labels]\nveg = {was = ["vegetable"]}\n[baseline]'),
+        ("old.py", "candidates/rules.py"),
+        ('metric = "accuracy"', 'metric = "accuracy"\nsplit = "dev"'),
+    ]
+    with Pipeline(path, every_split=True) as kept:
+        kept.run()
+        for old, new in changes:
+            project.replace(path, old, new)
+            with Pipeline(path, every_split=True) as fresh:
+                expected = everything(fresh)
+            assert isinstance(expected, dict), expected
+            assert everything(kept) == expected, new

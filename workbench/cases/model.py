@@ -55,7 +55,15 @@ class Cases(Struct, frozen=True, dict=True):
 
     def labels(self) -> list[str]:
         """The distinct labels. Where a case has several, or entities, these are the single labels or the types."""
-        return self.kind().labels(self.meta["label"]).to_list()
+        return list(self._labels)
+
+    @cached_property
+    def _labels(self) -> pl.Series:
+        return self.kind().labels(self.meta["label"])
+
+    @cached_property
+    def split_names(self) -> tuple[str, ...]:
+        return tuple(self.meta["split"].drop_nulls().unique())
 
     def field_table(self, name: str | None) -> FieldTable:
         key = column_key(name or "label")
@@ -86,7 +94,9 @@ class Cases(Struct, frozen=True, dict=True):
     def dev(self) -> pl.Series:
         """Which cases count in dev's figures. `train` counts only where there is no other dev split."""
         dev = ~self.meta["holdout"]
-        names = [name for name in self.meta["split"].drop_nulls().unique() if name.lower() == "train"]
+        names = [name for name in self.split_names if name.lower() == "train"]
+        if not names:
+            return dev
         others = dev & ~self.meta["split"].is_in(names).fill_null(False)
         return others if others.any() else dev
 
@@ -108,7 +118,7 @@ class Cases(Struct, frozen=True, dict=True):
             return self.meta["holdout"] if self.has_splits else pl.repeat(True, len(self), eager=True)
         if not self.has_splits:
             raise InputError(f"The cases have no `split` column, so there is no split {name!r}.")
-        splits = {split.lower(): split for split in self.meta["split"].unique()}
+        splits = {split.lower(): split for split in self.split_names}
         wanted = name.strip().lower()
         if wanted in splits:
             return self.meta["split"] == str(splits[wanted])

@@ -53,6 +53,7 @@ FORMATS = {
     **dict.fromkeys((".conll", ".iob", ".iob2", ".bio"), Format("conll", has_code_page=True)),
 }
 GZIP = ".gz"
+_FIRST_LINE_WITH_RETURN = re.compile(rb"[^\r\n]*+\r++(?!\n)")
 _READ_BY_LINE = ("jsonl", "delimited")
 """The modules whose `read` takes `Lines`, and so can reuse the lines that it has read before."""
 
@@ -198,7 +199,7 @@ def _as_utf8(data: bytes, name: str, form: Format, encoding: str | None) -> byte
 
 def ends_lines_with_return(data: bytes) -> bool:
     """Whether lines end in a bare carriage return, as in Excel's "CSV (Macintosh)"."""
-    return re.match(rb"[^\r\n]*+\r++(?!\n)", data[: 1 << 20]) is not None
+    return _FIRST_LINE_WITH_RETURN.match(data, 0, 1 << 20) is not None
 
 
 def _refuse_conflict(data: bytes, name: str) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 _WHOLE = r"^(-?(?:0|[1-9][0-9]*))(?:\.0+|,0)$"
+_PLAINLY_TIDY = r"^\S(?:.*[^\s.,0]0*|0*)$"
+"""No space is at either end, and the text does not end in a point or a comma and zeros."""
 
 
 def trimmed(cells: pl.Expr) -> pl.Expr:
@@ -14,9 +16,10 @@ def trimmed(cells: pl.Expr) -> pl.Expr:
 
 
 def tidied(cells: pl.Series) -> pl.Series:
-    """`trimmed`, at a quarter of the cost where no cell needs it, as in most columns of ids."""
-    untidy = cells.str.contains(r"^\s|^$").any() or cells.str.contains(r"(?:\s|[.,]0+)$").any()
-    return pl.select(trimmed(pl.lit(cells))).to_series() if untidy else cells.clone()
+    """`trimmed`, at a fraction of the cost where no cell needs it, as in most columns of ids."""
+    if cells.str.contains(_PLAINLY_TIDY).all():
+        return cells.clone()
+    return pl.select(trimmed(pl.lit(cells))).to_series()
 
 
 def folded(cells: pl.Expr, match_case: bool) -> pl.Expr:

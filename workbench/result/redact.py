@@ -16,6 +16,8 @@ _SHORTEST = 12
 """The shortest quotation that is hidden, in bytes. An output may well contain a shorter text by chance."""
 _PIECE = 30
 """A long text is sought in pieces of about this length, so that quoting part of it is noticed too."""
+_BYTES_PER_PIECE = 20
+"""Preparing the search for one piece takes about as long as listing the stretches of this much text."""
 
 
 def without_secrets(texts: pl.Series, kept: KeptRows | None = None) -> pl.Series:
@@ -73,7 +75,8 @@ class HoldoutTexts:
         keys = normalised(_unescaped(texts)).fill_null("")
         # Building the search takes long for many pieces, so first drop those with a word that no text has.
         words = keys.str.split(" ").explode().unique().implode()
-        pieces = self._pieces.filter(pl.col("word").is_in(words).fill_null(True))["piece"].unique()
+        pieces = self._pieces.filter(pl.col("word").is_in(words).fill_null(True))["piece"]
+        pieces = _starting_in(keys, pieces).unique()
         if len(pieces):
             pieces = _found_in(keys, pieces)
         if len(pieces):
@@ -104,6 +107,19 @@ class HoldoutTexts:
         longest_first = sorted(sources, key=len, reverse=True)
         cut = quoting.str.replace_many(longest_first, [QUOTATION], ascii_case_insensitive=True, leftmost=True)
         return texts.replace(quoting, cut.set(self._quoted(cut)[0], WITHHELD))
+
+
+def _starting_in(texts: pl.Series, pieces: pl.Series) -> pl.Series:
+    """At least those of the pieces that are in the texts.
+
+    With little text and many pieces, it is quickest to list every stretch of the text that a piece could start with.
+    """
+    if texts.str.len_bytes().sum() > _BYTES_PER_PIECE * len(pieces):
+        return pieces
+    text = texts.str.join(" ").item().encode()
+    stretches = pl.Series([text[at : at + _SHORTEST] for at in range(len(text))], dtype=pl.Binary)
+    starts = pieces.cast(pl.Binary).bin.head(_SHORTEST)
+    return pieces.filter(starts.is_in(stretches.implode()))
 
 
 def _found_in(texts: pl.Series, pieces: pl.Series) -> pl.Series:

@@ -23,7 +23,7 @@ _SAMPLE, _SLICE_CHARACTERS = 2000, 40
 
 def veiled_cases(cases: Cases, revealed: Collection[str] = ()) -> pl.Series:
     # A suite that gates dev must not show the holdout of another suite on the same file.
-    names = [name for name in cases.meta["split"].drop_nulls().unique() if name.lower() == "holdout"]
+    names = [name for name in cases.split_names if name.lower() == "holdout"]
     veiled = (cases.meta["holdout"] | cases.meta["split"].is_in(names).fill_null(False)) & ~cases.meta["must_pass"]
     return veiled & ~cases.ids.is_in(list(revealed)) if revealed else veiled
 

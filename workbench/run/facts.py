@@ -9,6 +9,7 @@ from workbench.base.words import count, some
 from workbench.cases.copied_files import changed_originals
 from workbench.cases.kept_rows import KeptRows
 from workbench.cases.model import Cases
+from workbench.grading.kept_outcomes import KeptOutcomes
 from workbench.hygiene.holdout_in_source import HoldoutSearch
 from workbench.hygiene.texts import REWORDS, groups_of, leaked
 from workbench.ledger.case_entries import Resolution
@@ -32,6 +33,7 @@ class Facts:
         """
         self.suite, self.cases, self.ledger = suite, cases, ledger
         self.kept = kept or KeptRows()
+        self.outcomes = KeptOutcomes()
         self._find_leaks = find_leaks or partial(leaked, suite, cases, self.kept)
         self.search = HoldoutSearch(suite, cases, self.kept)
 

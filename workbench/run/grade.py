@@ -5,6 +5,7 @@ import polars as pl
 from workbench.gate.scopes import check_probabilities
 from workbench.grading import guards
 from workbench.grading.checks import Checker
+from workbench.grading.kept_outcomes import KeptOutcomes
 from workbench.grading.outcomes import per_attempt, read_answers, with_unrun
 from workbench.run.plan import Plan
 from workbench.systems.answers import Answers
@@ -12,10 +13,13 @@ from workbench.systems.job import Job
 from workbench.systems.request import Request
 
 
-def grade(plan: Plan, request: Request, answers: Answers, checker: Checker, job: Job) -> pl.DataFrame:
+def grade(
+    plan: Plan, request: Request, answers: Answers, checker: Checker, job: Job, kept: KeptOutcomes | None = None
+) -> pl.DataFrame:
     """The outcomes, as `grading.outcomes` describes them. `checker` must have been prepared for the plan's suite."""
     suite, cases, attempts = plan.suite, plan.cases, request.attempts
-    outcomes = read_answers(answers, suite, cases, plan.classes, answers.role in plan.earlier)
+    read = kept.read if kept else read_answers
+    outcomes = read(answers, suite, cases, plan.classes, answers.role in plan.earlier)
     outcomes = with_unrun(checker.apply(answers.role, outcomes, plan.applies, request, job), attempts)
     # Only the needed cases can stop a run. The screen asks about more cases, and must still agree with `gate`.
     needed = per_attempt(plan.needed, attempts)

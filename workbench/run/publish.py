@@ -37,6 +37,13 @@ class Veil:
         if self.veiled.any():
             veil.refuse_inputs_as_groups(plan.suite, plan.cases)
 
+    def for_plan(self, plan: Plan) -> "Veil":
+        """The veil of a later plan. If the cases are the very same, as when a bound is saved, less is done again."""
+        later = Veil(plan, self.revealed)
+        if plan.cases is self.plan.cases and plan.own_cases is self.plan.own_cases:
+            later.holdout = self.holdout
+        return later
+
     @cached_property
     def slices(self) -> list[str]:
         return veil.slice_columns(self.plan.suite, self.plan.cases)

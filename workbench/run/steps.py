@@ -149,7 +149,10 @@ def run_steps(
 
 
 def _evidence(plan: Plan, request: Request, answers: Mapping[str, Answers], checker: Checker, job: Job) -> Evidence:
-    graded = {role: grade(plan, request, it, checker, job) for role, it in answers.items() if it.summary is None}
+    graded = {}
+    for role, answered in answers.items():
+        if answered.summary is None:
+            graded[role] = grade(plan, request, answered, checker, job, plan.facts.outcomes)
     evidence = with_unseen(judge(plan, answers, graded, checker.doubts), plan, answers)
     return with_fitting(evidence, plan, answers["candidate"], job)
 

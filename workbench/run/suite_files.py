@@ -83,6 +83,8 @@ class SuiteFiles:
         return self._traffic[2]
 
     def veil(self, plan: Plan, revealed: Collection[str]) -> Veil:
-        if self._veil is None or self._veil.plan is not plan or self._veil.revealed != frozenset(revealed):
+        if self._veil is None or self._veil.revealed != frozenset(revealed):
             self._veil = Veil(plan, frozenset(revealed))
+        elif self._veil.plan is not plan:
+            self._veil = self._veil.for_plan(plan)
         return self._veil

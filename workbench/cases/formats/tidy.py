@@ -128,8 +128,11 @@ def _empty_rows(frame: pl.DataFrame) -> pl.Series:
     """The fullest column comes first, since it alone usually shows that no row is empty."""
     is_empty = pl.repeat(True, frame.height, eager=True)
     for cells in sorted(frame, key=pl.Series.null_count):
-        if is_empty.any():
-            is_empty &= (cells.str.strip_chars_start().str.len_bytes() == 0).fill_null(True)
+        # A cell that sorts between these two starts with a visible ASCII sign, which is quick to see.
+        is_empty &= ~((cells >= "!") & (cells <= "~")).fill_null(False)
+        if not is_empty.any():
+            break
+        is_empty &= ~cells.str.contains(r"\S").fill_null(False)
     return is_empty
 
 
