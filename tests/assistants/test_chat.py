@@ -190,7 +190,7 @@ def test_the_prompt_is_watched(bot, project, server):
     bot.suite(server.table('prompt = "prompt.md"'))
     with Pipeline(bot.path) as pipeline:
         pipeline.run()
-        assert (pipeline.changed(), pipeline.systems.sources["candidate"].calls) == (None, 2)
+        assert (pipeline.changed(), pipeline.systems.sources["candidate"].remarks.calls) == (None, 2)
         prompt.write_text("two")
         assert pipeline.changed() == prompt
 

@@ -86,12 +86,14 @@ class ChatSource(LiveSource):
             raise InputError(f"Not valid JSON: {error.msg}.", name, error.lineno) from None
         if not isinstance(tools, list) or not all(isinstance(tool, dict) for tool in tools):
             raise InputError('Tools are a list: [{"name": …, "description": …, "parameters": …}].', name)
-        return [tool if "type" in tool else {"type": "function", "function": tool} for tool in tools]
+        return [_in_full_form(tool) for tool in tools]
 
     def _key(self) -> str:
         name = self.table.key_env
-        key = os.environ.get(name, "").strip() if name else ""
-        if name and not re.fullmatch(r"[!-~]+", key):
+        if not name:
+            return ""
+        key = os.environ.get(name, "").strip()
+        if not re.fullmatch(r"[!-~]+", key):
             fault = "holds characters that a key cannot contain" if key else "is not set"
             raise self.setup.error(f"The environment variable {name} {fault}.", "chat", "key_env")
         return key
@@ -101,7 +103,9 @@ class ChatSource(LiveSource):
             self._key()
 
     def call(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:
-        system, key, reader = self.setup.system, self._key(), AnswerReader(self.setup.fields)
+        system = self.setup.system
+        key = self._key()
+        reader = AnswerReader(self.setup.fields)
 
         def without_key(text: str) -> str:
             # Servers repeat a key in their error messages. A key under 8 characters is a placeholder.
@@ -116,16 +120,19 @@ class ChatSource(LiveSource):
             self.remarks.other_fields |= reader.others
             deliver(index, frame_of(as_columns([row])))
 
-        bodies = (self._request(json.loads(text) if structured else text) for text in inputs)
+        bodies = (self._request(text, structured) for text in inputs)
+        workers = min(system.workers or _WORKERS, len(inputs))
         try:
-            self._connect(key).post_all(enumerate(bodies), min(system.workers or _WORKERS, len(inputs)), on_reply, job)
+            self._connect(key).post_all(enumerate(bodies), workers, on_reply, job)
         except RequestError as error:
             reason = one_line(scrubbed(without_key(error.reason)), 400)
             if veiled and _quotes(reason, inputs[error.index]):
                 reason = "its reason quotes a holdout case"
-            words = f"The {self.setup.role} {error.words}" + (f": {reason.rstrip('.')}." if reason else ".")
+            words = f"The {self.setup.role} {error.words}"
+            if reason:
+                words += f": {reason.rstrip('.')}"
             advice = error.advice or "No other request gets through either, so nothing was scored."
-            raise self.setup.error(f"{words} {advice}") from None
+            raise self.setup.error(f"{words}. {advice}") from None
 
     def _connect(self, key: str) -> Endpoint:
         import httpx
@@ -145,44 +152,66 @@ class ChatSource(LiveSource):
 
     def _check_placeholders(self, cases: Cases) -> None:
         """Refuses a placeholder that nothing fills, since it would make every answer meaningless."""
-        table, spec = self.table, self.setup.suite.spec
         if self._template and self.setup.adapter == "judge":
             raise self.setup.error("A judge is given its case as JSON, so it takes no `template`.", "chat", "template")
         columns = [*self._input_columns(), WHOLE_INPUT]
-        graded = set(map(column_key, spec.graded))
+        graded = set(map(column_key, self.setup.suite.spec.graded))
         if self._template:
-            named, known = placeholders_in(self._template), [*columns, CONTEXT] if self.setup.fixed_inputs else columns
-            for name in (name for name in named if name not in known):
-                remedy = f"Add {name!r} to the suite's `input`." if name in cases.values else suggest(name, known)
-                if name in graded:
-                    remedy = "It is the right answer, which a system is never given."
-                elif re.search(r"[|!\[%]", name):
-                    remedy = "A placeholder is only a column's name, with no filter or logic."
-                message = f"Nothing fills {{{name}}} in {table.template}. {remedy.strip()} For a brace, write \\{{."
-                raise self.setup.error(message, "chat", "template")
-            if not set(columns).intersection(named):
-                message = f"{table.template} has no placeholder such as {{{columns[0]}}}, so no case would be sent."
-                raise self.setup.error(message, "chat", "template")
-        if self.setup.adapter or self.setup.role == "baseline":
-            return  # A baseline runs as it shipped, so that a fix to its prompt can be gated.
-        # A prompt may well show the form of a reply, as in `{label}`.
-        for name in map(column_in, placeholders_in(self._prompt or "")):
-            if name in (*columns, CONTEXT) or (name in cases.values and name not in graded):
-                message = f"Nothing fills {{{name}}} in {table.prompt}: a `prompt` is sent as it is."
+            self._check_template(self._template, cases, columns, graded)
+        # A baseline runs as it shipped, so that a fix to its prompt can be gated.
+        if not self.setup.adapter and self.setup.role != "baseline":
+            self._check_prompt(cases, columns, graded)
+
+    def _check_template(self, template: str, cases: Cases, columns: list[str], graded: set[str]) -> None:
+        file = self.table.template
+        named = placeholders_in(template)
+        known = [*columns, CONTEXT] if self.setup.fixed_inputs else columns
+        for name in named:
+            if name in known:
+                continue
+            if name in graded:
+                remedy = "It is the right answer, which a system is never given."
+            elif re.search(r"[|!\[%]", name):
+                remedy = "A placeholder is only a column's name, with no filter or logic."
+            elif name in cases.values:
+                remedy = f"Add {name!r} to the suite's `input`."
+            else:
+                remedy = suggest(name, known).strip()
+            message = f"Nothing fills {{{name}}} in {file}. {remedy} For a brace, write \\{{."
+            raise self.setup.error(message, "chat", "template")
+        if not set(columns).intersection(named):
+            message = f"{file} has no placeholder such as {{{columns[0]}}}, so no case would be sent."
+            raise self.setup.error(message, "chat", "template")
+
+    def _check_prompt(self, cases: Cases, columns: list[str], graded: set[str]) -> None:
+        for placeholder in placeholders_in(self._prompt or ""):
+            name = column_in(placeholder)
+            # A prompt may well show the form of a reply, as in `{label}`.
+            is_other_column = name in cases.values and name not in graded
+            if name in (*columns, CONTEXT) or is_other_column:
+                message = f"Nothing fills {{{name}}} in {self.table.prompt}: a `prompt` is sent as it is."
                 raise self.setup.error(f"{message} Name the file as `template` to have it filled.", "chat", "prompt")
 
-    def _request(self, given: Any) -> bytes:
+    def _request(self, text: str, structured: bool) -> bytes:
+        given: Any = json.loads(text) if structured else text
         # With a rubric or a context, the input comes wrapped: see `context.py`.
         task = self.setup.fixed_inputs | given if self.setup.fixed_inputs else {"case": given}
-        case, context = task["case"], task.get("context")
+        case = task["case"]
+        context = task.get("context")
         if self._template:
-            values = {WHOLE_INPUT: case, CONTEXT: context} | dict.fromkeys(self._input_columns(), case)
-            if isinstance(case, dict) and not isinstance(self.setup.suite.spec.input, str):
-                values |= {column_key(name): value for name, value in case.items()}
-            case = fill_placeholders(self._template, {name: cell_text(it) or "" for name, it in values.items()})
-            context = None if CONTEXT in placeholders_in(self._template) else context
+            case = self._filled(self._template, case, context)
+            if CONTEXT in placeholders_in(self._template):
+                context = None
         messages = messages_for(case, self._prompt, task.get("rubric"), context)
         return msgspec.json.encode(self._body | {"messages": messages})
+
+    def _filled(self, template: str, case: Any, context: str | None) -> str:
+        values = {WHOLE_INPUT: case, CONTEXT: context}
+        values |= dict.fromkeys(self._input_columns(), case)
+        if isinstance(case, dict) and not isinstance(self.setup.suite.spec.input, str):
+            values |= {column_key(name): value for name, value in case.items()}
+        texts = {name: cell_text(value) or "" for name, value in values.items()}
+        return fill_placeholders(template, texts)
 
     def _row(self, found: Completion, reader: AnswerReader) -> AnswerRow:
         row: AnswerRow = {name: cell_text(number) for name, number in found.usage.counts().items()}
@@ -197,15 +226,20 @@ class ChatSource(LiveSource):
             except Unanswered as error:
                 return row | failure(*error.args)
         answer: AnswerRow = {BARE: found.text}
-        if self.setup.suite.spec.label and (fields := object_in(found.text)):
-            answer = shaped if ERROR not in (shaped := reader.row(fields)) else answer
-        return {"output": found.text} | answer | row | {"trace": json.dumps(found.calls, ensure_ascii=False)}
+        fields = object_in(found.text) if self.setup.suite.spec.label else None
+        if fields:
+            from_fields = reader.row(fields)
+            if ERROR not in from_fields:
+                answer = from_fields
+        trace = json.dumps(found.calls, ensure_ascii=False)
+        return {"output": found.text} | answer | row | {"trace": trace}
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         self._check_placeholders(request.cases)
         found = super().answers(request, job).with_columns(pl.lit(self.table.model).alias(REQUESTED))
         found = self.interpreted(found, request.cases)
-        role, asked = self.setup.role, self.table.model
+        role = self.setup.role
+        asked = self.table.model
         if len(self.models) > 1:
             self.remarks.warnings.append(f"The answers of the {role} come from several models: {some(self.models)}.")
         elif self.models and not _PINNED.search(asked):
@@ -231,6 +265,12 @@ class ChatSource(LiveSource):
         return structs.replace(found, name=self.setup.system.name or self.table.model, fingerprint=mark)
 
 
+def _in_full_form(tool: dict[str, Any]) -> dict[str, Any]:
+    if "type" in tool:
+        return tool
+    return {"type": "function", "function": tool}
+
+
 def _as_labels(replies: pl.Series, cases: Cases) -> pl.Series:
     """`Billing.` is the label `billing`. A label is never picked out of a sentence."""
 
@@ -238,13 +278,19 @@ def _as_labels(replies: pl.Series, cases: Cases) -> pl.Series:
         return text.strip() if cases.match_case else text.strip().lower()
 
     labels = cases.labels()
-    known = {key(bare_label(label)): label for label in labels} | {key(label): label for label in labels}
-    bare = {reply: bare_label(reply) for reply in replies.drop_nulls().unique()}
-    return replies.replace({reply: known.get(key(reply), known.get(key(text), text)) for reply, text in bare.items()})
+    known = {key(bare_label(label)): label for label in labels}
+    known |= {key(label): label for label in labels}
+    meant = {}
+    for reply in replies.drop_nulls().unique():
+        bare = bare_label(reply)
+        by_bare_form = known.get(key(bare), bare)
+        meant[reply] = known.get(key(reply), by_bare_form)
+    return replies.replace(meant)
 
 
 def _quotes(reason: str, given: str) -> bool:
     """Whether the server's reason repeats part of the input."""
-    reason, given = reason.lower(), " ".join(given.lower().split())
+    reason = reason.lower()
+    given = " ".join(given.lower().split())
     size = max(4, min(12, len(given)))
     return any(reason[at : at + size] in given for at in range(len(reason) - size + 1))

@@ -30,14 +30,19 @@ class Doubt(Struct, frozen=True):
     """What the system did, and the remedy. `{name}` stands for the path, and `{role}` for the system's role."""
 
 
+def _date_of(path: Path) -> tuple[int, ...]:
+    """It is empty for a missing file, which so counts as the oldest."""
+    return stamp_of(str(path))[1:2]
+
+
 def stale_build(build: Build | None) -> Iterator[Doubt]:
     """A cache that is built only where it is missing keeps the candidate on its old rules."""
     if build is None:
         return
-    source = max(sorted(build.sources), key=lambda path: stamp_of(str(path))[1:2])
+    source = max(sorted(build.sources), key=_date_of)
+    name = source.name.replace("{", "{{").replace("}", "}}")
     for output in sorted(build.outputs):
-        if stamp_of(str(output))[1:2] < stamp_of(str(source))[1:2]:
-            name = source.name.replace("{", "{{").replace("}", "}}")
+        if _date_of(output) < _date_of(source):
             yield Doubt(
                 output,
                 f"built {{name}} from {name}. That file has changed, but the candidate did not read it, and used an "
@@ -48,18 +53,23 @@ def stale_build(build: Build | None) -> Iterator[Doubt]:
 class CommitDoubts:
     def __init__(self, tree: CommitTree, read: dict[Path, str], use: FileUse, candidate: Collection[Path]) -> None:
         """`read` has the digest of all that the system read or looked for. `candidate` has what today's system read."""
-        self.tree, self.read, self.use = tree, read, use
+        self.tree = tree
+        self.read = read
+        self.use = use
         self.candidate = {path.resolve() for path in candidate if path.is_file()}
 
     def find(self, had_errors: bool, is_blind: bool) -> Iterator[Doubt]:
         """If `is_blind`, nobody has seen which files the system looked for."""
-        tree, use = self.tree, self.use
+        tree = self.tree
+        use = self.use
         for path in tree.bypassed(self.read, use):
             remedy = _COMMIT_IT if self._is_outside_git(path) else _RELATIVE
             yield Doubt(path, f"read today's {{name}} from the working tree. {remedy}")
         # SQLite asks to write every database, so a refusal matters only if something then went wrong.
-        databases = {path for path in use[Seen.UPDATED] if path.is_relative_to(tree.project) and not tree.holds(path)}
-        for path in sorted(use[Seen.DENIED] | (databases if had_errors else set())):
+        refused = set(use[Seen.DENIED])
+        if had_errors:
+            refused.update(filter(self._is_in_working_tree, use[Seen.UPDATED]))
+        for path in sorted(refused):
             yield Doubt(path, f"tried to write {{name}}, which is outside its copy of the project. {_RELATIVE}")
         for path in sorted(use[Seen.WRITTEN] & self.candidate):
             yield Doubt(path, "wrote {name}, which the candidate reads. Keep it in the project, and ignore it in git")
@@ -73,6 +83,9 @@ class CommitDoubts:
             for path in sorted(filter(self._is_outside_git, self.candidate)):
                 if path.is_relative_to(tree.project):
                     yield Doubt(path, f"may have looked for {{name}}, which git does not track. {_COMMIT_IT}")
+
+    def _is_in_working_tree(self, path: Path) -> bool:
+        return path.is_relative_to(self.tree.project) and not self.tree.holds(path)
 
     def _of_file(self, path: Path, digest: str) -> Iterator[Doubt]:
         tree = self.tree
@@ -101,8 +114,11 @@ class CommitDoubts:
         original = self.tree.original_of(folder)
         if original in self.tree.missing_submodules and not only_modules:
             yield from self._of_file(folder, "")
-        for path in sorted(self.candidate) if self.tree.holds(folder) else ():
-            if path.parent == original and (path.suffix == ".py" or not only_modules) and self._is_outside_git(path):
+        if not self.tree.holds(folder):
+            return
+        for path in sorted(self.candidate):
+            would_be_used = path.suffix == ".py" or not only_modules
+            if path.parent == original and would_be_used and self._is_outside_git(path):
                 yield Doubt(path, f"listed a folder without {{name}}, which git does not track. {_COMMIT_IT}")
 
     def _installed_packages(self) -> Iterator[Doubt]:

@@ -13,7 +13,8 @@ from workbench.systems.worker.adapters import VERDICTS
 # Each `finish_reason` of a complete reply, as providers spell it. Some servers give none.
 _WHOLE = {"", "stop", "tool_calls", "function_call", "eos", "eos_token", "stop_sequence", "end_turn", "tool_use"}
 _TAG = "think|thinking|thought|reasoning"
-_OPENS, _CLOSES = re.compile(rf"(?i)<({_TAG})>|\[THINK]"), re.compile(rf"(?i)</({_TAG})>|\[/THINK]")
+_OPENS = re.compile(rf"(?i)<({_TAG})>|\[THINK]")
+_CLOSES = re.compile(rf"(?i)</({_TAG})>|\[/THINK]")
 # The reply of gpt-oss, where a server passes it on unparsed.
 _CHANNELS = re.compile(
     r"(?s)\s*<\|channel\|>analysis<\|message\|>(.*?)(?:<\|channel\|>final<\|message\|>(.*?)(?:<\|return\|>)?)?"
@@ -25,7 +26,7 @@ Reply with one JSON object and nothing else: {"reason": "a sentence or two", "ve
 
 Rubric:
 """
-# The reason comes first, so that the verdict can reuse_for from it.
+# The reason comes first, so that the verdict can follow from it.
 VERDICT_FORMAT = {
     "type": "json_schema",
     "json_schema": {
@@ -66,7 +67,9 @@ class _Usage(Struct):
     total_tokens: int | None = None
 
     def counts(self) -> dict[str, int | None]:
-        given, written, total = self.prompt_tokens, self.completion_tokens, self.total_tokens
+        given = self.prompt_tokens
+        written = self.completion_tokens
+        total = self.total_tokens
         if given is not None and written is not None:
             # Some servers count reasoning only in the total, though they bill it as output.
             total = max(total or 0, given + written)
@@ -93,22 +96,34 @@ class Completion(Struct):
 
 def messages_for(given: Any, prompt: str | None, rubric: str | None, context: str | None) -> list[Any]:
     """An input that is a list of messages is a conversation so far. Any other input is the user's message."""
-    system = "\n\n".join(filter(None, [prompt, rubric and _JUDGING + rubric, context and f"Context:\n{context}"]))
-    is_conversation = (
-        isinstance(given, list) and given and all(isinstance(turn, dict) and "role" in turn for turn in given)
-    )
-    if not is_conversation:
+    parts = []
+    if prompt:
+        parts.append(prompt)
+    if rubric:
+        parts.append(_JUDGING + rubric)
+    if context:
+        parts.append(f"Context:\n{context}")
+    system = "\n\n".join(parts)
+    if not _is_conversation(given):
         text = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False, indent=1)
         given = [{"role": "user", "content": text}]
     return [{"role": "system", "content": system}, *given] if system else given
 
 
+def _is_conversation(given: Any) -> bool:
+    if not isinstance(given, list) or not given:
+        return False
+    return all(isinstance(turn, dict) and "role" in turn for turn in given)
+
+
 def completion_of(reply: bytes) -> Completion:
     try:
         found = msgspec.json.decode(reply, type=_Reply)
-        message, ending = found.choices[0].message, (found.choices[0].finish_reason or "").lower()
+        choice = found.choices[0]
     except (msgspec.DecodeError, ValueError, IndexError, RecursionError):
         raise RequestError("got a reply that is not a chat completion", reply[:2000].decode(errors="replace")) from None
+    message = choice.message
+    ending = (choice.finish_reason or "").lower()
     if ending in ("error", "insufficient_system_resource"):
         raise RequestError(f"got a reply that was cut short ({ending})", temporary=True)
     content = message.content
@@ -125,32 +140,40 @@ def completion_of(reply: bytes) -> Completion:
         fault = f"got a reply that was cut short ({re.split(r'[^a-z_]', ending)[0][:40]})"
     elif not text.strip() and not calls:
         fault = "got reasoning and no answer" if reasoning or stated else "got an empty reply"
-    reasoning = stated if stated and isinstance(stated, str) else reasoning
+    if stated and isinstance(stated, str):
+        reasoning = stated
     return Completion(text, reasoning, calls, found.model, found.usage or _Usage(), fault)
 
 
 def _reasoning_and_answer(text: str) -> tuple[str, str]:
     """Splits off the reasoning that a reply starts with. A chat template may have written the opening tag for it."""
-    if channels := _CHANNELS.fullmatch(text):
+    channels = _CHANNELS.fullmatch(text)
+    if channels:
         return channels[1].strip(), channels[2] or ""
     thoughts: list[str] = []
     while True:
-        opens, closes = _OPENS.search(text), _CLOSES.search(text)
+        opens = _OPENS.search(text)
+        closes = _CLOSES.search(text)
         if opens and not text[: opens.start()].strip():
             start = opens.end()
         elif closes and not thoughts and (not opens or closes.start() < opens.start()):
             start = 0
         else:
             return "\n".join(thoughts), text
-        thoughts.append(text[start : closes.start() if closes else None].strip())
-        text = text[closes.end() :].lstrip() if closes else ""
+        if closes:
+            thoughts.append(text[start : closes.start()].strip())
+            text = text[closes.end() :].lstrip()
+        else:
+            thoughts.append(text[start:].strip())
+            text = ""
 
 
 def object_in(text: str) -> dict[str, Any] | None:
     """The text as a JSON object, which may be in a code fence. None if it is anything else, or repeats a key."""
 
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
+        found = dict(pairs)
+        if len(found) < len(pairs):
             raise ValueError
         return found
 
@@ -166,10 +189,12 @@ def object_in(text: str) -> dict[str, Any] | None:
 
 def bare_label(reply: str) -> str:
     """A label without the quotes, emphasis, heading or full stop that a model puts around it."""
-    text, before = reply.strip(), None
+    text = reply.strip()
+    before = None
     while text != before:
         before = text
         wrapped = re.fullmatch(r"""(\*+|_+|`+|"|')((?:(?!\1).)+)\1|“([^“”]+)”""", text, re.DOTALL)
-        text = (wrapped[2] or wrapped[3]) if wrapped else re.sub(r"[.!。]$", "", text)
+        unwrapped = wrapped and (wrapped[2] or wrapped[3])
+        text = unwrapped or re.sub(r"[.!。]$", "", text)
         text = re.sub(r"(?i)^\**(label|category|class|answer)\**:\**\s+", "", text).strip()
     return text or reply

@@ -56,54 +56,66 @@ class ContextSource(Source):
         return True
 
     def start(self) -> None:
-        setup, system = self.setup, self.setup.system
-        fixed_inputs = {"context": "" if system.retriever else self._context()}
+        system = self.setup.system
+        fixed_inputs = {"context": ""}
+        if not system.retriever:
+            fixed_inputs["context"] = self._context()
         if system.rubric is not None:
             fixed_inputs["rubric"] = self.text_of(system.rubric, "rubric")
-        setups = [structs.replace(setup, adapter="judge" if system.is_judge else None, fixed_inputs=fixed_inputs)]
+        adapter = "judge" if system.is_judge else None
+        setups = [structs.replace(self.setup, adapter=adapter, fixed_inputs=fixed_inputs)]
         if system.retriever:
-            retriever = System(python=system.retriever, interpreter=system.interpreter, timeout=system.timeout)
-            role, key = f"retriever of the {setup.role}", setup.suite_key or (setup.role,)
-            setups.append(structs.replace(setup, role=role, system=retriever, adapter="retriever", suite_key=key))
-        self.parts = [plain_source(each, self.pool) for each in setups]
+            setups.append(self._retriever_setup())
+        self.parts = [plain_source(setup, self.pool) for setup in setups]
         for part in self.parts:
             part.start()
 
+    def _retriever_setup(self) -> Setup:
+        setup = self.setup
+        system = setup.system
+        return structs.replace(
+            setup,
+            role=f"retriever of the {setup.role}",
+            system=System(python=system.retriever, interpreter=system.interpreter, timeout=system.timeout),
+            adapter="retriever",
+            suite_key=setup.suite_key or (setup.role,),
+        )
+
+    @property
+    def _retriever(self) -> Source | None:
+        return self.parts[1] if len(self.parts) == 2 else None
+
     def drop_stale(self) -> None:
-        if len(self.parts) == 2 and (retriever := self.parts[1]).changed():
+        retriever = self._retriever
+        if retriever and retriever.changed():
             retriever.close()
             self.parts[1] = plain_source(retriever.setup, self.pool)
 
     def _context(self) -> str:
         names: list[str] = []
         for pattern in listed(self.setup.system.context):
-            if not (found := self.tracked.matching(pattern)):
+            found = self.tracked.matching(pattern)
+            if not found:
                 raise self.setup.error(f"No file matches {pattern!r}.", "context")
             names += found
         return "\n\n".join(self.text_of(name, "context") for name in dict.fromkeys(names))
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
-        cases, (system, *retriever) = request.cases, self.parts
-        fields = {"case": pl.lit(cases.inputs) if cases.structured else as_json(pl.lit(cases.inputs))}
+        system = self.parts[0]
+        retrieved = None
         try:
-            self._check_calibration(cases)
-            found = self._retrieve(retriever[0], request, job) if retriever else None
-            wanted = request.wanted
-            if found is not None:
-                self._check_calibration(cases)
-                fields["context"] = as_json(pl.lit(found["output"]).fill_null(""))
-                wanted = wanted & found[ERROR].is_null()
-            tasks = structs.replace(cases, inputs=pl.select(json_object(fields)).to_series(), structured=True)
-            answers = system.answers(structs.replace(request, cases=tasks, wanted=wanted), job)
+            self._check_calibration(request.cases)
+            if self._retriever:
+                retrieved = self._retrieve(self._retriever, request, job)
+                # Only now is it known which files the retriever reads.
+                self._check_calibration(request.cases)
+            answers = system.answers(_with_context(request, retrieved), job)
         finally:
             self.remarks.printed = "".join(part.remarks.printed for part in self.parts)
         self.remarks = structs.replace(system.remarks, printed=self.remarks.printed, pace=self.remarks.pace)
-        if found is None or not found[ERROR].count():
+        if retrieved is None or not retrieved[ERROR].count():
             return answers
-        retrieved = found[pl.int_range(answers.height, eager=True) // request.attempts]
-        failures = {ERROR: "has no context: its retriever " + retrieved[ERROR], DETAIL: retrieved[DETAIL]}
-        merged = {name: pl.coalesce(cells, answers.get_column(name, default=None)) for name, cells in failures.items()}
-        return answers.with_columns(retrieved[PRESENT], **merged)
+        return _with_retrievers_failures(answers, retrieved, request.attempts)
 
     def _retrieve(self, retriever: Source, request: Request, job: Job) -> pl.DataFrame:
         """A judge's retriever gets only the first column, which is the question that the candidate's retriever got."""
@@ -120,11 +132,15 @@ class ContextSource(Source):
         """If this is a judge under test, its labels must be verdicts, and it may not read them."""
         if not self.setup.system.is_judge or self.setup.suite_key:
             return
-        if others := [label for label in cases.labels() if label.lower() not in VERDICTS]:
+        others = [label for label in cases.labels() if label.lower() not in VERDICTS]
+        if others:
             message = f"A judge answers pass or fail, so the labels must be those, and not {some(others, 3)}."
             raise self.setup.suite.error(message, "label")
-        read = {name for part in (self, *self.parts[1:]) for name in part.tracked.digests()}
-        if names := sorted(read & {table.name for table in cases.tables}):
+        read = set(self.tracked.digests())
+        if self._retriever:
+            read.update(self._retriever.tracked.digests())
+        names = sorted(read.intersection(table.name for table in cases.tables))
+        if names:
             message = f"The judge may not read {names[0]}, which holds the verdicts that it is tested on."
             raise self.setup.error(message, "context")
 
@@ -161,7 +177,8 @@ class ContextSource(Source):
         return [source for part in self.parts for source in part.code()]
 
     def identity(self) -> Identity:
-        own, parts = super().identity(), [part.identity() for part in self.parts]
+        own = super().identity()
+        parts = [part.identity() for part in self.parts]
         return structs.replace(
             parts[0],
             name=self.setup.system.name or parts[0].name,
@@ -169,6 +186,31 @@ class ContextSource(Source):
             fingerprint=fingerprint(self.tracked.fingerprint(), *(part.fingerprint for part in parts)),
             files={name: digest for each in (own, *parts) for name, digest in each.files.items()},
         )
+
+
+def _with_context(request: Request, retrieved: pl.DataFrame | None) -> Request:
+    """Wraps each input with its passages. A case whose retriever failed is not asked."""
+    cases = request.cases
+    case = pl.lit(cases.inputs)
+    if not cases.structured:
+        case = as_json(case)
+    fields = {"case": case}
+    wanted = request.wanted
+    if retrieved is not None:
+        fields["context"] = as_json(pl.lit(retrieved["output"]).fill_null(""))
+        wanted = wanted & retrieved[ERROR].is_null()
+    inputs = pl.select(json_object(fields)).to_series()
+    tasks = structs.replace(cases, inputs=inputs, structured=True)
+    return structs.replace(request, cases=tasks, wanted=wanted)
+
+
+def _with_retrievers_failures(answers: pl.DataFrame, retrieved: pl.DataFrame, attempts: int) -> pl.DataFrame:
+    per_attempt = retrieved[pl.int_range(answers.height, eager=True) // attempts]
+    failures = {ERROR: "has no context: its retriever " + per_attempt[ERROR], DETAIL: per_attempt[DETAIL]}
+    merged = {}
+    for name, cells in failures.items():
+        merged[name] = pl.coalesce(cells, answers.get_column(name, default=None))
+    return answers.with_columns(per_attempt[PRESENT], **merged)
 
 
 def _first(case: object) -> object:

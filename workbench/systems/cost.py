@@ -34,17 +34,20 @@ class Cost(Struct, frozen=True):
         for part in parts:
             if part.number:
                 by_system.setdefault(part.who, []).append(part)
-        totals = [
-            Calls(who, sum(part.number for part in own), _loosest(own), own[0].paid) for who, own in by_system.items()
-        ]
-        return cls(tuple([part for part in totals if part.paid] or totals))
+        totals = []
+        for who, own in by_system.items():
+            number = sum(part.number for part in own)
+            totals.append(Calls(who, number, _loosest(own), own[0].paid))
+        paid = [part for part in totals if part.paid]
+        return cls(tuple(paid or totals))
 
     @classmethod
     def of_candidates(cls, costs: Iterable[Cost]) -> Cost:
         """The cost of running one suite on several candidates. They share the baseline and the judges' calibrations."""
         parts = [part for cost in costs for part in cost.parts]
         shared = {part.who: part for part in parts if part.who.startswith(("baseline", CALIBRATION))}
-        return cls.of([*(part for part in parts if part.who not in shared), *shared.values()])
+        own = [part for part in parts if part.who not in shared]
+        return cls.of([*own, *shared.values()])
 
     @property
     def calls(self) -> int:
@@ -61,7 +64,8 @@ class Cost(Struct, frozen=True):
     @property
     def words(self) -> str:
         """Such as `120 paid calls (candidate 60, baseline 60)`."""
-        total = _prefix(self.bound) + count(self.calls, "paid call" if self.paid else "call")
+        noun = "paid call" if self.paid else "call"
+        total = _prefix(self.bound) + count(self.calls, noun)
         if len(self.parts) == 1:
             return f"{total} to the {self.parts[0].who}"
         each = ", ".join(f"{part.who} {_prefix(part.bound)}{part.number:,}" for part in self.parts)
@@ -88,11 +92,15 @@ class NeedsApproval(Exception):
 
     def __init__(self, cost: Cost, changed: str = "") -> None:
         self.cost = cost
-        self.role, self.calls, self.paid = cost.parts[0].who, cost.calls, cost.paid
+        self.role = cost.parts[0].who
+        self.calls = cost.calls
+        self.paid = cost.paid
         self.changed = changed
         """A file that has changed since the system answered, and that it may have read without our noticing."""
 
     @property
     def cause(self) -> str:
         """Such as `baseline costs money`."""
-        return f"{self.role} {'costs money' if self.paid else 'is slow'}"
+        if self.paid:
+            return f"{self.role} costs money"
+        return f"{self.role} is slow"

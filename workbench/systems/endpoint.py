@@ -40,8 +40,10 @@ OnReply = Callable[[int, Completion | Unanswered, float], None]
 class Endpoint:
     def __init__(self, chat: Chat, key: str, timeout: float) -> None:
         base = httpx.URL(chat.url)
-        self.url = base.copy_with(path=base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions")
-        self.timeout, self.retries = timeout, chat.retries
+        prefix = base.path.rstrip("/").removesuffix("/chat/completions")
+        self.url = base.copy_with(path=f"{prefix}/chat/completions")
+        self.timeout = timeout
+        self.retries = chat.retries
         self.headers = {"content-type": "application/json"} | _key_headers(self.url, key)
         self.proxy = None if chat.local else proxy_for(self.url)
         # Plain HTTP needs no certificates, and loading them takes a noticeable time.
@@ -84,7 +86,8 @@ class Endpoint:
         self, requests: Requests, workers: int, on_reply: OnReply, retries: int
     ) -> list[tuple[bytes, RequestError]]:
         """Sends all the requests, and returns those that failed although the server works."""
-        self._failed, finished = [], False
+        self._failed = []
+        finished = False
         while not finished:
             self._in_a_row = 0
             ended = await asyncio.gather(
@@ -114,7 +117,8 @@ class Endpoint:
         # Each worker has its own client, since a shared pool checks all its connections on every request.
         async with self._client() as client:
             while self._in_a_row < FAILURES_IN_A_ROW:
-                if (request := next(requests, None)) is None:
+                request = next(requests, None)
+                if request is None:
                     return True
                 index, body = request
                 try:
@@ -128,21 +132,25 @@ class Endpoint:
                     self._in_a_row += 1
                     self._failed.append((body, error))
                 else:
-                    self._in_a_row, self._answered, self._answered_at = 0, body, time.monotonic()
+                    self._in_a_row = 0
+                    self._answered = body
+                    self._answered_at = time.monotonic()
                     on_reply(index, reply, seconds)
         return False
 
     async def _post_retrying(self, client: httpx.AsyncClient, body: bytes, retries: int) -> tuple[Completion, float]:
-        tries, began = 0, time.monotonic()
+        tries = 0
+        began = time.monotonic()
         while True:
-            while (pause := self._paused_until - time.monotonic()) > 0:
-                await asyncio.sleep(pause)
+            while time.monotonic() < self._paused_until:
+                await asyncio.sleep(self._paused_until - time.monotonic())
             started = time.perf_counter()
             try:
                 return await self._post(client, body), time.perf_counter() - started
             except RequestError as error:
                 now = time.monotonic()
-                wait = error.wait or FIRST_WAIT * 2 ** min(tries, 4) * random.uniform(0.75, 1.25)
+                backoff = FIRST_WAIT * 2 ** min(tries, 4)
+                wait = error.wait or backoff * random.uniform(0.75, 1.25)
                 # A rate limit is retried until `LONGEST_WAIT` has passed, however many tries that takes.
                 allowed = self.retries > 0 if error.rate_limit else tries < retries
                 if not (error.temporary and allowed):
@@ -180,10 +188,12 @@ class Endpoint:
 
 
 def _key_headers(url: httpx.URL, key: str) -> dict[str, str]:
-    headers = {"authorization": f"Bearer {key}"} if key else {}
-    azure = ".azure" in url.host or "api-version" in url.params or url.path.startswith("/openai/deployments/")
+    if not key:
+        return {}
+    headers = {"authorization": f"Bearer {key}"}
+    is_azure = ".azure" in url.host or "api-version" in url.params or url.path.startswith("/openai/deployments/")
     # Azure reads a key from its own header, and an Entra ID token, which is a JWT, from the usual one.
-    if key and azure and not key.startswith("eyJ"):
+    if is_azure and not key.startswith("eyJ"):
         headers["api-key"] = key
     return headers
 
@@ -194,11 +204,12 @@ def proxy_for(url: httpx.URL) -> httpx.Proxy | None:
     given = proxies.get(url.scheme) or proxies.get("all")
     if not given or proxy_bypass(url.netloc.decode()):
         return None
+    address = given.replace("socks://", "socks5://") if "://" in given else f"http://{given}"
     for entry in proxies.get("no", "").split(","):
         with suppress(ValueError):
             if ip_address(url.host) in ip_network(entry.strip(), strict=False):
                 return None
     try:
-        return httpx.Proxy(given.replace("socks://", "socks5://") if "://" in given else f"http://{given}")
+        return httpx.Proxy(address)
     except (ValueError, httpx.InvalidURL):
         raise InputError("The proxy in the environment must be an http://, https:// or socks5:// address.") from None

@@ -27,7 +27,11 @@ class FileUse(Struct):
 
     @classmethod
     def merged(cls, uses: list["FileUse"]) -> "FileUse":
-        return cls({kind: set().union(*(use[kind].copy() for use in uses)) for kind in Seen})
+        merged = cls()
+        for use in uses:
+            for kind in Seen:
+                merged[kind].update(use[kind].copy())
+        return merged
 
     @property
     def changed(self) -> set[Path]:

@@ -50,6 +50,15 @@ def _uses_packages(source: Source) -> bool:
     return any(path.suffix == ".py" and path.stem not in sys.stdlib_module_names for path in missing)
 
 
+def _not_about_a_case(doubts: list[Doubt], read: dict[Path, str], inputs: pl.Series) -> list[Doubt]:
+    """A file that a case names, such as its picture, is part of that case and not of the system."""
+    names = [doubt.path.name for doubt in doubts if doubt.path in read and doubt.path.suffix]
+    if not names:
+        return doubts
+    named = set(inputs.str.extract_many(names, overlapping=True).explode())
+    return [doubt for doubt in doubts if doubt.path not in read or doubt.path.name not in named]
+
+
 class CommitFails(InputError):
     """The system of an earlier commit does not run."""
 
@@ -86,31 +95,46 @@ class GitSource(Source):
             self._tree = CommitTree(self.setup.home, self.commit)
         with suite.at(self.setup.role, "shared"):
             self._tree.share(shared_paths(suite.root, self.setup.system.shared))
-        self._behind_warning = self._missing_commits() if self.setup.role == "baseline" else ""
-        tree = self._tree.home
-        root = tree / suite.root.relative_to(self.setup.home)
-        path = tree / suite.path.relative_to(self.setup.home) if suite.path.is_relative_to(self.setup.home) else tree
-        root.mkdir(parents=True, exist_ok=True)
+        if self.setup.role == "baseline":
+            self._behind_warning = self._missing_commits()
         try:
-            self._old_suite = load_suite(path, root=root) if path.suffix == ".toml" and path.is_file() else None
-            old = self._old_suite or structs.replace(suite, root=root)
-            # Today's suite says what to read from the answers, and that commit's suite says how to call the system.
-            spec = structs.replace(suite.spec, input=old.spec.input, cases=old.spec.cases)
-            score, own_threshold = old.spec.score, self.setup.system.threshold is not None
-            if self.setup.role == "baseline" and (score or not own_threshold):
-                self._shipped = ShippedScoring(score.positive, score.fallback) if score else ShippedScoring()
-                spec = structs.replace(spec, score=score)
-            # A commit without the suite gets the candidate in today's file. It never gets one from `--candidate`,
-            # nor a threshold that is the candidate's alone.
-            table = old.spec.candidate if self._old_suite else written_candidate(suite)
-            system = self._system(table, old.spec.threshold_of(table if self._old_suite else System()))
-            exported = structs.replace(suite, root=root, spec=spec)
-            setup = Setup(self.setup.role, system, exported, tree, self._tree, tree_use=TreeUse.OWN)
-            self.inner = source_for(setup, self.pool)
+            self.inner = source_for(self._setup_in(self._tree), self.pool)
             self.live = self.inner.live
             self.inner.start()
         except InputError as error:
             raise self._naming_commit(error) from None
+
+    def _setup_in(self, tree: CommitTree) -> Setup:
+        """Today's suite says what to read from the answers, and that commit's suite says how to call the system."""
+        today = self.setup.suite
+        root = tree.home / today.root.relative_to(self.setup.home)
+        root.mkdir(parents=True, exist_ok=True)
+        self._old_suite = self._suite_in(tree, root)
+        old = (self._old_suite or today).spec
+        spec = structs.replace(today.spec, input=old.input, cases=old.cases)
+
+        has_own_threshold = self.setup.system.threshold is not None
+        if self.setup.role == "baseline" and (old.score or not has_own_threshold):
+            self._shipped = ShippedScoring(old.score.positive, old.score.fallback) if old.score else ShippedScoring()
+            spec = structs.replace(spec, score=old.score)
+
+        if self._old_suite:
+            system = self._system(old.candidate, old.threshold_of(old.candidate))
+        else:
+            # A commit without the suite gets the candidate in today's file. It never gets one from `--candidate`,
+            # nor a threshold that is the candidate's alone.
+            system = self._system(written_candidate(today), old.threshold_of(System()))
+        suite = structs.replace(today, root=root, spec=spec)
+        return Setup(self.setup.role, system, suite, tree.home, tree, tree_use=TreeUse.OWN)
+
+    def _suite_in(self, tree: CommitTree, root: Path) -> Suite | None:
+        today = self.setup.suite.path
+        if today.suffix != ".toml" or not today.is_relative_to(self.setup.home):
+            return None
+        path = tree.home / today.relative_to(self.setup.home)
+        if not path.is_file():
+            return None
+        return load_suite(path, root=root)
 
     def _missing_commits(self) -> str:
         """Warns if the baseline has commits that this branch lacks, since their gains would look like regressions."""
@@ -126,9 +150,12 @@ class GitSource(Source):
         """That commit's candidate, with the settings that today's table adds, such as `timeout`."""
         if old.git is not None:
             raise InputError("the candidate is itself a git ref")
-        today, default = self.setup.system, System()
-        given = {key: value for key, value in structs.asdict(today).items() if value != getattr(default, key)}
-        added = {key: value for key, value in given.items() if key not in (*SOURCES, "name", "threshold", "shared")}
+        default = System()
+        added = {}
+        for key, value in structs.asdict(self.setup.system).items():
+            is_given = value != getattr(default, key)
+            if is_given and key not in (*SOURCES, "name", "threshold", "shared"):
+                added[key] = value
         return structs.replace(old, threshold=threshold, **added)
 
     def _naming_commit(self, error: InputError) -> InputError:
@@ -142,20 +169,20 @@ class GitSource(Source):
         if not (self.inner and self._tree):
             return None
         read = digests_of(self.inner.files())
-        candidate_read = digests_of(candidate.files()) if candidate and self.setup.role == "baseline" else {}
+        candidate_read = {}
+        if candidate and self.setup.role == "baseline":
+            candidate_read = digests_of(candidate.files())
         runs_code = self.inner.live and self.inner.endpoint() is None
         is_blind = runs_code and self.pool.kernel is not None and not self.pool.observes
         finder = CommitDoubts(self._tree, read, self.inner.file_use(), candidate_read)
         doubts = [*finder.find(self._had_errors, is_blind), *self._todays_copies(read)]
         doubts += stale_build(self._build(candidate))
-        names = [doubt.path.name for doubt in doubts if doubt.path in read and doubt.path.suffix]
-        if inputs is not None and names:
-            # A file that a case names, such as its picture, is part of that case and not of the system.
-            named = set(inputs.str.extract_many(names, overlapping=True).explode())
-            doubts = [doubt for doubt in doubts if doubt.path not in read or doubt.path.name not in named]
+        if inputs is not None:
+            doubts = _not_about_a_case(doubts, read, inputs)
         if not doubts:
             return None
-        name, role = self.setup.suite.shown(doubts[0].path).removesuffix(SQLITE_LOG), self.setup.role
+        name = self.setup.suite.shown(doubts[0].path).removesuffix(SQLITE_LOG)
+        role = self.setup.role
         return f"the {role} at {self.ref} {doubts[0].words.format(name=name, role=role)}"
 
     def _todays_copies(self, read: dict[Path, str]) -> list[Doubt]:
@@ -165,19 +192,23 @@ class GitSource(Source):
         shared = {path for path in read if self._tree.is_shared(path)}
         if libraries | shared != self._copies[0]:
             source = copied_from_today(self._tree.changed_files(), libraries, shared)
-            self._copies = libraries | shared, [Doubt(source, TODAYS_COPY)] if source else []
+            found = [Doubt(source, TODAYS_COPY)] if source else []
+            self._copies = libraries | shared, found
         return self._copies[1]
 
     def _build(self, candidate: Source | None) -> Build | None:
         if not (self.inner and self._tree and candidate) or candidate is self:
             return None
-        tree, theirs = self._tree, digests_of(candidate.files())
-        made = {tree.original_of(path) for path in self.inner.file_use()[Seen.WRITTEN] if tree.holds(path)}
+        tree = self._tree
+        theirs = digests_of(candidate.files())
+        written = self.inner.file_use()[Seen.WRITTEN]
+        made = {tree.original_of(path) for path in written if tree.holds(path)}
         outputs = {path for path in made if theirs.get(path) and path.is_file()}
         if not outputs:
             return None
         read = {tree.original_of(path) for path in digests_of(self.inner.files())}
-        sources = {path for path in tree.changed_files() if path in read and path not in theirs and path.is_file()}
+        only_ours = read - theirs.keys()
+        sources = {path for path in tree.changed_files() if path in only_ours and path.is_file()}
         return Build(frozenset(outputs), frozenset(sources)) if sources else None
 
     def _unseen_changes(self, candidate: Source | None) -> Iterator[UnseenChange]:
@@ -217,7 +248,8 @@ class GitSource(Source):
 
         assert self.inner
         try:
-            if self.inner.live and (old := self.inner.setup.suite.spec.input) != self.setup.suite.spec.input:
+            old = self.inner.setup.suite.spec.input
+            if self.inner.live and old != self.setup.suite.spec.input:
                 request = structs.replace(request, cases=with_input(request.cases, old))
             found = self.inner.answers(request, job)
             self._had_errors = ERROR in found and found[ERROR].count() > 0
@@ -225,9 +257,9 @@ class GitSource(Source):
         except InputError as error:
             raise self._naming_commit(error) from None
         finally:
-            own_warnings = filter(None, [self._behind_warning])
-            remarks = self.inner.remarks
-            self.remarks = structs.replace(remarks, warnings=[*remarks.warnings, *own_warnings])
+            self.remarks = structs.replace(self.inner.remarks, warnings=list(self.inner.remarks.warnings))
+            if self._behind_warning:
+                self.remarks.warnings.append(self._behind_warning)
 
     def report(self, frame: pl.DataFrame, request: Request, candidate: Source | None) -> Answers:
         return structs.replace(
@@ -260,7 +292,8 @@ class GitSource(Source):
         return {folder: stamp_of(str(folder)) for folder in repo.ref_folders(self.setup.suite.root)}
 
     def changed(self) -> Path | None:
-        if self.inner and (path := self.inner.changed()):
+        path = self.inner.changed() if self.inner else None
+        if path:
             return path
         if all(stamp_of(str(folder)) == stamp for folder, stamp in self._ref_stamps.items()):
             return None
@@ -271,7 +304,10 @@ class GitSource(Source):
         return None
 
     def folders(self) -> set[Path]:
-        return set(self._ref_stamps) | (self.inner.folders() if self.inner else set())
+        folders = set(self._ref_stamps)
+        if self.inner:
+            folders |= self.inner.folders()
+        return folders
 
     @property
     def columns(self) -> dict[str, str]:
@@ -279,7 +315,8 @@ class GitSource(Source):
 
     def identity(self) -> Identity:
         assert self.inner
-        found, system = self.inner.identity(), self.setup.system
+        found = self.inner.identity()
+        system = self.setup.system
         threshold = found.threshold if system.threshold is None else system.threshold
         name = system.name or self.inner.setup.system.name or self.inner.remarks.version or self.ref
         return structs.replace(found, name=name, kind="git", commit=self.commit, threshold=threshold)

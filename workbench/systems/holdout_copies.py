@@ -19,11 +19,13 @@ def without_holdout(suite: Suite) -> dict[Path, bytes | None]:
     hidden = cases.meta.filter(pl.col("holdout") & ~pl.col("must_pass"))
     copies: dict[Path, bytes | None] = {}
     for number, rows in hidden.group_by("file").agg("row").iter_rows():
-        path = Path(os.path.normpath(suite.root / cases.tables[number].name))
+        table = cases.tables[number]
+        path = Path(os.path.normpath(suite.root / table.name))
         if path.is_dir():
-            copies |= dict.fromkeys(path / file for file in cases.tables[number].frame["id"].gather(rows))
+            for file in table.frame["id"].gather(rows):
+                copies[path / file] = None
         elif path.is_file():
-            copies[path] = _without_rows(suite, path, rows, cases.tables[number].frame.height)
+            copies[path] = _without_rows(suite, path, rows, table.frame.height)
     return copies
 
 
@@ -32,11 +34,15 @@ def _without_rows(suite: Suite, path: Path, rows: list[int], height: int) -> byt
         frame = pl.read_parquet(path.read_bytes())
         if frame.height != height:
             return None  # Some rows are not cases, so the cases' row numbers are not the file's.
-        frame.filter(~pl.int_range(pl.len()).is_in(rows)).write_parquet(written := io.BytesIO())
+        written = io.BytesIO()
+        is_hidden = pl.int_range(pl.len()).is_in(rows)
+        frame.filter(~is_hidden).write_parquet(written)
         return written.getvalue()
-    if path.suffix.lower() == ".json" and len(listed := _json_list(path)) == height:
-        hidden = set(rows)
-        return msgspec.json.encode([case for row, case in enumerate(listed) if row not in hidden])
+    if path.suffix.lower() == ".json":
+        listed = _json_list(path)
+        if len(listed) == height:
+            hidden = set(rows)
+            return msgspec.json.encode([case for row, case in enumerate(listed) if row not in hidden])
     try:
         return removed(path.read_bytes(), path.name, rows, suite.spec.reading)
     except CannotHold:

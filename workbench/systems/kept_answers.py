@@ -57,7 +57,8 @@ class _Run(Struct):
 
 class KeptAnswers:
     def __init__(self, source: LiveSource) -> None:
-        self.source, self.setup = source, source.setup
+        self.source = source
+        self.setup = source.setup
         self._interpreter = "" if source.endpoint() else interpreter_of(self.setup)
         settings = msgspec.json.encode(source.settings(), order="sorted")
         self._folder = Path(KEPT, fingerprint(settings, self._interpreter, str(self.setup.timed), __version__))
@@ -119,7 +120,11 @@ class KeptAnswers:
         if ERROR in answers:
             answers = answers.filter(answers[ERROR].is_null())
         columns = answers.to_dict(as_series=False)
-        text = "\n".join(cell for name, cells in columns.items() if name != QUESTION for cell in set(cells) if cell)
+        texts: set[str] = set()
+        for name, cells in columns.items():
+            if name != QUESTION:
+                texts.update(filter(None, cells))
+        text = "\n".join(texts)
         if answers.is_empty() or scrubbed(text) != text:
             return
         now = datetime.now(UTC)
@@ -154,24 +159,33 @@ class KeptAnswers:
         read = [self._path(name) for name, (_, digest) in files.items() if digest]
         for name in uses[Seen.LISTED]:
             marks[name] = self._listing(self._path(name), read)
-        built = set() if self.setup.tree else {name for kind in INPUTS for name in uses[kind]}
-        for name in {*uses[Seen.DATED], *built.intersection(uses[Seen.WRITTEN])}:
-            marks[name] = repr(stamp_of(str(self._path(name)))[:2])
+        dated = set(uses[Seen.DATED])
+        if not self.setup.tree:
+            inputs = {name for kind in INPUTS for name in uses[kind]}
+            dated |= inputs.intersection(uses[Seen.WRITTEN])
+        for name in dated:
+            size_and_date = stamp_of(str(self._path(name)))[:2]
+            marks[name] = repr(size_and_date)
         return marks
 
     def _listing(self, folder: Path, read: list[Path]) -> str:
         """Python lists a folder to find its modules, so there only files like those that it read count."""
-        if not folder.is_dir() or not any(path.suffix == ".py" and path.is_relative_to(folder) for path in read):
+        has_modules = any(path.suffix == ".py" and path.is_relative_to(folder) for path in read)
+        if not folder.is_dir() or not has_modules:
             return digest_of(str(folder))
         suffixes = {path.suffix for path in read if path.parent == folder}
-        return fingerprint(*sorted(path.name for path in folder.iterdir() if path.suffix in suffixes - {""}))
+        suffixes.discard("")
+        names = [path.name for path in folder.iterdir() if path.suffix in suffixes]
+        return fingerprint(*sorted(names))
 
     def _environment(self, files: dict[str, tuple[Stamp, str]]) -> str:
         return environment_mark(self.setup.home, files) if self._interpreter else ""
 
     def _name(self, path: Path) -> str:
-        tree, home = self.setup.tree, self.setup.home
-        return os.path.relpath(path, home) if path.is_relative_to(tree.base if tree else home) else str(path)
+        top = self.setup.tree.base if self.setup.tree else self.setup.home
+        if path.is_relative_to(top):
+            return os.path.relpath(path, self.setup.home)
+        return str(path)
 
     def _path(self, name: str) -> Path:
         return Path(os.path.normpath(self.setup.home / name))

@@ -31,7 +31,8 @@ class InstalledLibraries:
             for folder, stamp in self._stamps.items():
                 now = library_stamp(folder)
                 if now != stamp:
-                    self._stamps[folder], self.last_changed = now, folder
+                    self._stamps[folder] = now
+                    self.last_changed = folder
                     self._version += 1
             return self._version
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from workbench.base.cache import NAME
+from workbench.base.tracked_files import digests_of
 from workbench.systems.answers import Identity
 from workbench.systems.cost import Calls, Cost
 from workbench.systems.job import Job
@@ -30,7 +31,8 @@ if TYPE_CHECKING:
 SLOW_SECONDS = 10
 KEPT_SECONDS = 5
 """A free system's answers are kept on disk once it has taken this long."""
-_KEY, _NEEDED = ":key", ":needed"
+_KEY = ":key"
+_NEEDED = ":needed"
 _FEW = 10
 """Questions are few if there are this many times as many known answers."""
 
@@ -48,8 +50,32 @@ def _question_keys(questions: pl.DataFrame, structured: bool) -> pl.Series:
     """The names under which the answers are stored. Unlike `_KEY`, they never change."""
     import polars as pl
 
-    asked = questions.select("input", "attempt" if "attempt" in questions else pl.lit(0)).iter_rows()
-    return pl.Series([question_key(text, structured, attempt) for text, attempt in asked], dtype=pl.String)
+    attempts = "attempt" if "attempt" in questions else pl.lit(0)
+    asked = questions.select("input", attempts).iter_rows()
+    keys = [question_key(text, structured, attempt) for text, attempt in asked]
+    return pl.Series(keys, dtype=pl.String)
+
+
+def _rows_of(request: Request) -> pl.DataFrame:
+    """One row for each attempt at each case. A wanted one has the key of its question."""
+    import polars as pl
+
+    veiled = request.veiled
+    needed = pl.lit(False)
+    if request.needed is not None:
+        # A revealed case keeps its place among the veiled ones, so that revealing it changes no answer.
+        meta = request.cases.meta
+        veiled = veiled | (meta["holdout"] & ~meta["must_pass"])
+        needed = pl.lit(request.needed)
+    rows = pl.DataFrame({"input": request.cases.inputs, PRESENT: request.wanted, "veiled": veiled})
+    rows = rows.with_columns(needed.alias(_NEEDED))
+    # The hash never leaves this process, so its changing between Polars versions does no harm.
+    key = pl.col("input").hash(seed=int(request.cases.structured))
+    if request.attempts > 1:
+        attempts = pl.select(attempt=pl.int_range(request.attempts, dtype=pl.UInt64))
+        rows = rows.join(attempts, how="cross", maintain_order="left_right")
+        key = key.xor(pl.col("attempt"))
+    return rows.with_columns(pl.when(PRESENT).then(key).alias(_KEY))
 
 
 def _distinct_questions(rows: pl.DataFrame) -> pl.DataFrame:
@@ -66,7 +92,8 @@ class LiveSource(Source):
 
     def __init__(self, setup: Setup, pool: WorkerPool) -> None:
         super().__init__(setup, pool)
-        self._done, self._seconds = 0, 0.0
+        self._done = 0
+        self._seconds = 0.0
         self._was_slow = False
         """Whether an earlier run has kept answers for it."""
         self.models: list[str] = []
@@ -104,7 +131,8 @@ class LiveSource(Source):
 
     def take_answers_of(self, same: LiveSource) -> None:
         """Uses the answers of a source that is the same system, so that no question is asked twice."""
-        self._known, self._last = same._known, None
+        self._known = same._known
+        self._last = None
         self.remarks.other_fields |= same.remarks.other_fields
 
     @property
@@ -118,7 +146,8 @@ class LiveSource(Source):
 
     def settings(self) -> object:
         """All that can change an answer, apart from the input and the content of the files that it has read."""
-        setup, system = self.setup, self.setup.system
+        setup = self.setup
+        system = self.setup.system
         chat = system.chat and structs.replace(system.chat, key_env=None, retries=0)
         table = structs.replace(system, chat=chat, name=None, threshold=None, timeout=1, workers=None, paid=None)
         score = setup.suite.spec.score
@@ -128,22 +157,12 @@ class LiveSource(Source):
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         import polars as pl
 
-        meta, needed = request.cases.meta, request.needed
-        # A revealed case keeps its place among the veiled ones, so that revealing it changes no answer.
-        veiled = request.veiled if needed is None else request.veiled | (meta["holdout"] & ~meta["must_pass"])
-        rows = pl.DataFrame({"input": request.cases.inputs, PRESENT: request.wanted, "veiled": veiled})
-        rows = rows.with_columns(pl.lit(False if needed is None else needed).alias(_NEEDED))
-        # The hash never leaves this process, so its changing between Polars versions does no harm.
-        key = pl.col("input").hash(seed=int(request.cases.structured))
-        if request.attempts > 1:
-            attempts = pl.select(attempt=pl.int_range(request.attempts, dtype=pl.UInt64))
-            rows = rows.join(attempts, how="cross", maintain_order="left_right")
-            key = key.xor(pl.col("attempt"))
-        rows = rows.with_columns(pl.when(PRESENT).then(key).alias(_KEY))
+        rows = _rows_of(request)
         self.remarks.warnings = []
         self.remarks.calls = rows[_KEY].drop_nulls().n_unique() if self.setup.system.is_paid else 0
-        keys, same_needed = self._needed_keys, True
-        if needed is not None:
+        keys = self._needed_keys
+        same_needed = True
+        if request.needed is not None:
             keys = rows[_KEY].filter(rows[_NEEDED])
             same_needed = self._needed_keys is not None and keys.equals(self._needed_keys)
         if self._last is None or not same_needed or not self._last[0].equals(rows[_KEY]):
@@ -207,15 +226,15 @@ class LiveSource(Source):
             known = self._known_among(rows[_KEY])
             return rows.join(known, on=_KEY, how="left", maintain_order="left").drop(_KEY).rechunk()
         # The answers are already in the order of the questions, which spares the join.
-        found, asked = self._known.drop(_KEY), rows[_KEY].is_not_null()
+        found = self._known.drop(_KEY)
+        asked = rows[_KEY].is_not_null()
         if not asked.all():
             found = found[asked.cum_sum().set(~asked, None) - 1]
         return found.with_columns(rows[PRESENT])
 
     def _files_named_by(self, request: Request) -> set[str]:
-        names = {
-            path.name for path, (_, digest) in self.tracked.files.copy().items() if digest and path.suffix != ".py"
-        }
+        read = digests_of([self.tracked])
+        names = {path.name for path, digest in read.items() if digest and path.suffix != ".py"}
         if not names:
             return self._veiled_files
         inputs = request.cases.inputs.filter(request.veiled)
@@ -227,7 +246,10 @@ class LiveSource(Source):
 
     def identity(self) -> Identity:
         found = super().identity()
-        files = {name: it for name, it in found.files.items() if name.rpartition("/")[2] not in self._veiled_files}
+        files = {}
+        for name, digest in found.files.items():
+            if name.rpartition("/")[2] not in self._veiled_files:
+                files[name] = digest
         return structs.replace(found, files=files, model=", ".join(self.models) or None, answered=self._answered)
 
     def _ask(self, rows: pl.DataFrame, structured: bool, job: Job, same_needed: bool) -> None:
@@ -249,7 +271,8 @@ class LiveSource(Source):
         with self._keeping(questions, structured, job), self._asking(questions.height, structured, job, store) as ask:
             ask(questions.filter(~pl.col(_NEEDED) & ~pl.col("veiled")))
             due = questions.filter(_NEEDED)
-            if needed_count and (may_repeat or due.height == needed_count) and self.keeps_state():
+            can_start_afresh = may_repeat or due.height == needed_count
+            if needed_count and can_start_afresh and self.keeps_state():
                 self.restart()
                 needed = _distinct_questions(rows).filter(_NEEDED)
                 self._last = None
@@ -269,7 +292,8 @@ class LiveSource(Source):
         if self._known is not None:
             known_keys = self._known_among(questions[_KEY])[_KEY]
             questions = questions.filter(~pl.col(_KEY).is_in(known_keys.implode()))
-        paid, store = self.setup.system.is_paid, None
+        paid = self.setup.system.is_paid
+        store = None
         if paid and job.store and questions.height:
             store = Store(self.setup, self.settings(), self.tracked)
             questions = questions.with_columns(question=_question_keys(questions, structured))
@@ -293,7 +317,8 @@ class LiveSource(Source):
             if QUESTION not in questions:
                 questions = questions.with_columns(_question_keys(questions, structured).alias(QUESTION))
             found = answers.unique(QUESTION).join(questions.select(QUESTION, _KEY), on=QUESTION)
-            self._add_known([found.drop(QUESTION)] if found.height else [])
+            if found.height:
+                self._add_known([found.drop(QUESTION)])
             self._was_slow = True
             questions = questions.filter(~questions[QUESTION].is_in(found[QUESTION].implode()))
             if questions.is_empty():
@@ -321,7 +346,8 @@ class LiveSource(Source):
     ) -> Iterator[Callable[[pl.DataFrame], None]]:
         """Provides a function that asks some questions, the readable ones first."""
         arrived: list[pl.DataFrame] = []
-        done, started = 0, time.perf_counter()
+        done = 0
+        started = time.perf_counter()
 
         def deliver(part: pl.DataFrame, first: int, rows: pl.DataFrame) -> None:
             nonlocal done
@@ -334,7 +360,8 @@ class LiveSource(Source):
 
         def ask(questions: pl.DataFrame) -> None:
             for veiled in (False, True):
-                if (part := questions.filter(questions["veiled"] == veiled)).height:
+                part = questions.filter(questions["veiled"] == veiled)
+                if part.height:
                     job.progress(self.setup.role, done, max(done, total))
                     self.call(part["input"], structured, veiled, partial(deliver, part), job)
 
@@ -344,7 +371,8 @@ class LiveSource(Source):
             # A cancelled run keeps the answers that have arrived.
             self._add_known(arrived)
             # A few calls are mostly start-up, so they must not outweigh many.
-            self._done, self._seconds = self._done + done, self._seconds + time.perf_counter() - started
+            self._done = self._done + done
+            self._seconds = self._seconds + time.perf_counter() - started
             if self._done >= 10:
                 self.remarks.pace = self._seconds / self._done
             if store and store.fault:
@@ -359,7 +387,8 @@ class LiveSource(Source):
         self.remarks.other_fields.update(store.others)
         stored = questions["question"].is_in(list(found))
         known = questions.filter(stored)
-        self._add_known([frame_of(as_columns([found[name] for name in known["question"]])).hstack([known[_KEY]])])
+        answers = frame_of(as_columns([found[name] for name in known["question"]]))
+        self._add_known([answers.hstack([known[_KEY]])])
         return questions.filter(~stored)
 
     def _add_known(self, arrived: list[pl.DataFrame]) -> None:

@@ -38,12 +38,13 @@ class RepositoryPackage(Struct, frozen=True):
 
     def files(self) -> dict[Path, Path]:
         """Each installed file, with the place of its source. A file that was built has no source there."""
-        return {
-            path: self.import_folder / path.relative_to(top.parent)
-            for top in self.installed
-            for path in (sorted(top.rglob("*")) if top.is_dir() else [top])
-            if path.is_file() and "__pycache__" not in path.parts
-        }
+        sources = {}
+        for top in self.installed:
+            paths = sorted(top.rglob("*")) if top.is_dir() else [top]
+            for path in paths:
+                if path.is_file() and "__pycache__" not in path.parts:
+                    sources[path] = self.import_folder / path.relative_to(top.parent)
+        return sources
 
     def outdated_source(self) -> Path | None:
         """A source file that has changed since the package was installed."""
@@ -76,14 +77,16 @@ def repository_packages(project: Path, folders: Iterable[Path]) -> Iterator[Repo
                 source = _source_of(origin)
                 if source and source.is_relative_to(project):
                     is_editable = origin.dir_info.get("editable")
-                    yield RepositoryPackage(source, () if is_editable else installed_entries(record.parent))
+                    installed = () if is_editable else installed_entries(record.parent)
+                    yield RepositoryPackage(source, installed)
 
 
 def packages_among(project: Path, libraries: Collection[Path]) -> list[RepositoryPackage]:
     """The packages from the repository that some installed libraries belong to."""
     # A `*` stands for a folder that is only watched, and reading its records would find nothing.
     folders = {path.parent for path in libraries if path.parent.name != "node_modules" and path.name != "*"}
-    return [it for it in repository_packages(project, folders) if any(top in libraries for top in it.installed)]
+    packages = repository_packages(project, folders)
+    return [package for package in packages if any(top in libraries for top in package.installed)]
 
 
 def _source_of(origin: _DirectUrl) -> Path | None:

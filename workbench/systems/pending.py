@@ -31,15 +31,20 @@ class Worker:
 
     def overdue(self, timeout: float, batch: bool) -> str | None:
         """The error message, if it has made no progress for too long."""
-        if self.begun != (begun := self.process.begun):
-            self.begun, self.last_progress = begun, time.monotonic()
+        begun = self.process.begun
+        if begun != self.begun:
+            self.begun = begun
+            self.last_progress = time.monotonic()
         if not self.ready:
             timeout = allowed = max(LOAD_SECONDS, timeout)
         elif self.pending:
-            allowed = timeout * (len(self.pending[0]) if batch else 1) + 0.1
+            cases_at_once = len(self.pending[0]) if batch else 1
+            allowed = timeout * cases_at_once + 0.1
         else:
             return None
-        return f"timed out after {timeout:g} s" if time.monotonic() - self.last_progress > allowed else None
+        if time.monotonic() - self.last_progress > allowed:
+            return f"timed out after {timeout:g} s"
+        return None
 
     def give_up(self, queue: deque[range], batch: bool) -> range:
         """Returns the inputs that it was working on, and puts its other inputs back in the queue."""
@@ -49,6 +54,8 @@ class Worker:
         queue.extendleft(reversed(self.pending))
         if batch:
             return chunk
-        at = min(max(0, self.process.begun - self.answered - 1), len(chunk) - 1)
+        # It counts each case as it begins it, so the last one that it counted is the one at fault.
+        last_begun = self.process.begun - self.answered - 1
+        at = min(max(0, last_begun), len(chunk) - 1)
         queue.extendleft(filter(None, [chunk[at + 1 :], chunk[:at]]))
         return chunk[at : at + 1]

@@ -49,7 +49,8 @@ def _toml_lock(text: str) -> Entries:
         if is_local or source.keys() & {"editable", "directory", "virtual"}:
             continue  # Its source is in the repository, so each commit has its own.
         commit = source.get("git") or source.get("resolved_reference") or source.get("commit-id")
-        yield package["name"], f"@{commit}" if commit else package.get("version", "*")
+        asked = f"@{commit}" if commit else package.get("version", "*")
+        yield package["name"], asked
 
 
 def _pipfile_lock(text: str) -> Entries:

@@ -23,7 +23,9 @@ class ProjectChanged(InputError):
 class ProjectGuard:
     def __init__(self, suite: Suite, project: Path, sources: Container[Path]) -> None:
         """`sources` are the files that git does not ignore, where a change is plain to see."""
-        self.suite, self.project, self.sources = suite, project, sources
+        self.suite = suite
+        self.project = project
+        self.sources = sources
         self._stamps = self._scan()
 
     def _scan(self) -> dict[str, Stamp]:
@@ -55,4 +57,7 @@ def _recorded(root: Path) -> dict[str, Stamp]:
 
 def doubtful_file(root: Path) -> Path | None:
     """A file that changed during an analysis, and that has not been rebuilt or deleted since."""
-    return next((Path(path) for path, stamp in _recorded(root).items() if stamp_of(path) == stamp), None)
+    for path, stamp in _recorded(root).items():
+        if stamp_of(path) == stamp:
+            return Path(path)
+    return None

@@ -50,25 +50,36 @@ class RecordedSource(Source):
         if not self._table or "workbench_answers" not in self._table.frame:
             return super().columns
         spec = self.setup.suite.spec
-        places = {name: also_column(name) for name in spec.also or ()} | ({spec.label: "label"} if spec.label else {})
-        return {column_key(name): place for name, place in places.items() if column_key(place) in self._table.frame}
+        places = {name: also_column(name) for name in spec.also or ()}
+        if spec.label:
+            places[spec.label] = "label"
+        frame = self._table.frame
+        return {column_key(name): place for name, place in places.items() if column_key(place) in frame}
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
-        cases, name = request.cases, self.setup.system.answers
         self.remarks.warnings = []
+        name = self.setup.system.answers
         if name is None:
-            # A system from git takes its columns from that commit's case files.
-            answered = load_cases(self.setup.suite, self.tracked) if self.setup.tree else cases
-            rows = self._own_columns(answered, request.attempts)
-            self._content = answered.fingerprint
-            if answered is cases:
-                return rows.with_columns(pl.lit(True).alias(PRESENT))
-            return self._aligned(rows.with_columns(answered.ids.alias(":id"), pl.lit(0).alias(":attempt")), request)
+            return self._from_case_files(request)
+        return self._from_file(name, request)
+
+    def _from_case_files(self, request: Request) -> pl.DataFrame:
+        # A system from git takes its columns from that commit's case files.
+        answered = load_cases(self.setup.suite, self.tracked) if self.setup.tree else request.cases
+        rows = self._own_columns(answered, request.attempts)
+        self._content = answered.fingerprint
+        if answered is request.cases:
+            return rows.with_columns(pl.lit(True).alias(PRESENT))
+        rows = rows.with_columns(answered.ids.alias(":id"), pl.lit(0).alias(":attempt"))
+        return self._aligned(rows, request)
+
+    def _from_file(self, name: str, request: Request) -> pl.DataFrame:
+        cases = request.cases
         root = self.setup.suite.root
-        is_case_file = (root / name).resolve() in {(root / table.name).resolve() for table in cases.tables}
-        table = self._table = self._table or self._read(name, is_case_file)
-        if is_case_file:
-            table = self._without_truth(table)
+        case_files = {(root / table.name).resolve() for table in cases.tables}
+        is_case_file = (root / name).resolve() in case_files
+        self._table = self._table or self._read(name, is_case_file)
+        table = self._without_truth(self._table) if is_case_file else self._table
         rows = self._keyed(table, request.attempts).hstack(self._fields(table.frame))
         rows = rows.hstack(self._extras(table.frame, {*rows.columns, *cases.values.columns}))
         found = self._aligned(rows, request)
@@ -101,10 +112,11 @@ class RecordedSource(Source):
             return [column_of(frame, name).alias(column_key(name)) for name in set(self.columns.values())]
 
     def _fields(self, frame: pl.DataFrame) -> list[pl.Series]:
-        found = {key: frame[key] for key in self.setup.fields if key in frame} | {
-            cells.name: cells for cells in self._mapped(frame)
-        }
-        if (latency := column_key(self.columns.get("latency", "latency"))) in frame:
+        found = {key: frame[key] for key in self.setup.fields if key in frame}
+        for cells in self._mapped(frame):
+            found[cells.name] = cells
+        latency = column_key(self.columns.get("latency", "latency"))
+        if latency in frame:
             found[LATENCY] = frame[latency]
         if "error" in frame and "error" not in found:
             failed = ~frame["error"].str.to_lowercase().is_in(["false", "0", "no", "none", "null"])
@@ -123,7 +135,8 @@ class RecordedSource(Source):
         return set(map(column_key, self.setup.suite.spec.graded))
 
     def _refuse_mapped_truth(self) -> None:
-        if copied := [name for name in self.columns.values() if column_key(name) in self._truth]:
+        copied = [name for name in self.columns.values() if column_key(name) in self._truth]
+        if copied:
             message = f"{copied[0]!r} holds the right answers, so it cannot also be the {self.setup.role}'s."
             raise self.setup.error(message, "columns")
 
@@ -138,11 +151,13 @@ class RecordedSource(Source):
         return structs.replace(table, frame=table.frame.drop(self._truth, strict=False))
 
     def _own_columns(self, cases: Cases, attempts: int) -> pl.DataFrame:
-        spec, suite, role = self.setup.suite.spec, self.setup.suite, self.setup.role
+        suite = self.setup.suite
+        role = self.setup.role
         if attempts > 1:
             raise suite.error("The cases file holds one answer a case, so `attempts` must be 1.", "attempts")
         self._refuse_mapped_truth()
-        if unmapped := [name for name in spec.also or () if column_key(name) not in self.columns]:
+        unmapped = [name for name in suite.spec.also or () if column_key(name) not in self.columns]
+        if unmapped:
             raise suite.error(f"`columns` does not say where the {role}'s {unmapped[0]!r} is.", role, "columns")
         return pl.DataFrame(self._mapped(cases.values))
 
@@ -150,7 +165,8 @@ class RecordedSource(Source):
         """Each row's id, and which of that case's attempts it is."""
         frame = table.frame
         mapped = {} if "workbench_answers" in frame else self.columns
-        id_key, attempt_key = (column_key(mapped.get(field, field)) for field in ("id", "attempt"))
+        id_key = column_key(mapped.get("id", "id"))
+        attempt_key = column_key(mapped.get("attempt", "attempt"))
         if id_key not in frame:
             cause = 'has no `id` column. Name it with columns = {id = "…"}' if frame.height else "holds no answers"
             raise InputError(f"Answers are joined on id, never by order, and this file {cause}.", table.name)
@@ -158,9 +174,11 @@ class RecordedSource(Source):
         keys = frame.select(
             id=trimmed(pl.col(id_key)), attempt=attempt, hash=frame.get_column("input_hash", default=None)
         )
-        nth, repeated = pl.lit(0), pl.lit(False)
+        nth = pl.lit(0)
+        repeated = pl.lit(False)
         if keys["id"].n_unique() < keys.height:
-            nth, repeated = pl.int_range(pl.len()).over("id"), ~pl.struct("id", "attempt").is_first_distinct()
+            nth = pl.int_range(pl.len()).over("id")
+            repeated = ~pl.struct("id", "attempt").is_first_distinct()
         keys = keys.with_columns(nth=nth.cast(pl.Int32))
         faults = {
             "This answer has no id.": keys["id"].is_null(),
@@ -171,61 +189,75 @@ class RecordedSource(Source):
             if rows.any():
                 raise InputError(message, table.name, table.line_of(rows.arg_true()[0]))
         return keys.select(
-            pl.col("id").alias(":id"), pl.col("nth").alias(":attempt"), pl.col("hash").cast(pl.String).alias(":hash")
+            pl.col("id").alias(":id"),
+            pl.col("nth").alias(":attempt"),
+            pl.col("hash").cast(pl.String).alias(":hash"),
         )
 
     def _aligned(self, rows: pl.DataFrame, request: Request) -> pl.DataFrame:
         """One row for each attempt at each case. An answer is dropped if its case's input has changed."""
         cases = request.cases
         plan = pl.DataFrame({":id": cases.ids})
-        if hashed := ":hash" in rows and rows[":hash"].count() and not cases.inputs.has_nulls():
+        is_hashed = ":hash" in rows and rows[":hash"].count() > 0 and not cases.inputs.has_nulls()
+        if is_hashed:
             plan = plan.with_columns(digests(cases.inputs).alias(":current_hash"))
         attempts = pl.select(pl.int_range(request.attempts, dtype=pl.Int32).alias(":attempt"))
-        found = plan.join(attempts, how="cross", maintain_order="left_right").join(
-            rows.with_columns(pl.lit(True).alias(PRESENT)), on=[":id", ":attempt"], how="left", maintain_order="left"
-        )
+        plan = plan.join(attempts, how="cross", maintain_order="left_right")
+        rows = rows.with_columns(pl.lit(True).alias(PRESENT))
+        found = plan.join(rows, on=[":id", ":attempt"], how="left", maintain_order="left")
         present = found[PRESENT].fill_null(False)
-        if hashed and (lapsed := (found[":hash"] != found[":current_hash"]).fill_null(False)).any():
-            present &= ~lapsed
-            changed = count(int(lapsed.sum()) // request.attempts, "case")
-            self.remarks.warnings.append(
-                f"The {self.setup.role}'s answers to {changed} are not used: the input has changed."
-            )
+        if is_hashed:
+            present &= ~self._lapsed(found, request.attempts)
         found = found.drop(":id", ":attempt", ":hash", ":current_hash", PRESENT, strict=False)
         return found.select(pl.when(present).then(pl.all()).name.keep(), present.alias(PRESENT))
+
+    def _lapsed(self, found: pl.DataFrame, attempts: int) -> pl.Series:
+        """The answers that were given to another input than the case has now. It warns of them."""
+        lapsed = (found[":hash"] != found[":current_hash"]).fill_null(False)
+        if lapsed.any():
+            changed = count(int(lapsed.sum()) // attempts, "case")
+            warning = f"The {self.setup.role}'s answers to {changed} are not used: the input has changed."
+            self.remarks.warnings.append(warning)
+        return lapsed
 
     def _refuse_copied_truth(self, table: Table, rows: pl.DataFrame, cases: Cases) -> None:
         """An export often has the right answer in the label's column, and the prediction in another column."""
         spec = self.setup.suite.spec
         graded = {"label": spec.label} | {column_key(name): name for name in spec.also or ()}
+        taken = {"id", "attempt", "split", "must_pass", "label"}
+        taken.update(map(column_key, self.columns.values()))
+        taken.update(column_key(name) for name in graded.values() if name)
+        others = [key for key in table.frame.columns if key not in taken and key not in cases.values]
         for field, name in graded.items():
             if name is None or field in self.columns or column_key(name) in self.columns:
                 continue
             read = [key for key in dict.fromkeys((field, column_key(name))) if key in rows]
-            taken = {"id", "attempt", "split", "must_pass", *read, *map(column_key, self.columns.values())}
-            taken |= {column_key(other) for other in graded.values() if other} | {"label"}
-            others = [key for key in table.frame.columns if key not in taken and key not in cases.values]
             if not read or (len(read) == 1 and not others):
                 continue
             truth = respelled(cases.column(name), cases.match_case)
             known = truth.drop_nulls().unique()
             spelled = {key: respelled(table.frame[key], cases.match_case, known) for key in (*read, *others)}
+            used = spelled[read[0]]
+            with_labels = [key for key in others if spelled[key].is_in(known.implode()).any()]
+            rivals = [key for key in (*read[1:], *with_labels) if not spelled[key].equals(used)]
+            if not rivals:
+                continue
             right = rows[":id"].replace_strict(cases.ids, truth, default=None)
-            rivals = [key for key in others if spelled[key].is_in(known.implode()).any()]
-            rivals = [key for key in (*read[1:], *rivals) if not spelled[key].equals(spelled[read[0]])]
-            if rivals and (len(read) > 1 or (spelled[read[0]] == right).all()):
-                message = (
-                    f'Either {read[0]!r} or {rivals[0]!r} could be the answer. Say which: columns = {{{field} = "…"}}.'
-                )
-                raise InputError(message, table.name)
+            if len(read) > 1 or (used == right).all():
+                remedy = f'Say which: columns = {{{field} = "…"}}.'
+                raise InputError(f"Either {read[0]!r} or {rivals[0]!r} could be the answer. {remedy}", table.name)
 
     def report(self, frame: pl.DataFrame, request: Request, candidate: Source | None) -> Answers:
         return structs.replace(super().report(frame, request, candidate), shipped=self._shipped)
 
     def identity(self) -> Identity:
-        found, system = super().identity(), self.setup.system
-        name = system.name or self.remarks.version or system.answers or "column " + ", ".join(system.columns.values())
-        threshold = self._threshold if system.threshold is None and self._threshold is not None else found.threshold
-        return structs.replace(
-            found, name=name, threshold=threshold, fingerprint=fingerprint(found.fingerprint, self._content)
-        )
+        found = super().identity()
+        system = self.setup.system
+        name = system.name or self.remarks.version or system.answers
+        if not name:
+            name = "column " + ", ".join(system.columns.values())
+        threshold = found.threshold
+        if system.threshold is None and self._threshold is not None:
+            threshold = self._threshold
+        mark = fingerprint(found.fingerprint, self._content)
+        return structs.replace(found, name=name, threshold=threshold, fingerprint=mark)

@@ -36,9 +36,11 @@ class RequestError(Exception):
     def __init__(
         self, words: str, reason: str = "", *, temporary: bool = False, rate_limit: bool = False, advice: str = ""
     ) -> None:
-        self.words, self.reason = words, reason
+        self.words = words
+        self.reason = reason
         """`words` are ours, and never quote the input. `reason` is the server's, and may."""
-        self.temporary, self.rate_limit = temporary, rate_limit
+        self.temporary = temporary
+        self.rate_limit = rate_limit
         self.advice = advice
         """It is set if the account or the settings are at fault, so that no request can succeed."""
         self.wait: float | None = None
@@ -74,7 +76,9 @@ def _error_in(reply: bytes) -> dict[str, Any] | None:
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         body = json.loads(reply)
         body = body[0] if isinstance(body, list) else body
-        error = body.get("error") or (body["choices"][0].get("error") if "choices" in body else body)
+        error = body.get("error")
+        if not error:
+            error = body["choices"][0].get("error") if "choices" in body else body
         if error:
             return error if isinstance(error, dict) else {"message": error}
     return None

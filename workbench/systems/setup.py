@@ -73,7 +73,9 @@ class Setup(Struct, frozen=True):
         """The keys of the fields that are read from an answer."""
         own = ("label", "score", "output", "trace", "tokens", "tokens_in", "tokens_out")
         names = [*own, *self.suite.spec.graded, *self.system.columns.values()]
-        return sorted({column_key(name) for name in (*names, self.takes_lists and BARE) if name})
+        if self.takes_lists:
+            names.append(BARE)
+        return sorted({column_key(name) for name in names if name})
 
     @property
     def takes_lists(self) -> bool:
@@ -88,7 +90,11 @@ class Setup(Struct, frozen=True):
     @property
     def case_patterns(self) -> list[str]:
         cases = self.suite.spec.cases
-        return [name for names in (cases.values() if isinstance(cases, dict) else [cases]) for name in listed(names)]
+        if not isinstance(cases, dict):
+            return list(listed(cases))
+        return [name for names in cases.values() for name in listed(names)]
 
     def error(self, message: str, *key: str) -> InputError:
-        return self.suite.error(message, *(self.suite_key or [self.role]), *(key or [self.system.kind]))
+        table = self.suite_key or (self.role,)
+        key = key or (self.system.kind,)
+        return self.suite.error(message, *table, *key)

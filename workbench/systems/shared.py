@@ -14,7 +14,8 @@ def shared_paths(root: Path, patterns: Iterable[str]) -> list[Path]:
     found: list[Path] = []
     for pattern in map(os.path.expanduser, patterns):
         names = {pattern, *glob.glob(pattern, root_dir=root, recursive=True, include_hidden=True)}
-        paths = [path for path in (Path(os.path.normpath(root / name)) for name in sorted(names)) if path.exists()]
+        paths = [Path(os.path.normpath(root / name)) for name in sorted(names)]
+        paths = [path for path in paths if path.exists()]
         tracked = _tracked(root, paths)
         untracked = [part for path in paths for part in _untracked_parts(path, tracked)]
         if paths and not untracked:

@@ -8,7 +8,7 @@ above it is unchanged.
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from fnmatch import fnmatch
@@ -26,7 +26,7 @@ from workbench.base.json_log import read_log
 from workbench.base.secrets import scrubbed, secrets
 from workbench.base.stamps import digest_of, stamp_of
 from workbench.base.storage import read_bytes
-from workbench.base.tracked_files import TrackedFiles, fingerprint
+from workbench.base.tracked_files import TrackedFiles, digests_of, fingerprint
 from workbench.suite.find import FOLDER
 from workbench.systems.setup import Setup
 from workbench.systems.worker.answer_rows import ERROR, AnswerRow
@@ -66,7 +66,9 @@ def question_key(text: str, structured: bool, attempt: int) -> str:
 
 class Store:
     def __init__(self, setup: Setup, settings: object, tracked: TrackedFiles) -> None:
-        self.setup, self.root, self.tracked = setup, setup.working_root, tracked
+        self.setup = setup
+        self.root = setup.working_root
+        self.tracked = tracked
         self.folder = Path("answers", fingerprint(msgspec.json.encode(settings, order="sorted")))
         self.version: str | None = None
         self.others: list[str] = []
@@ -80,27 +82,44 @@ class Store:
 
     def find(self, questions: set[str]) -> dict[str, AnswerRow]:
         """The newest answer to each question that has one."""
-        found: dict[str, _Answer] = {}
-        digest = cache(lambda name: digest_of(str(self.tracked.root / name)))
-        mark, environment = cache(lambda name: _file_mark(self.tracked.root / name)), cache(self._environment)
+        newest: dict[str, _Answer] = {}
+        still_holds = self._head_test()
         for path in sorted((self.root / NAME / self.folder).glob("*.jsonl")):
             for number, entry in enumerate(_entries(path)):
                 if isinstance(entry, _Head):
-                    changed = (
-                        any(digest(name) != was for name, was in entry.files.items())
-                        or any(mark(name) != was for name, was in entry.unseen.items())
-                        or entry.environment != environment((*entry.files, *entry.unseen))
-                    )
-                    if changed:
+                    if not still_holds(entry):
                         break
-                    self.version, self.others = entry.version, sorted({*self.others, *entry.others})
-                    for name in entry.files:
-                        self.tracked.note(name)
+                    self._adopt(entry)
                 elif number == 0:
-                    break
+                    break  # A file that lacks its first head does not say what its answers depend on.
                 elif entry.question in questions:
-                    found[entry.question] = max(entry, found.get(entry.question, entry), key=lambda each: each.at)
-        return {question: entry.row | {STORED: entry.at[:19] + "+00:00"} for question, entry in found.items()}
+                    earlier = newest.get(entry.question)
+                    if earlier is None or entry.at >= earlier.at:
+                        newest[entry.question] = entry
+        return {question: entry.row | {STORED: entry.at[:19] + "+00:00"} for question, entry in newest.items()}
+
+    def _head_test(self) -> Callable[[_Head], bool]:
+        """A test of whether all that a head lists is unchanged. It reads each file only once."""
+        root = self.tracked.root
+        digest = cache(lambda name: digest_of(str(root / name)))
+        mark = cache(lambda name: _file_mark(root / name))
+        environment = cache(self._environment)
+
+        def still_holds(head: _Head) -> bool:
+            if any(digest(name) != was for name, was in head.files.items()):
+                return False
+            if any(mark(name) != was for name, was in head.unseen.items()):
+                return False
+            return head.environment == environment((*head.files, *head.unseen))
+
+        return still_holds
+
+    def _adopt(self, head: _Head) -> None:
+        """The system counts as having read the files that its stored answers depend on."""
+        self.version = head.version
+        self.others = sorted({*self.others, *head.others})
+        for name in head.files:
+            self.tracked.note(name)
 
     def _environment(self, files: tuple[str, ...]) -> str:
         return "" if self.setup.system.chat else environment_mark(self.tracked.root, files)
@@ -110,10 +129,13 @@ class Store:
         if not self.setup.system.command:
             return {}
         # With `.*` for their endings, these also match the side files and queues beside the cases.
-        cases = (f"{os.path.splitext(os.path.normpath(it))[0]}[./]*" for it in self.setup.case_patterns)
-        skipped, marks = ["*.log", "*.workbench", f"{FOLDER}/*", f"*/{FOLDER}/*", *cases], {}
+        stems = [os.path.splitext(os.path.normpath(pattern))[0] for pattern in self.setup.case_patterns]
+        skipped = [f"{stem}[./]*" for stem in stems]
+        skipped += ["*.log", "*.workbench", f"{FOLDER}/*", f"*/{FOLDER}/*"]
+        marks = {}
         for path in project_files(str(self.tracked.root)):
-            name, stamp = os.path.relpath(path, self.tracked.root), stamp_of(path)
+            name = os.path.relpath(path, self.tracked.root)
+            stamp = stamp_of(path)
             # A file that has changed since the asking began is the program's own output.
             if stamp and stamp[2] < self._began and not any(fnmatch(name, pattern) for pattern in skipped):
                 marks[name] = _file_mark(Path(path))
@@ -122,32 +144,53 @@ class Store:
     def keep(self, answers: dict[str, AnswerRow], version: str | None, others: set[str]) -> None:
         """Failures are left out, so that the next run tries again. So is an answer that holds a secret."""
         at = datetime.now(UTC).isoformat(timespec="microseconds")
-        lines = [
-            msgspec.json.encode(_Answer(question, at, row))
-            for question, row in answers.items()
-            if not row.get(ERROR) and scrubbed(text := "\n".join(filter(None, row.values()))) == text
-        ]
+        lines = []
+        for question, row in answers.items():
+            if _may_be_stored(row):
+                lines.append(msgspec.json.encode(_Answer(question, at, row)))
         if not lines:
             return
-        state = len(self.tracked.files), version, len(others)
         try:
-            read = self.tracked.files.copy() if state != self._state else None
-            if self._file is None or not self._file.exists() or (read is not None and not self._listed <= set(read)):
-                read, self._listed = self.tracked.files.copy(), set()
-                self._file = cache_folder(self.root) / self.folder / f"{fingerprint(at, str(os.getpid()))}.jsonl"
-                self._file.parent.mkdir(parents=True, exist_ok=True)
-            if read is not None:
-                files = {os.path.relpath(path, self.tracked.root): read[path][1] for path in set(read) - self._listed}
-                unseen = {} if self._listed else self._program_files()
-                head = _Head(_FORMAT, files, version, sorted(others), unseen, self._environment((*files, *unseen)))
-                lines.insert(0, msgspec.json.encode(head))
-                self._listed, self._state = set(read), state
-            # A single write, so that a killed run can damage only the last line.
-            with open(self._file, "ab", 0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                file.write(b"\n" + b"\n".join(lines))
+            self._append(lines, at, version, others)
         except OSError as error:
             self._file = None
             self.fault = f"Paid answers could not be stored in {NAME}/: {error.strerror}."
+
+    def _append(self, lines: list[bytes], at: str, version: str | None, others: set[str]) -> None:
+        state = len(self.tracked.files), version, len(others)
+        needs_head = state != self._state
+        # No later head can take back a file that an earlier one lists, so that takes a new file.
+        has_dropped_a_file = needs_head and not self._listed <= set(self.tracked.files.copy())
+        if self._file is None or not self._file.exists() or has_dropped_a_file:
+            self._file = cache_folder(self.root) / self.folder / f"{fingerprint(at, str(os.getpid()))}.jsonl"
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+            self._listed = set()
+            needs_head = True
+        if needs_head:
+            lines = [msgspec.json.encode(self._next_head(version, others)), *lines]
+            self._state = state
+        # A single write, so that a killed run can damage only the last line.
+        with open(self._file, "ab", buffering=0, opener=_open_privately) as file:
+            file.write(b"\n" + b"\n".join(lines))
+
+    def _next_head(self, version: str | None, others: set[str]) -> _Head:
+        read = digests_of([self.tracked])
+        files = {os.path.relpath(path, self.tracked.root): read[path] for path in read.keys() - self._listed}
+        unseen = {} if self._listed else self._program_files()
+        self._listed = set(read)
+        environment = self._environment((*files, *unseen))
+        return _Head(_FORMAT, files, version, sorted(others), unseen, environment)
+
+
+def _may_be_stored(row: AnswerRow) -> bool:
+    if row.get(ERROR):
+        return False
+    text = "\n".join(filter(None, row.values()))
+    return scrubbed(text) == text
+
+
+def _open_privately(name: str, flags: int) -> int:
+    return os.open(name, flags, 0o600)
 
 
 def _entries(path: Path) -> Iterator[_Head | _Answer]:
@@ -161,14 +204,21 @@ def environment_mark(root: Path, files: Iterable[str]) -> str:
     named = set()
     for name in files:
         with suppress(OSError):
-            if (root / name).is_file() and (root / name).stat().st_size <= limits.MB:
-                named.update(re.findall(r"\b[A-Z][A-Z0-9_]{2,}\b", (root / name).read_text(errors="replace")))
-    keys, settings = secrets(), sorted(os.environ.items())
-    used = [(name, value) for name, value in settings if name in named or _READ_BY_LIBRARIES.search(name)]
-    return fingerprint(repr([(name, value) for name, value in used if name not in _OF_THE_SHELL and value not in keys]))
+            path = root / name
+            if path.is_file() and path.stat().st_size <= limits.MB:
+                named.update(re.findall(r"\b[A-Z][A-Z0-9_]{2,}\b", path.read_text(errors="replace")))
+    keys = secrets()
+    used = []
+    for name, value in sorted(os.environ.items()):
+        is_read = name in named or _READ_BY_LIBRARIES.search(name)
+        if is_read and name not in _OF_THE_SHELL and value not in keys:
+            used.append((name, value))
+    return fingerprint(repr(used))
 
 
 def _file_mark(path: Path) -> str:
     """A large file, such as a model's weights, is identified by its size and date, since hashing it takes long."""
     stamp = stamp_of(str(path))
-    return repr(stamp[:2]) if stamp and stamp[0] > 4 * limits.MB else digest_of(str(path))
+    if stamp and stamp[0] > 4 * limits.MB:
+        return repr(stamp[:2])
+    return digest_of(str(path))

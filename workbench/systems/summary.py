@@ -15,6 +15,17 @@ from workbench.systems.job import Job
 from workbench.systems.request import Request
 from workbench.systems.source import Source
 
+_MOST_DECIMALS = 15
+
+
+def _decimal_places(written: str) -> int:
+    return -int(Decimal(written).as_tuple().exponent)
+
+
+def _constant(name: str) -> float | None:
+    """A script that divides 0 by 0 writes NaN, which is read as null."""
+    return None if name == "NaN" else float(name)
+
 
 class SummarySource(Source):
     _summary: Summary | None = None
@@ -32,24 +43,25 @@ class SummarySource(Source):
         places = [1]
 
         def number(written: str) -> float:
-            places.append(-int(Decimal(written).as_tuple().exponent))
+            places.append(_decimal_places(written))
             return float(written)
 
         try:
-            # A script that divides 0 by 0 writes NaN, which is read as null.
-            read = json.loads(text, parse_float=number, parse_constant=lambda it: None if it == "NaN" else float(it))
+            read = json.loads(text, parse_float=number, parse_constant=_constant)
             keys = {column_key(key): value for key, value in read.items()}
             found = msgspec.convert(keys, Summary, strict=False)
         except json.JSONDecodeError as error:
             raise InputError(f"Not valid JSON: {error.msg}.", name, error.lineno) from None
         except (AttributeError, ValueError, ArithmeticError, RecursionError, msgspec.ValidationError) as error:
             raise InputError(f"A summary needs `split`, `cases`, `accuracy` and `recall`: {error}.", name) from None
-        if not all(value is None or 0 <= value <= 1 for value in (found.accuracy, *found.recall.values())):
+        shares = [value for value in (found.accuracy, *found.recall.values()) if value is not None]
+        if not all(0 <= share <= 1 for share in shares):
             raise InputError("Accuracy and recall must be shares from 0 to 1.", name)
         self.remarks.version = found.classifier
-        shares = [value for value in (found.accuracy, *found.recall.values()) if value is not None]
-        decimals = max(places + [-int(Decimal(repr(value)).as_tuple().exponent) for value in shares])
+        places += [_decimal_places(repr(share)) for share in shares]
+        decimals = min(max(places), _MOST_DECIMALS)
         # JSON drops trailing zeros. If 1.000 counted as one decimal place, a fall to 0.96 would be rounded away.
         right = (found.accuracy or 0) * found.cases
-        exact = decimals == 1 and abs(right - round(right)) < 1e-6
-        return msgspec.structs.replace(found, decimals=15 if exact else min(decimals, 15))
+        if decimals == 1 and abs(right - round(right)) < 1e-6:
+            decimals = _MOST_DECIMALS
+        return msgspec.structs.replace(found, decimals=decimals)

@@ -23,7 +23,8 @@ def copied_from_today(changed: list[Path], libraries: Collection[Path], shared: 
         if not source.is_file() or not source.stat().st_size:
             continue
         for copy in (*_by_folder_name(source, by_name), *_in_node_modules(source, node_folders)):
-            if copy.is_file() and copy.resolve() != source and digest_of(str(copy)) == digest_of(str(source)):
+            is_another_file = copy.is_file() and copy.resolve() != source
+            if is_another_file and digest_of(str(copy)) == digest_of(str(source)):
                 return source
     return None
 
@@ -37,7 +38,9 @@ def _by_folder_name(source: Path, by_name: dict[str, list[Path]]) -> Iterator[Pa
 
 def _in_node_modules(source: Path, node_folders: Collection[Path]) -> Iterator[Path]:
     """npm installs a package under the name that its `package.json` gives."""
-    package = next((it for it in source.parents if os.path.isfile(it / "package.json")), None) if node_folders else None
+    if not node_folders:
+        return
+    package = next((folder for folder in source.parents if os.path.isfile(folder / "package.json")), None)
     if package is None:
         return
     with suppress(OSError, msgspec.DecodeError, KeyError, TypeError):

@@ -109,7 +109,8 @@ class Tree:
     def bypassed(self, read: Collection[Path], use: FileUse) -> Iterator[Path]:
         """The files that a system reached in the working tree, as by a full path, although the tree's differ."""
         for path in sorted(read):
-            if self.holds(path) or not path.is_relative_to(self.project) or self.is_shared(path) or path.is_dir():
+            is_in_working_tree = path.is_relative_to(self.project) and not self.holds(path)
+            if not is_in_working_tree or self.is_shared(path) or path.is_dir():
                 continue
             if self._differs(path, use):
                 yield path
@@ -164,7 +165,8 @@ class CommitTree(Tree):
         """Whether a folder of the working tree differs from the commit's. In a submodule, any change there counts."""
         top = repo.top_of(folder)
         while top and top != self.project:
-            folder, top = top, repo.top_of(top.parent)
+            folder = top
+            top = repo.top_of(folder.parent)
         return repo.git(self.project, "--literal-pathspecs", "diff", "--quiet", self.commit, "--", str(folder)) is None
 
     def _imports_from_tree(self, package: RepositoryPackage) -> bool:

@@ -28,7 +28,11 @@ def mentioned_files(home: Path, read: Iterable[Path], follow_modules: bool) -> s
         text = code.read_text(errors="replace")
         names = set(re.findall(r"[\w.-]+", text))
         modules = set(re.findall(r"[\w-]+", text)) if follow_modules else set()
-        named = {it for it in unseen if it.name in names or (it.suffix == code.suffix and it.stem in modules)}
+        named = set()
+        for path in unseen:
+            is_named_module = path.suffix == code.suffix and path.stem in modules
+            if path.name in names or is_named_module:
+                named.add(path)
         unseen -= named
         found |= named
         due += named
@@ -40,4 +44,5 @@ def holds_path(project: Path, files: Iterable[Path]) -> bool:
     small = (path for path in files if path.is_file() and path.stat().st_size <= limits.MB)
     text = "\n".join(path.read_text(errors="replace") for path in small)
     names = set(re.findall(r"\w+", text)) - {"PATH", "PWD", "OLDPWD"}
-    return any(str(project) in value for value in (text, *(os.environ.get(name, "") for name in names)))
+    values = [os.environ.get(name, "") for name in names]
+    return any(str(project) in value for value in (text, *values))

@@ -65,16 +65,18 @@ class WithoutHoldout(PythonSource):
         copies = {}
         with suppress(InputError):  # A commit's case files may not fit today's suite.
             copies = without_holdout(self.setup.suite)
-        if self.has_read_holdout() or any(
-            path in self.tracked.files or path.resolve() in self.tracked.files for path in copies
-        ):
+        read = self.tracked.files
+        has_read_one = any(path in read or path.resolve() in read for path in copies)
+        if self.has_read_holdout() or has_read_one:
             self._move_to_tree(copies)
 
     def _move_to_tree(self, copies: dict[Path, bytes | None]) -> None:
         from workbench.systems.tree import CommitTree
         from workbench.systems.working_copy import WorkingCopy
 
-        self._copies = copies | {other: data for path, data in copies.items() for other in self.tracked.copies_of(path)}
+        self._copies = dict(copies)
+        for path, data in copies.items():
+            self._copies |= dict.fromkeys(self.tracked.copies_of(path), data)
         # What the candidate wrote after reading the real file, such as a model, may hold the holdout too.
         written = {path: None for path in self.use[Seen.WRITTEN] if path.is_file()}
         self._is_guarded = False
@@ -110,7 +112,8 @@ class WithoutHoldout(PythonSource):
     def _refuse_what_the_tree_cannot_do(self) -> None:
         if self._tree is None:
             return
-        use, suite = self._use_in_tree, self.setup.suite
+        use = self._use_in_tree
+        suite = self.setup.suite
         for path in self._tree.bypassed(use[Seen.READ], use):
             if path in self._copies:
                 raise self.setup.error(
@@ -128,7 +131,8 @@ class WithoutHoldout(PythonSource):
         return {path: digest for path, digest in super().files_given().items() if path not in self._copies}
 
     def _names_read(self, paths: list[Path]) -> str:
-        return some([self.setup.suite.shown(path) for path in paths if path in self.tracked.files], 3)
+        read = [path for path in paths if path in self.tracked.files]
+        return some([self.setup.suite.shown(path) for path in read], 3)
 
     def _load_error(self, cause: str, file: str | None = None, line: int | None = None) -> InputError:
         if file and self._tree:
@@ -140,7 +144,8 @@ class WithoutHoldout(PythonSource):
             settings = settings_of(self.setup.moved_to(self._tree))
             settings["files"]["tree"]["is_todays"] = True
             return settings
-        settings, root = super().worker_settings(), self.setup.suite.root
+        settings = super().worker_settings()
+        root = self.setup.suite.root
         if not self._may_write:
             names = (name for pattern in self.setup.case_patterns for name in TrackedFiles(root).matching(pattern))
             paths = {os.path.normpath(root / name) for name in names}
@@ -151,7 +156,8 @@ class WithoutHoldout(PythonSource):
         if self._tree:
             for note in notes:
                 self._use_in_tree[note.kind].add(Path(note.path))
-            notes = [self._in_working_tree(self._tree, note) for note in notes if not self._is_output(self._tree, note)]
+            inputs = [note for note in notes if not self._is_output(self._tree, note)]
+            notes = [self._in_working_tree(self._tree, note) for note in inputs]
         super().note_files(notes)
         if not self._is_guarded:
             return
@@ -174,9 +180,11 @@ class WithoutHoldout(PythonSource):
         if tree.is_changed(original) or original.is_dir():
             return Note(Seen.READ, str(original), stamp, digest_of(str(original)))
         # A copy has its original's size and date. If not, the original was saved since, and counts as changed.
-        kind = Seen.LOOKED if note.kind is Seen.LOOKED else Seen.READ
-        digest = digest_of(str(original)) if kind is Seen.LOOKED else note.digest
-        return Note(kind, str(original), stamp if stamp[:2] == note.stamp[:2] else note.stamp, digest)
+        if stamp[:2] != note.stamp[:2]:
+            stamp = note.stamp
+        if note.kind is Seen.LOOKED:
+            return Note(Seen.LOOKED, str(original), stamp, digest_of(str(original)))
+        return Note(Seen.READ, str(original), stamp, note.digest)
 
     def close(self) -> None:
         super().close()

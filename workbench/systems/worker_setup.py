@@ -14,7 +14,8 @@ KERNEL_FEATURES = {"observe": True, "confine": True}
 
 
 def settings_of(setup: Setup) -> dict[str, Any]:
-    system, score = setup.system, setup.suite.spec.score
+    system = setup.system
+    score = setup.suite.spec.score
     return {
         "target": system.python or "",
         "command": system.command,
@@ -37,22 +38,36 @@ def settings_of(setup: Setup) -> dict[str, Any]:
 def file_settings(setup: Setup) -> dict[str, Any]:
     """What the worker's `Tracker` is given."""
     programs = [interpreter_of(setup)]
-    for program in (setup.system.command or ())[:1]:
-        programs.append(str(setup.working_root / program) if os.sep in program else program)
+    if setup.system.command:
+        program = setup.system.command[0]
+        if os.sep in program:
+            program = str(setup.working_root / program)
+        programs.append(program)
+    tree = None
+    if setup.tree:
+        tree = setup.tree.settings(tuple(programs)) | {"is_todays": False}
+    features = KERNEL_FEATURES
+    if _needs_privileges(setup.suite.spec):
+        features = dict.fromkeys(KERNEL_FEATURES, False)
     return {
         "home": str(setup.home),
-        "tree": setup.tree and {**setup.tree.settings(tuple(programs)), "is_todays": False},
+        "tree": tree,
         "hashes": not setup.is_variant,
         "case_files": [],
-        **(dict.fromkeys(KERNEL_FEATURES, False) if _needs_privileges(setup.suite.spec) else KERNEL_FEATURES),
+        **features,
     }
 
 
 def _needs_privileges(spec: Spec) -> bool:
     """A snap or a setuid program would not start in a process that the kernel observes or confines."""
-    commands = [system.command[0] for system in (spec.candidate, spec.baseline) if system and system.command]
-    programs = [os.path.realpath(found) for found in map(shutil.which, commands) if found]
-    return any(os.path.basename(it) == "snap" or os.stat(it).st_mode & stat.S_ISUID for it in programs)
+    for system in (spec.candidate, spec.baseline):
+        found = shutil.which(system.command[0]) if system and system.command else None
+        if found is None:
+            continue
+        program = os.path.realpath(found)
+        if os.path.basename(program) == "snap" or os.stat(program).st_mode & stat.S_ISUID:
+            return True
+    return False
 
 
 def interpreter_of(setup: Setup) -> str:

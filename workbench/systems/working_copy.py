@@ -35,17 +35,21 @@ class WorkingCopy(Tree):
 
         Unless it is `lazy`, the tree also gets all that git does not ignore, since no observer will copy on demand.
         """
-        self.lazy, self._packages = lazy, {}
+        self.lazy = lazy
+        self._packages = {}
         self._to_share = []
         for role, system in (("candidate", suite.spec.candidate), ("baseline", suite.spec.baseline)):
-            with suite.at(role, "shared"):
-                self._to_share += shared_paths(suite.root, system.shared if system else ())
+            if system:
+                with suite.at(role, "shared"):
+                    self._to_share += shared_paths(suite.root, system.shared)
         self.shared = set(self._to_share)
         unshared = [path for path in needed if not self.is_shared(path)]
         too_large = _too_large_to_copy(self.project, unshared)
         if too_large:
             raise InputError(_too_large_message(suite.shown(too_large)))
-        self._needed = [suite.root, *unshared, *(() if lazy else unignored_files(self.project))]
+        self._needed = [suite.root, *unshared]
+        if not lazy:
+            self._needed += unignored_files(self.project)
         self._refresh()
 
     def _refresh(self) -> None:
@@ -171,7 +175,9 @@ def _too_large_to_copy(project: Path, files: list[Path]) -> Path | None:
     sizes = {path: path.stat().st_size for path in files if path.is_file()}
     if sum(sizes.values()) <= limits.COPIED_BYTES:
         return None
-    ignored = sizes.keys() - (unignored_files(project) if repo.top_of(project) else ())
+    ignored = set(sizes)
+    if repo.top_of(project):
+        ignored.difference_update(unignored_files(project))
     if sum(sizes[path] for path in ignored) <= limits.COPIED_BYTES:
         return None
     largest = max(ignored, key=lambda path: sizes[path])
