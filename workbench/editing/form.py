@@ -226,7 +226,7 @@ def checked(snapshot: CaseSnapshot, draft: CaseDraft) -> CaseDraft:
     """Raises if the draft lacks an input or a label. Returns it with its labels spelled as the cases spell them."""
     spec = snapshot.suite.spec
     cases = snapshot.cases
-    cells = {key: unless_blank(value) for key, value in draft.cells.items()}
+    cells = {key: _unless_blank(value) for key, value in draft.cells.items()}
     for text in (*cells, *cells.values()):
         if text and _has_surrogates(text):
             raise InputError("This text is not valid Unicode. Set the terminal to UTF-8.")
@@ -244,7 +244,12 @@ def checked(snapshot: CaseSnapshot, draft: CaseDraft) -> CaseDraft:
     return structs.replace(draft, cells=cells | _token_list(snapshot, cells))
 
 
-def unless_blank(cell: str | None) -> str | None:
+def filled(cells: Cells) -> dict[str, str | None]:
+    """The cells that have a value."""
+    return {key: value for key, value in cells.items() if value is not None}
+
+
+def _unless_blank(cell: str | None) -> str | None:
     return cell if cell and cell.strip() else None
 
 

@@ -50,7 +50,8 @@ class LabelLog:
     def __init__(self, suite: Suite) -> None:
         name = label_log_name(suite)
         data = read_if_there(suite.root / name, name) or b""
-        records = [record for record, _ in read_log(data, name, msgspec.json.Decoder(LabelRecord), LABEL_LOG_FORMAT)]
+        lines = read_log(data, name, msgspec.json.Decoder(LabelRecord), LABEL_LOG_FORMAT)
+        records = [record for record, _ in lines]
         undone = {record.undoes for record in records}
         self.labellers: dict[str, str] = {}
         """By case, who gave its latest label."""
@@ -64,20 +65,27 @@ class LabelLog:
         self.unsure: dict[str, str] = {}
         """By id, the note on each unsure row, with its author."""
         self.people: tuple[str, ...] = ()
-        for record in sorted((record for record in records if record.id not in undone), key=lambda record: record.at):
-            self.labellers |= dict.fromkeys(record.labelled, record.by) if record.by else {}
-            self.kept |= record.kept
-            self._follow_queue(record)
-            for id, (before, after) in record.marks.items():
-                self.replaced.add((id, before))
-                self.replaced.discard((id, after))
-            self.present |= dict.fromkeys(record.added, True) | dict.fromkeys(record.deleted, False)
+        for record in sorted(records, key=lambda record: record.at):
+            if record.id not in undone:
+                self._follow_cases(record)
+                self._follow_queue(record)
+
+    def _follow_cases(self, record: LabelRecord) -> None:
+        if record.by:
+            self.labellers |= dict.fromkeys(record.labelled, record.by)
+        self.kept |= record.kept
+        for id, (before, after) in record.marks.items():
+            self.replaced.add((id, before))
+            self.replaced.discard((id, after))
+        self.present |= dict.fromkeys(record.added, True)
+        self.present |= dict.fromkeys(record.deleted, False)
 
     def _follow_queue(self, record: LabelRecord) -> None:
         for id in record.left_queue:
             self.left_queue[id] = record.at
             self.unsure.pop(id, None)
         for id, note in record.unsure.items():
-            self.unsure[id] = ": ".join(filter(None, [record.by, note or "unsure"]))
+            text = note or "unsure"
+            self.unsure[id] = f"{record.by}: {text}" if record.by else text
         if record.people is not None:
             self.people = record.people

@@ -12,7 +12,8 @@ _FILE = "labelled-by-1"
 
 def last_labeller(root: Path) -> str:
     with suppress(OSError):
-        if (who := (root / NAME / _FILE).read_text("ascii", "replace").strip()) in LABELLERS:
+        who = (root / NAME / _FILE).read_text("ascii", "replace").strip()
+        if who in LABELLERS:
             return who
     return LABELLERS[0]
 

@@ -32,16 +32,18 @@ _COMMITS_SEARCHED = 200
 
 def has_rows_that_span_lines(table: Table) -> bool:
     """Git merges line by line, so it could join the halves of two such rows."""
-    return format_of(table.name).has_header and any(
-        cells.str.contains("\n", literal=True).any() for cells in table.frame
-    )
+    if not format_of(table.name).has_header:
+        return False
+    return any(cells.str.contains("\n", literal=True).any() for cells in table.frame)
 
 
 def allow_merges(rules: MergeRules, suite: Suite, cases: Cases, written: list[str]) -> None:
     """Tells git to keep the rows of both branches in the files that were `written`, where that is safe."""
     if top_of(suite.root) is None:
         return
-    for table in (table for table in cases.tables if table.name in written):
+    for table in cases.tables:
+        if table.name not in written:
+            continue
         # Every character but the plainest is matched by `?`, which spares us git's rules for quoting.
         pattern = "/" + re.sub(rb"[^\w.-]", b"?", Path(table.name).name.encode()).decode()
         if has_rows_that_span_lines(table):
@@ -65,44 +67,70 @@ def repair_ids(suite: Suite, *, dry_run: bool = False) -> str:
         before = {
             table.name: read_bytes(suite.root / table.name, table.name) for table in cases.tables if is_editable(table)
         }
-        rows = _with_outdated(suite, cases, cases.meta.with_row_index("case").filter(cases.ids.is_duplicated()), before)
-        later = rows.filter(~col("outdated")).filter(~col("id").is_first_distinct())
+        repeated = cases.meta.with_row_index("case").filter(cases.ids.is_duplicated())
+        rows = _with_outdated(suite, cases, repeated, before)
+        outdated = rows.filter("outdated")
+        renamed = rows.filter(~col("outdated")).filter(~col("id").is_first_distinct())
         taken = set(cases.ids)
-        later = later.with_columns(new=pl.Series([free_id(id, taken) for id in later["id"]], dtype=pl.String))
+        new_ids = [free_id(id, taken) for id in renamed["id"]]
+        renamed = renamed.with_columns(new=pl.Series(new_ids, dtype=pl.String))
         writes = []
         for file in rows["file"].unique(maintain_order=True):
-            name, reading = cases.tables[file].name, suite.spec.reading
-            ids = {row: {"id": new} for row, new in later.filter(file=file).select("row", "new").rows()}
-            data = edit.replaced_rows(before[name], name, ids, reading)
-            dropped = rows.filter(file=file, outdated=True)["row"].to_list()
-            writes.append(Write(name, before[name], edit.removed(data, name, dropped, reading)))
+            name = cases.tables[file].name
+            after = _repaired(suite, name, before[name], renamed.filter(file=file), outdated.filter(file=file))
+            writes.append(Write(name, before[name], after))
         if not dry_run:
-            entries = list(_doubts_passed_on(read_ledger(suite), dict(later.select("new", "id").rows())))
+            old_ids = dict(renamed.select("new", "id").rows())
+            entries = list(_doubts_passed_on(read_ledger(suite), old_ids))
             write_with_entries(suite, "repaired repeated ids", writes, entries)
-    done = {"Outdated or identical copies dropped": rows.filter("outdated")["id"], "New ids": later["new"]}
-    return " ".join(f"{what}: {some(ids.to_list())}." for what, ids in done.items() if len(ids))
+    sentences = []
+    if outdated.height:
+        sentences.append(f"Outdated or identical copies dropped: {some(outdated['id'].to_list())}.")
+    if new_ids:
+        sentences.append(f"New ids: {some(new_ids)}.")
+    return " ".join(sentences)
+
+
+def _repaired(suite: Suite, name: str, data: bytes, renamed: pl.DataFrame, outdated: pl.DataFrame) -> bytes:
+    changes = {row: {"id": new} for row, new in renamed.select("row", "new").rows()}
+    data = edit.replaced_rows(data, name, changes, suite.spec.reading)
+    return edit.removed(data, name, outdated["row"].to_list(), suite.spec.reading)
 
 
 def _with_outdated(suite: Suite, cases: Cases, rows: pl.DataFrame, files: dict[str, bytes]) -> pl.DataFrame:
     """Marks the copies that only a merge has kept. If two branches edit neighbouring rows, git keeps every version."""
-    lines, old = list[bytes | None](), list[bool]()
+    lines: list[bytes | None] = []
+    replaced_in_git: list[bool] = []
     for (file,), own in rows.group_by("file", maintain_order=True):
         table = cases.tables[file]
         if not is_editable(table):
             raise InputError("this file cannot be edited here, so give its rows different ids yourself.", table.name)
-        # A row that spans lines is never taken for a copy.
-        text = [] if has_rows_that_span_lines(table) else files[table.name].split(b"\n")
-        found = [text[table.line_of(row) - 1].rstrip() if len(text) > 1 else None for row in own["row"]]
+        own_lines = _lines_of(table, files[table.name], own["row"])
         replaced = _replaced_lines(suite, table.name)
-        lines, old = lines + found, old + [line in replaced for line in found]
+        lines += own_lines
+        replaced_in_git += [line in replaced for line in own_lines]
     versions = zip(rows["id"], row_hashes(cases, rows["case"].to_list()), strict=True)
-    replaced_here = LabelLog(suite).replaced
-    logged = pl.Series([version in replaced_here for version in versions], dtype=pl.Boolean)
-    rows = rows.with_columns(line=pl.Series(lines, dtype=pl.Binary), by_git=pl.Series(old), logged=logged)
+    replaced_versions = LabelLog(suite).replaced
+    replaced_in_log = [version in replaced_versions for version in versions]
+    rows = rows.with_columns(
+        line=pl.Series(lines, dtype=pl.Binary),
+        by_git=pl.Series(replaced_in_git),
+        by_log=pl.Series(replaced_in_log, dtype=pl.Boolean),
+    )
     # The label log also knows of changes that were never committed, so git counts only where the log is silent.
-    rows = rows.with_columns(old=pl.when(col("logged").any().over("id")).then("logged").otherwise("by_git"))
-    repeated = col("line").is_not_null() & ~col("line").is_first_distinct().over("id", "split")
-    return rows.with_columns(outdated=repeated | (col("old") & ~col("old").all().over("id")))
+    log_knows = col("by_log").any().over("id")
+    rows = rows.with_columns(replaced=pl.when(log_knows).then("by_log").otherwise("by_git"))
+    is_copy = col("line").is_not_null() & ~col("line").is_first_distinct().over("id", "split")
+    has_newer_version = col("replaced") & ~col("replaced").all().over("id")
+    return rows.with_columns(outdated=is_copy | has_newer_version)
+
+
+def _lines_of(table: Table, data: bytes, rows: pl.Series) -> list[bytes | None]:
+    """Each row's line of the file. It is None where rows and lines differ, so that no such row is taken for a copy."""
+    if has_rows_that_span_lines(table) or b"\n" not in data:
+        return [None] * len(rows)
+    lines = data.split(b"\n")
+    return [lines[table.line_of(row) - 1].rstrip() for row in rows]
 
 
 def _replaced_lines(suite: Suite, name: str) -> set[bytes]:
@@ -110,18 +138,23 @@ def _replaced_lines(suite: Suite, name: str) -> set[bytes]:
     log = git(
         suite.root, "log", f"-{_COMMITS_SEARCHED}", "--topo-order", "-U0", "--format=%x00", "--no-color", "--", name
     )
-    replaced, added = set[bytes](), set[bytes]()
-    for commit in os.fsencode(log or "").split(b"\0"):
-        added |= {line[1:].rstrip() for line in commit.split(b"\n") if line[:1] == b"+"}
-        replaced |= {line[1:].rstrip() for line in commit.split(b"\n") if line[:1] == b"-"} - added
+    replaced: set[bytes] = set()
+    added: set[bytes] = set()
+    for commit in os.fsencode(log or "").split(b"\0"):  # The latest comes first.
+        lines = commit.split(b"\n")
+        added |= {line[1:].rstrip() for line in lines if line.startswith(b"+")}
+        removed = {line[1:].rstrip() for line in lines if line.startswith(b"-")}
+        replaced |= removed - added
     return replaced
 
 
 def _doubts_passed_on(ledger: list[Entry], renamed: dict[str, str]) -> Iterator[Entry]:
     """The ledger names cases by id, and cannot tell which row it meant. So both rows are disputed, or leaked."""
-    disputed, leaked = unsettled_opinions(ledger), ids_leaked_by_ledger(ledger)
+    disputed = unsettled_opinions(ledger)
+    leaked = ids_leaked_by_ledger(ledger)
     for new, old in renamed.items():
-        if opinion := disputed.get(old):
+        opinion = disputed.get(old)
+        if opinion:
             yield Opinion(
                 case=new, first=opinion.first, label=opinion.label, labelled_by=opinion.labelled_by, blind=False
             )

@@ -17,26 +17,33 @@ from workbench.suite.model import Suite
 def suites_sharing_files(files: CaseFiles) -> Iterator[Suite]:
     """The other suites that read a file which this change writes. One that does not load is passed over."""
     root = files.suite.root
-    if not (written := {write.name for write in files.writes}):
+    written = {write.name for write in files.writes}
+    if not written:
         return
     for path in suite_files(root):
         with suppress(InputError):
-            if not path.samefile(files.suite.path):
-                other = load_suite(path)
-                names = [name for name, _ in case_files(other, TrackedFiles(root))]
-                if written & {*names, *map(side_file, names)}:
-                    yield other
+            if path.samefile(files.suite.path):
+                continue
+            other = load_suite(path)
+            names = [name for name, _ in case_files(other, TrackedFiles(root))]
+            if written & {*names, *map(side_file, names)}:
+                yield other
 
 
 def cases_of(other: Suite, after: dict[str, bytes], cache: TableCache) -> Cases:
     """Its cases, with these bytes in place of what the files hold."""
-    tracked, reading = TrackedFiles(other.root), other.spec.reading
+    tracked = TrackedFiles(other.root)
+    reading = other.spec.reading
     splits = dict(case_files(other, tracked))
-    splits |= {side_file(name): split for name, split in splits.items() if side_file(name) in after}
-    parts = [
-        (cache.read(after[name], name, reading) if name in after else read_path(tracked, name, reading, cache), split)
-        for name, split in splits.items()
-    ]
+    for name, split in list(splits.items()):
+        if side_file(name) in after:
+            splits[side_file(name)] = split
+    parts = []
+    for name, split in splits.items():
+        if name in after:
+            parts.append((cache.read(after[name], name, reading), split))
+        else:
+            parts.append((read_path(tracked, name, reading, cache), split))
     return checked_cases(other, parts)
 
 
@@ -48,10 +55,14 @@ def refuse_breaking(files: CaseFiles, changed: list[Suite]) -> None:
         try:
             cases_of(rewritten.get(other.path, other), files.after, cache)
         except InputError as error:
-            try:
-                cases_of(other, {}, cache)
-            except InputError:
-                continue
-            raise InputError(
-                f"Nothing was written, since {other.file} reads the same cases and would stop working. {error.message}"
-            ) from None
+            if _loads_now(other, cache):
+                message = f"Nothing was written, since {other.file} reads the same cases and would stop working."
+                raise InputError(f"{message} {error.message}") from None
+
+
+def _loads_now(other: Suite, cache: TableCache) -> bool:
+    try:
+        cases_of(other, {}, cache)
+    except InputError:
+        return False
+    return True

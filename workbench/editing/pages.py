@@ -18,8 +18,11 @@ from workbench.hygiene.text_space import Group, Guesses, Rows, TextSpace
 
 _MOST_TRIES = 3
 """A row that was unticked for this many labels is left for the author to label by itself."""
-_LIKENESS_WEIGHT, _SUREST = 30, 40
+_LIKENESS_WEIGHT = 30
+_LARGEST_LEAD = 40
+# The rows that are least like any label are this share of the open rows, and at least this many.
 _UNLIKE_SHARE = 0.2
+_FEWEST_UNLIKE = 40
 
 
 class Page(Struct, frozen=True):
@@ -62,11 +65,18 @@ class Pile:
         """Fits the model to the cases. A label that has no case yet is known by its name and its meaning."""
         cases = snapshot.cases
         items = cases.kind().items(cases.meta["label"])
-        known = items.select("label", text=snapshot.checker.texts.raw(cases.values).gather(items["row"]))
+        texts = snapshot.checker.texts.raw(cases.values)
+        known = items.select("label", text=texts.gather(items["row"]))
         meanings = {name: table.means for name, table in snapshot.suite.spec.labels.items()}
-        names = [(label, f"{label.replace('_', ' ')} {meanings.get(label, '')}") for label in snapshot.checker.labels]
-        known = pl.concat([known, pl.DataFrame(names, known.schema, orient="row")])
-        self._guesses = self._space.guesses(known["text"], known["label"]) if known.height else None
+        descriptions = []
+        for label in snapshot.checker.labels:
+            name = label.replace("_", " ")
+            descriptions.append((label, f"{name} {meanings.get(label, '')}"))
+        known = pl.concat([known, pl.DataFrame(descriptions, known.schema, orient="row")])
+        if known.is_empty():
+            self._guesses = None
+        else:
+            self._guesses = self._space.guesses(known["text"], known["label"])
 
     def groups(self) -> list[Group]:
         return self._space.groups(np.flatnonzero(self._open))
@@ -76,8 +86,10 @@ class Pile:
         rows = np.flatnonzero(self._open)
         if self._guesses is None:
             return self.groups()
-        least_alike = rows[np.argsort(self._guesses.likeness[rows].max(axis=1), kind="stable")]
-        return self._space.groups(least_alike[: max(min(len(rows), 40), int(_UNLIKE_SHARE * len(rows)))])
+        likeness = self._guesses.likeness[rows].max(axis=1)
+        least_alike = rows[np.argsort(likeness, kind="stable")]
+        size = max(_FEWEST_UNLIKE, int(_UNLIKE_SHARE * len(rows)))
+        return self._space.groups(least_alike[:size])
 
     def likeliest_labels(self, rows: list[int]) -> list[str]:
         if self._guesses is None or not rows:
@@ -93,28 +105,33 @@ class Pile:
         guesses = self._guesses
         if guesses is None:
             return None
-        scores, tries = guesses.likelihood.copy(), np.zeros(len(self.items), dtype=int)
+        scores = guesses.likelihood.copy()
+        tries = np.zeros(len(self.items), dtype=int)
         for at, name in enumerate(guesses.labels):
             unticked = list(self._unticked.get(name, ()))
             scores[unticked, at] = -np.inf
             tries[unticked] += 1
         rows = np.flatnonzero(self._open & (tries < min(_MOST_TRIES, len(guesses.labels))))
         best, sureness = _best_labels(scores[rows], guesses.likeness[rows])
-        pages = []
+        chosen = None
+        chosen_worth = -np.inf
         for at in np.unique(best):
-            if label in (None, guesses.labels[at]):
-                own = np.flatnonzero(best == at)
-                own = own[np.argsort(-sureness[own], kind="stable")][:size]
-                pages.append(
-                    (sureness[own].sum() / (1 + guesses.examples[at]), Page(guesses.labels[at], rows[own].tolist()))
-                )
-        return max(pages, key=lambda page: page[0])[1] if pages else None
+            if label is not None and label != guesses.labels[at]:
+                continue
+            own = np.flatnonzero(best == at)
+            surest = own[np.argsort(-sureness[own], kind="stable")][:size]
+            worth = sureness[surest].sum() / (1 + guesses.examples[at])
+            if chosen is None or worth > chosen_worth:
+                chosen = Page(guesses.labels[at], rows[surest].tolist())
+                chosen_worth = worth
+        return chosen
 
 
 def _best_labels(scores: np.ndarray, likeness: np.ndarray) -> tuple[Rows, np.ndarray]:
     """Each row's best label, and how sure that is. A lead over the next means little for a row unlike them all."""
-    each, best = np.arange(len(scores)), scores.argmax(axis=1)
+    rows = np.arange(len(scores))
+    best = scores.argmax(axis=1)
     others = scores.copy()
-    others[each, best] = -np.inf
-    lead = np.minimum(scores[each, best] - others.max(axis=1), _SUREST)
-    return best, lead + _LIKENESS_WEIGHT * likeness[each, best]
+    others[rows, best] = -np.inf
+    lead = np.minimum(scores[rows, best] - others.max(axis=1), _LARGEST_LEAD)
+    return best, lead + _LIKENESS_WEIGHT * likeness[rows, best]

@@ -12,7 +12,8 @@ from workbench.hygiene.labels import enough_per_label
 from workbench.run.holdout_size import cases_wanted
 from workbench.systems.job import Job
 
-_FEWEST_CONFUSED, _ROUNDED_TO = 3, 10
+_FEWEST_CONFUSED = 3
+_ROUNDED_TO = 10
 
 
 class LabelProgress(Struct, frozen=True):
@@ -20,6 +21,10 @@ class LabelProgress(Struct, frozen=True):
     dev: int
     holdout: int
     needed: int
+
+    @property
+    def size(self) -> int:
+        return self.dev + self.holdout
 
     @property
     def lacking(self) -> int:
@@ -40,13 +45,14 @@ class Progress(Struct, frozen=True):
     @property
     def rows_to_go(self) -> int | None:
         """About how many more random rows fill every label, judging by its share of the cases. None if one has none."""
-        total = sum(label.dev + label.holdout for label in self.labels)
+        total = sum(label.size for label in self.labels)
         short = [label for label in self.labels if label.lacking]
-        if not self.labels or any(label.dev + label.holdout == 0 for label in short):
+        if not self.labels or any(label.size == 0 for label in short):
             return None
-        by_label = [ceil(label.lacking * total / (label.dev + label.holdout)) for label in short]
+        by_label = [ceil(label.lacking * total / label.size) for label in short]
+        rows = max([0, self.needed - self.holdout, *by_label])
         # The estimate shifts a little with each case, so it is rounded up.
-        return ceil(max([0, self.needed - self.holdout, *by_label]) / _ROUNDED_TO) * _ROUNDED_TO
+        return ceil(rows / _ROUNDED_TO) * _ROUNDED_TO
 
     @property
     def summary(self) -> str:
@@ -59,20 +65,23 @@ class Progress(Struct, frozen=True):
             return f"Each label has {fewest:,} holdout cases or more. No max_drop says if that is enough."
         filled = sum(not label.lacking for label in self.labels)
         to_go = "" if self.rows_to_go is None else f" Roughly {self.rows_to_go:,} to go."
-        size = (
-            f"{self.holdout:,} of {self.needed:,} cases" if self.holdout < self.needed else count(self.holdout, "case")
-        )
+        size = count(self.holdout, "case")
+        if self.holdout < self.needed:
+            size = f"{self.holdout:,} of {self.needed:,} cases"
         return f"Holdout: {size}, enough for {filled:,} of {count(len(self.labels), 'label')}.{to_go}"
 
 
 def progress_of(snapshot: CaseSnapshot) -> Progress:
-    balance, fewest = snapshot.checker.balance, enough_per_label(snapshot.suite)
+    balance = snapshot.checker.balance
+    fewest = enough_per_label(snapshot.suite)
     wanted = cases_wanted(snapshot.suite, snapshot.cases)
     labels = []
     for label in snapshot.checker.labels:
         holdout, dev = balance.counts.get(label, (0, 0))
-        labels.append(LabelProgress(label, dev, holdout, max(fewest, wanted.by_label.get(label, 0))))
-    return Progress(sorted(labels, key=lambda label: -label.lacking), balance.holdout, wanted.total)
+        needed = max(fewest, wanted.by_label.get(label, 0))
+        labels.append(LabelProgress(label, dev, holdout, needed))
+    labels.sort(key=lambda label: -label.lacking)
+    return Progress(labels, balance.holdout, wanted.total)
 
 
 class Overlap(Struct, frozen=True):
@@ -89,11 +98,16 @@ def overlaps(snapshot: CaseSnapshot, job: Job) -> list[Overlap]:
     checker = snapshot.checker
     texts = pl.DataFrame({"id": snapshot.cases.ids, "text": checker.texts.raw(snapshot.cases.values)})
     confused = find_suspects(snapshot, job).join(texts.filter(~checker.veiled), on="id", how="left")
-    pair = {"one": pl.min_horizontal("label", "suggested"), "other": pl.max_horizontal("label", "suggested")}
+    confused = confused.with_columns(
+        one=pl.min_horizontal("label", "suggested"),
+        other=pl.max_horizontal("label", "suggested"),
+    )
+    counts = checker.balance.counts
     found = []
-    for (one, other), rows in confused.with_columns(**pair).sort("one", "other", "id").group_by("one", "other"):
-        if rows.height >= _FEWEST_CONFUSED:
-            cases = sum(sum(checker.balance.counts[label]) for label in (one, other))
-            examples = rows.drop_nulls("text").select("label", "text").head(6).rows()
-            found.append(Overlap((one, other), rows.height, cases, examples))
+    for (one, other), rows in confused.sort("one", "other", "id").group_by("one", "other"):
+        if rows.height < _FEWEST_CONFUSED:
+            continue
+        cases = sum(counts[one]) + sum(counts[other])
+        examples = rows.drop_nulls("text").select("label", "text").head(6).rows()
+        found.append(Overlap((one, other), rows.height, cases, examples))
     return sorted(found, key=lambda overlap: (-overlap.confused / overlap.cases, overlap.labels))

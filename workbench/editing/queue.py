@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
-from itertools import compress, count
+from itertools import compress
 from pathlib import Path
 
 import msgspec
@@ -22,6 +22,7 @@ from workbench.suite.model import Suite
 QUEUE_FORMAT = 1
 TEMPORARY_ID = r"c[0-9a-f]{12}(-\d+)?"
 """The temporary id of a row that was imported without one. The row gets a proper id when it becomes a case."""
+_OWN_COLUMNS = {"id": pl.String, "split": pl.String, "second": pl.Boolean, "again": pl.Boolean, "at": pl.String}
 
 
 class QueueItem(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -59,17 +60,26 @@ def queue_path(suite: Suite) -> Path:
 
 def _with_distinct_ids(lines: list[tuple[QueueItem, bytes]]) -> Iterator[tuple[QueueItem, bytes]]:
     """A merge can give two different rows one id. The later row is renamed, since rows leave the queue by id."""
-    owners, taken = {item.id: item for item, _ in lines if item.is_case}, {item.id for item, _ in lines}
+    owners = {item.id: item for item, _ in lines if item.is_case}
+    taken = {item.id for item, _ in lines}
     for item, line in lines:
-        if not item.is_case and owners.setdefault(item.id, item).cells != item.cells:
+        owner = owners.setdefault(item.id, item)
+        if not item.is_case and owner.cells != item.cells:
             item = structs.replace(item, id=free_id(item.id, taken))
-            line = msgspec.json.encode(item) + b"\n"
+            line = _line_of(item)
         yield item, line
+
+
+def _line_of(item: QueueItem) -> bytes:
+    return msgspec.json.encode(item) + b"\n"
 
 
 def free_id(id: str, taken: set[str]) -> str:
     """The first of `ID-2`, `ID-3`… that is not taken. It is added to `taken`."""
-    new = next(new for nth in count(2) if (new := f"{id}-{nth}") not in taken)
+    number = 2
+    while f"{id}-{number}" in taken:
+        number += 1
+    new = f"{id}-{number}"
     taken.add(new)
     return new
 
@@ -78,8 +88,21 @@ class _Version:
     """One content of a queue file, parsed."""
 
     def __init__(self, data: bytes, items: list[QueueItem], lines: list[bytes]) -> None:
-        self.data, self.items, self.lines = data, items, lines
+        self.data = data
+        self.items = items
+        self.lines = lines
         self.frames: dict[object, pl.DataFrame] = {}
+        """What `Queue.frame` gave, for each way of reading the inputs."""
+
+    def keeping(self, stays: list[bool]) -> _Version:
+        """The version that has only some of these items."""
+        lines = list(compress(self.lines, stays))
+        version = _Version(b"".join(lines), list(compress(self.items, stays)), lines)
+        mask = pl.Series(stays, dtype=pl.Boolean)
+        # Another thread may add a frame meanwhile.
+        for reading, frame in self.frames.copy().items():
+            version.frames[reading] = frame.filter(mask)
+        return version
 
 
 _versions: deque[_Version] = deque(maxlen=3)
@@ -90,7 +113,8 @@ def _version_of(data: bytes, name: str) -> _Version:
     for version in list(_versions):
         if version.data == data:
             return version
-    parsed = list(_with_distinct_ids(list(read_log(data, name, msgspec.json.Decoder(QueueItem), QUEUE_FORMAT))))
+    lines = list(read_log(data, name, msgspec.json.Decoder(QueueItem), QUEUE_FORMAT))
+    parsed = list(_with_distinct_ids(lines))
     version = _Version(data, [item for item, _ in parsed], [line for _, line in parsed])
     _versions.appendleft(version)
     return version
@@ -106,41 +130,55 @@ class Queue:
 
     def frame(self, texts: Texts) -> pl.DataFrame:
         """One row for each item: its own fields but `cells`, and its input's `text`, `key` and `group`."""
-        frames, reading = self._version.frames, (tuple(texts.columns), texts.structured)
+        frames = self._version.frames
+        reading = (tuple(texts.columns), texts.structured)
         if reading not in frames:
-            own = {"id": pl.String, "split": pl.String, "second": pl.Boolean, "again": pl.Boolean, "at": pl.String}
-            columns = [pl.Series(name, [getattr(item, name) for item in self.items], own[name]) for name in own]
-            values = cells_of(self.items)
-            inputs = {"text": texts.shown(values), "key": texts.keys(values), "group": groups_of(values)}
-            frames[reading] = pl.DataFrame(columns).with_columns(**inputs)
+            frames[reading] = _frame_of(self.items, texts)
         return frames[reading]
 
     def changed(self, *, add: Sequence[QueueItem] = (), drop: Collection[str] = ()) -> list[Write]:
         if not (add or drop):
             return []
-        old, dropped = self._version, set(drop)
-        stays = [item.id not in dropped for item in old.items]
-        if dropped != {item.id for item, stay in zip(old.items, stays, strict=True) if not stay}:
+        dropped = set(drop)
+        found = {item.id for item in self.items if item.id in dropped}
+        if found != dropped:
             raise InputError("Somebody else has just taken this from the queue.")
-        lines = list(compress(old.lines, stays))
-        data = b"".join(lines) + msgspec.json.Encoder().encode_lines(add)
+        rest = self._version.keeping([item.id not in dropped for item in self.items])
         if not add:
-            new, mask = _Version(data, list(compress(old.items, stays)), lines), pl.Series(stays, dtype=pl.Boolean)
-            new.frames = {reading: frame.filter(mask) for reading, frame in old.frames.copy().items()}
-            _versions.appendleft(new)
+            _versions.appendleft(rest)
+        data = rest.data + msgspec.json.Encoder().encode_lines(add)
         return [Write(self.name, self._data, data)]
 
     def replaced(self, items: Sequence[QueueItem]) -> list[Write]:
         """Replaces the queue's items one for one. Unchanged items keep their bytes."""
-        lines = [
-            line if new == old else msgspec.json.encode(new) + b"\n"
-            for old, line, new in zip(self.items, self._version.lines, items, strict=True)
-        ]
-        return [Write(self.name, self._data, b"".join(lines))] if list(items) != self.items else []
+        if list(items) == self.items:
+            return []
+        lines = []
+        for old, line, new in zip(self.items, self._version.lines, items, strict=True):
+            if new == old:
+                lines.append(line)
+            else:
+                lines.append(_line_of(new))
+        return [Write(self.name, self._data, b"".join(lines))]
+
+
+def _frame_of(items: Sequence[QueueItem], texts: Texts) -> pl.DataFrame:
+    columns = []
+    for name, dtype in _OWN_COLUMNS.items():
+        columns.append(pl.Series(name, [getattr(item, name) for item in items], dtype))
+    values = cells_of(items)
+    return pl.DataFrame(columns).with_columns(
+        text=texts.shown(values),
+        key=texts.keys(values),
+        group=groups_of(values),
+    )
 
 
 def cells_of(items: Sequence[QueueItem]) -> pl.DataFrame:
     """The items' cells. There is always a column `id`, so that the frame has a row for each."""
-    names = dict.fromkeys(name for item in items for name in item.cells if name != "id")
-    columns = [pl.Series(name, [item.cells.get(name) for item in items], pl.String) for name in names]
-    return pl.DataFrame([pl.Series("id", [item.id for item in items], pl.String), *columns])
+    names = dict.fromkeys(name for item in items for name in item.cells)
+    columns = [pl.Series("id", [item.id for item in items], pl.String)]
+    for name in names:
+        if name != "id":
+            columns.append(pl.Series(name, [item.cells.get(name) for item in items], pl.String))
+    return pl.DataFrame(columns)

@@ -17,7 +17,7 @@ from workbench.editing.queue import TEMPORARY_ID, Queue, QueueItem
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import CaseDraft, Cells
 
-_FOLLOWS_TO_DEV = ("leak", "near_leak")
+_LEAKS = ("leak", "near_leak")
 
 
 class Labelled(Struct, frozen=True):
@@ -33,28 +33,38 @@ def label_rows(snapshot: CaseSnapshot, rows: Sequence[Labelled], by: str, new_la
     A row that repeats a case is still saved, with a note, since the author has moved on by the time that it is written.
     """
     _refuse_unknown_labels(snapshot, [row.answer for row in rows], new_labels)
-    drafts, notes = _drafts(snapshot, rows, by), []
+    drafts = _drafts(snapshot, rows, by)
+    notes: list[str] = []
     if len(drafts) == 1:
-        cautions = snapshot.checker.cautions(drafts[0])
-        notes = [caution.message for caution in cautions]
-        if snapshot.checker.is_holdout(drafts[0].split) and any(it.kind in _FOLLOWS_TO_DEV for it in cautions):
-            drafts = [CaseDraft(drafts[0].cells, snapshot.splits[0])]
-            notes = [f"It went to {snapshot.splits[0]}, since it would be a leak in the holdout.", *notes]
+        drafts[0], notes = _without_leak(snapshot, drafts[0])
     files = snapshot.files()
     for draft, id, row in zip(drafts, _ids(snapshot, rows, drafts), rows, strict=True):
         files.add(draft.cells, draft.split, draft.must_pass, id, keep_id=id == row.item.id)
-    ids, taken = files.added_and_removed[0], [row.item.id for row in rows]
+    ids, _ = files.added_and_removed
+    which = ids[0] if len(ids) == 1 else count(len(ids), "case")
     splits = {draft.split for draft in drafts}
     where = f" to {drafts[0].split}" if len(splits) == 1 and drafts[0].split else ""
+    answered = [row.item.id for row in rows]
     return Proposal(
         files,
-        f"added {ids[0] if len(ids) == 1 else count(len(ids), 'case')}{where}",
+        f"added {which}{where}",
         ids,
         labelled=ids,
-        also=Queue(snapshot.suite).changed(drop=taken),
+        also=Queue(snapshot.suite).changed(drop=answered),
         notes=notes,
-        logged={"left_queue": tuple(taken)},
+        logged={"left_queue": tuple(answered)},
     )
+
+
+def _without_leak(snapshot: CaseSnapshot, draft: CaseDraft) -> tuple[CaseDraft, list[str]]:
+    """The draft, moved to dev if it would be a leak in the holdout, and its warnings as notes."""
+    cautions = snapshot.checker.cautions(draft)
+    notes = [caution.message for caution in cautions]
+    would_leak = any(caution.kind in _LEAKS for caution in cautions)
+    if not (would_leak and snapshot.checker.is_holdout(draft.split)):
+        return draft, notes
+    dev = snapshot.splits[0]
+    return CaseDraft(draft.cells, dev), [f"It went to {dev}, since it would be a leak in the holdout.", *notes]
 
 
 def answer(snapshot: CaseSnapshot, row: Labelled, by: str, new_labels: Collection[str] = ()) -> Proposal:
@@ -77,8 +87,8 @@ def _refuse_unknown_labels(snapshot: CaseSnapshot, answers: Sequence[Cells], new
 
 
 def _drafts(snapshot: CaseSnapshot, rows: Sequence[Labelled], by: str) -> list[CaseDraft]:
+    # Many rows have the same answer, which is checked and spelled once.
     spelled: dict[object, Cells] = {}
-    """Many rows have the same answer, which is checked and spelled once."""
     drafts = []
     for row in rows:
         cells = {**row.item.cells, **row.answer, "labelled_by": by}
@@ -89,7 +99,8 @@ def _drafts(snapshot: CaseSnapshot, rows: Sequence[Labelled], by: str) -> list[C
         cells |= spelled[key]
         flag = cells.pop("must_pass", None)
         must_pass = bool(flag) and bool(flags(pl.Series([flag]))[0])
-        drafts.append(CaseDraft({name: cell for name, cell in cells.items() if cell}, row.split, must_pass))
+        cells = {name: cell for name, cell in cells.items() if cell}
+        drafts.append(CaseDraft(cells, row.split, must_pass))
     return drafts
 
 
@@ -97,18 +108,21 @@ def _ids(snapshot: CaseSnapshot, rows: Sequence[Labelled], drafts: Sequence[Case
     """A row keeps the id that it was imported with, since recorded answers and the user's own tools refer to it."""
     ids = [row.item.id for row in rows]
     in_use = set(snapshot.cases.ids.filter(snapshot.cases.ids.is_in(ids)))
-    lacking = [at for at, id in enumerate(ids) if id in in_use or re.fullmatch(TEMPORARY_ID, id)]
-    for split in dict.fromkeys(drafts[at].split for at in lacking):
-        places = [at for at in lacking if drafts[at].split == split]
-        for at, id in zip(places, new_ids(snapshot, split, [random_seed() for _ in places], ids), strict=True):
+    lacking: dict[str | None, list[int]] = {}  # By split, the places of the rows that need an id.
+    for at, id in enumerate(ids):
+        if id in in_use or re.fullmatch(TEMPORARY_ID, id):
+            lacking.setdefault(drafts[at].split, []).append(at)
+    for split, places in lacking.items():
+        seeds = [random_seed() for _ in places]
+        for at, id in zip(places, new_ids(snapshot, split, seeds, taken=ids), strict=True):
             ids[at] = id
     return ids
 
 
 def drop(snapshot: CaseSnapshot, ids: Sequence[str]) -> Proposal:
-    taken = Queue(snapshot.suite).changed(drop=ids)
+    queue_writes = Queue(snapshot.suite).changed(drop=ids)
     what = f"dropped {count(len(ids), 'row')} from the queue"
-    return Proposal(snapshot.files(), what, also=taken, logged={"left_queue": tuple(ids)})
+    return Proposal(snapshot.files(), what, also=queue_writes, logged={"left_queue": tuple(ids)})
 
 
 def mark_unsure(snapshot: CaseSnapshot, id: str, note: str) -> Proposal:

@@ -32,34 +32,49 @@ def dev_split(snapshot: CaseSnapshot) -> str:
 
 def queue_inputs(snapshot: CaseSnapshot, rows: Sequence[Cells], noun: str, most: int | None = None) -> Proposal:
     """Queues the first `most` rows whose input is neither a case nor in the queue. `noun` says what one row is."""
-    queue, keys, split = Queue(snapshot.suite), snapshot.keys, dev_split(snapshot)
-    known = pl.concat([snapshot.checker.rows["key"], keys([item.cells for item in queue.items if not item.is_case])])
-    offered = keys(rows)
-    new = (offered.is_first_distinct() & ~offered.is_in(known.drop_nulls().implode())).arg_true()[:most]
-    items = [
-        QueueItem(QUEUE_FORMAT, f"c{digest}", {**rows[at], ORIGIN: "answer"}, split, at=now())
-        for at, digest in zip(new, digests(offered[new]), strict=True)
-    ]
+    queue = Queue(snapshot.suite)
+    split = dev_split(snapshot)
+    queued = snapshot.keys([item.cells for item in queue.items if not item.is_case])
+    known = pl.concat([snapshot.checker.rows["key"], queued]).drop_nulls()
+    offered = snapshot.keys(rows)
+    is_new = offered.is_first_distinct() & ~offered.is_in(known.implode())
+    chosen = is_new.arg_true()[:most]
+    items = []
+    for at, digest in zip(chosen, digests(offered[chosen]), strict=True):
+        cells = {**rows[at], ORIGIN: "answer"}
+        items.append(QueueItem(QUEUE_FORMAT, f"c{digest}", cells, split, at=now()))
     notes = []
     if len(items) < (most or len(rows)):
         notes.append("The others are already cases, or already in the queue.")
     if items:
         notes.append(f"To label them: `workbench label {snapshot.suite.name} --queue`. They will go to {split}.")
-    what, figures = f"queued {count(len(items), noun)}", {"queued": len(items)}
-    return Proposal(snapshot.files(), what, also=queue.changed(add=items), notes=notes, figures=figures)
+    what = f"queued {count(len(items), noun)}"
+    return Proposal(snapshot.files(), what, also=queue.changed(add=items), notes=notes, figures={"queued": len(items)})
 
 
 def _moved_spans(snapshot: CaseSnapshot, row: int, cells: Cells) -> Cells:
     """The case's fields of entities that give places in the text, with their places in its reworded `cells`."""
-    cases, spec, moved = snapshot.cases, snapshot.suite.spec, {}
-    for name in (name for name in spec.graded if cases.kind(name).quotes_input):
+    cases = snapshot.cases
+    moved = {}
+    for name in snapshot.suite.spec.graded:
+        if not cases.kind(name).quotes_input:
+            continue
         entities = entities_in(cases.truth(name)[row] or "[]", None) or []
-        if any(start is not None for _, _, start, _ in entities):
-            values = cases.values[row].with_columns(pl.lit(text, pl.String).alias(key) for key, text in cells.items())
-            entities = with_spans_moved(entities, cases.inputs[row], inputs_for(cases, values, spec.input)[0][0])
-            text = json_text([dict(zip(("type", "value", "start", "end"), it, strict=True)) for it in entities])
-            moved[column_key(name)] = typed_cell(cases, text, name)
+        if all(start is None for _, _, start, _ in entities):
+            continue
+        entities = with_spans_moved(entities, cases.inputs[row], _reworded_input(snapshot, row, cells))
+        records = [dict(zip(("type", "value", "start", "end"), entity, strict=True)) for entity in entities]
+        moved[column_key(name)] = typed_cell(cases, json_text(records), name)
     return moved
+
+
+def _reworded_input(snapshot: CaseSnapshot, row: int, cells: Cells) -> str:
+    """What a system would be given for this case, if it had these cells."""
+    new_cells = [pl.lit(text, pl.String).alias(key) for key, text in cells.items()]
+    values = snapshot.cases.values[row].with_columns(new_cells)
+    inputs, _ = inputs_for(snapshot.cases, values, snapshot.suite.spec.input)
+    text: str = inputs[0]
+    return text
 
 
 def keep_rewording(snapshot: CaseSnapshot, source: str, cells: Cells) -> Proposal:

@@ -11,6 +11,7 @@ from workbench.editing.labeller import user_name
 from workbench.editing.proposal import Proposal
 from workbench.editing.snapshot import CaseSnapshot
 
+_HALF_WORD = 1 << 16
 _WORD = 1 << 32
 _MULTIPLIERS = (0x7FEB352D, 0x846CA68B)
 
@@ -25,10 +26,11 @@ def _folded(name: str) -> str:
 
 def mixed(numbers: pl.Series, salt: str) -> pl.Series:
     """Hashes 32-bit numbers with a text. Two checkouts must agree on the result, so it uses only arithmetic."""
-    mix = pl.lit(numbers).cast(pl.UInt64).xor(pl.lit(crc32(salt.encode()), pl.UInt64))
+    salt_number = pl.lit(crc32(salt.encode()), pl.UInt64)
+    mix = pl.lit(numbers).cast(pl.UInt64).xor(salt_number)
     for multiplier in _MULTIPLIERS:
-        mix = mix.xor(mix // (1 << 16)) * pl.lit(multiplier, pl.UInt64) % _WORD
-    return pl.select(mix.xor(mix // (1 << 16))).to_series()
+        mix = mix.xor(mix // _HALF_WORD) * pl.lit(multiplier, pl.UInt64) % _WORD
+    return pl.select(mix.xor(mix // _HALF_WORD)).to_series()
 
 
 def owners_of(numbers: pl.Series, people: Sequence[str], not_for: pl.Series) -> pl.Series:
@@ -41,8 +43,10 @@ def owners_of(numbers: pl.Series, people: Sequence[str], not_for: pl.Series) -> 
     barred = not_for.drop_nulls().unique().to_list()
     best = pl.DataFrame({"barred": not_for}).with_columns(owner=pl.lit(people[0]), score=pl.lit(-1, pl.Int64))
     for person in people:
-        is_barred = pl.col("barred").is_in([name for name in barred if is_same_person(name, person)]).fill_null(False)
-        score = pl.when(is_barred).then(-1).otherwise(mixed(numbers, _folded(person)).cast(pl.Int64))
+        spellings = [name for name in barred if is_same_person(name, person)]
+        is_barred = pl.col("barred").is_in(spellings).fill_null(False)
+        hashes = mixed(numbers, _folded(person)).cast(pl.Int64)
+        score = pl.when(is_barred).then(-1).otherwise(hashes)
         owner = pl.when(score > pl.col("score")).then(pl.lit(person)).otherwise("owner")
         best = best.with_columns(owner=owner, score=pl.max_horizontal(score, "score"))
     return best["owner"]
@@ -50,7 +54,8 @@ def owners_of(numbers: pl.Series, people: Sequence[str], not_for: pl.Series) -> 
 
 def share(snapshot: CaseSnapshot, names: Sequence[str]) -> Proposal:
     """Shares the work among these people, by git's `user.name`. With fewer than two, it is no longer shared."""
-    people = list({_folded(name): one_line(name) for name in names if name.strip()}.values())
+    distinct = {_folded(name): one_line(name) for name in names if name.strip()}
+    people = list(distinct.values())
     if len(people) < 2:
         return Proposal(snapshot.files(), "stopped sharing the queue", logged={"people": ()})
     me = user_name(snapshot.suite.root)

@@ -15,10 +15,12 @@ if TYPE_CHECKING:
 
 def fitted_models(snapshot: CaseSnapshot, without: Collection[str] = ()) -> dict[str, TextModel]:
     """A model for each graded field that has labels to choose from. `without` are cases whose label is in question."""
-    cases, models = snapshot.cases, {}
+    cases = snapshot.cases
     if not (len(cases) and snapshot.checker.texts.columns):
         return {}
-    texts, trusted = snapshot.checker.texts.raw(cases.values), ~cases.ids.is_in(list(without))
+    texts = snapshot.checker.texts.raw(cases.values)
+    trusted = ~cases.ids.is_in(list(without))
+    models = {}
     for field in snapshot.suite.spec.graded:
         kind = cases.kind(field)
         items = kind.items(cases.truth(field))

@@ -20,7 +20,8 @@ def find_suspects(snapshot: CaseSnapshot, job: Job) -> pl.DataFrame:
         job.check()
         job.progress("reading the cases", done, total)
 
-    cases, texts = snapshot.cases, snapshot.checker.texts
+    cases = snapshot.cases
+    texts = snapshot.checker.texts
     if not (cases.label_column and texts.columns):
         raise InputError("Wrong labels are found from the cases' text, so the suite needs an `input` and a `label`.")
     if not cases.kind().single:
@@ -28,19 +29,22 @@ def find_suspects(snapshot: CaseSnapshot, job: Job) -> pl.DataFrame:
             f"Wrong labels are found where a case has one label, and {cases.label_column!r} may hold more."
         )
     rows = cases.meta.select("id", "label", text=texts.raw(cases.values)).drop_nulls("label")
-    if (labels := rows["label"].n_unique()) > MOST_LABELS:
+    labels = rows["label"].n_unique()
+    if labels > MOST_LABELS:
         raise InputError(
             f"Wrong labels are found among at most {MOST_LABELS:,} labels, and these cases have {labels:,}."
         )
     if labels < 2:
         return rows.clear().select("id", "label", suggested="label")
     rows = rows.hstack(cross_validated(rows["text"], rows["label"], step))
-    return rows.filter(pl.col("lead") > 0).sort("lead", descending=True, maintain_order=True).drop("text", "lead")
+    suspects = rows.filter(pl.col("lead") > 0)
+    return suspects.sort("lead", descending=True, maintain_order=True).drop("text", "lead")
 
 
 def still_suspect(snapshot: CaseSnapshot, found: pl.DataFrame) -> pl.DataFrame:
     """The suspects that still have that label, and that nobody has kept. Adds each one's `row`."""
-    cases, kept = snapshot.cases, LabelLog(snapshot.suite).kept
+    cases = snapshot.cases
+    kept = LabelLog(snapshot.suite).kept
     labels = translated(cases, pl.Series(list(kept.values()), dtype=pl.String))
     settled = pl.DataFrame({"id": pl.Series(list(kept), dtype=pl.String), "label": labels})
     current = cases.meta.select("id", "label").with_row_index("row")

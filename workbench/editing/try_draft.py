@@ -13,8 +13,10 @@ from workbench.systems.job import Job
 
 def _row(cases: Cases, draft: CaseDraft) -> dict[str, str | None]:
     """A draft that is still in the form has its lists and entities as they were typed."""
-    lists = [key for key in cases.fields if draft.cells.get(key)]
-    cells = {**draft.cells, **{key: values_of(cases, [draft.cells[key]], key)[0] for key in lists}}
+    cells = dict(draft.cells)
+    for key in cases.fields:
+        if cells.get(key):
+            cells[key] = values_of(cases, [cells[key]], key)[0]
     return nested(cells, cases.values.columns)
 
 
@@ -53,8 +55,12 @@ def answer_lines(view: CaseView) -> list[tuple[bool, str]]:
     """For each system that was asked: whether it is right, and its answer in a line."""
     lines = []
     for role, answer in (("candidate", view.candidate), ("baseline", view.baseline)):
-        if answer:
-            score = "" if answer.score is None else f" (score {answer.score:.3g})"
-            said = f": {answer.output}" if answer.output and answer.output != answer.brief else ""
-            lines.append((answer.ok, f"{role} {answer.error or answer.brief}{score}{said}"))
+        if not answer:
+            continue
+        line = f"{role} {answer.error or answer.brief}"
+        if answer.score is not None:
+            line += f" (score {answer.score:.3g})"
+        if answer.output and answer.output != answer.brief:
+            line += f": {answer.output}"
+        lines.append((answer.ok, line))
     return lines

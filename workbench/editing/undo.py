@@ -16,11 +16,14 @@ def reversal(change: PastChange) -> ChangeSet:
         writes = [change.reverse(file) for file in reversed(record.files) if not file.permanent]
         logs = {file.name: [_undo_entry(change, file)] for file in record.files if file.entries}
     except ChangedMeanwhile as error:
-        kept = f" What the change overwrote is in {change.shown}." if any(file.kept for file in record.files) else ""
-        raise InputError(f"this file has been changed since, so nothing was undone.{kept}", error.file) from None
+        message = "this file has been changed since, so nothing was undone."
+        if any(file.kept for file in record.files):
+            message += f" What the change overwrote is in {change.shown}."
+        raise InputError(message, error.file) from None
     # The logs come last, so that they never call a change undone while it still stands.
     writes += log_writes(change.root, logs)
-    return ChangeSet(change.root, f"took back: {record.what}", writes, record.is_source, False, record.id)
+    what = f"took back: {record.what}"
+    return ChangeSet(change.root, what, writes, is_source=record.is_source, undoable=False, undoes=record.id)
 
 
 def take_back(change: PastChange) -> None:

@@ -17,12 +17,12 @@ from workbench.result.query import Searchable
 
 class UnlabelledRows:
     def __init__(self, waiting: Waiting) -> None:
-        self.waiting, snapshot = waiting, waiting.snapshot
+        self.waiting = waiting
+        snapshot = waiting.snapshot
         rows = waiting.rows.with_columns(is_case=col("second") | col("again"))
         if rows["is_case"].any():
-            texts = pl.DataFrame(
-                {"id": snapshot.cases.ids, "case": snapshot.checker.texts.shown(snapshot.cases.values)}
-            )
+            shown = snapshot.checker.texts.shown(snapshot.cases.values)
+            texts = pl.DataFrame({"id": snapshot.cases.ids, "case": shown})
             rows = rows.join(texts, on="id", how="left", maintain_order="left")
             rows = rows.with_columns(text=pl.when("is_case").then("case").otherwise("text"))
         # A note may quote its row.
@@ -47,8 +47,10 @@ class UnlabelledRows:
     @cached_property
     def as_cases(self) -> Cases:
         """The readable rows that are not cases yet."""
-        snapshot, items = self.waiting.snapshot, self.waiting.items(self.rows["item"].gather(self._new_rows))
-        return as_cases(snapshot.suite, snapshot.cases, _with_graded_columns(self.waiting, cells_of(items)))
+        snapshot = self.waiting.snapshot
+        items = self.waiting.items(self.rows["item"].gather(self._new_rows))
+        cells = _with_graded_columns(self.waiting, cells_of(items))
+        return as_cases(snapshot.suite, snapshot.cases, cells)
 
     def matching(self, where: str) -> pl.Series:
         """A veiled row meets no filter, since choosing among those would spoil the holdout's random draw."""
@@ -62,7 +64,9 @@ class UnlabelledRows:
         chosen = self.rows.filter(self.matching(where)) if where else self.rows
         chosen = chosen.filter("mine", ~col("is_case"))
         drawn = int(chosen["holdout"].sum())
-        return rows_to_export(self.waiting, chosen if reveal else chosen.filter(~col("holdout"))), drawn
+        if not reveal:
+            chosen = chosen.filter(~col("holdout"))
+        return rows_to_export(self.waiting, chosen), drawn
 
 
 def rows_to_export(waiting: Waiting, rows: pl.DataFrame) -> pl.DataFrame:

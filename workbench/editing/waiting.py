@@ -30,21 +30,24 @@ class Waiting:
 
     def __init__(self, snapshot: CaseSnapshot) -> None:
         self.snapshot = snapshot
-        queue, log = Queue(snapshot.suite), LabelLog(snapshot.suite)
-        self._items, self._splits = queue.items, snapshot.splits
+        queue = Queue(snapshot.suite)
+        log = LabelLog(snapshot.suite)
+        self._items = queue.items
+        self._splits = snapshot.splits
         self.me = user_name(snapshot.suite.root) or ""
         self.people = log.people
         """Those among whom the work is shared. It is empty if it is not shared."""
-        rows = _still_waiting(snapshot, queue.frame(snapshot.checker.texts).with_row_index("item"), log)
+        rows = queue.frame(snapshot.checker.texts).with_row_index("item")
+        rows = _still_waiting(snapshot, rows, log)
         rows = rows.with_columns(
-            holdout=_is_holdout(snapshot, rows), note=_looked_up(rows["id"], log.unsure), number=_numbers(rows["id"])
+            holdout=_is_holdout(snapshot, rows),
+            note=_looked_up(rows["id"], log.unsure),
+            number=_numbers(rows["id"]),
         )
-        first_labellers = _looked_up(rows["id"], log.labellers).zip_with(rows["second"], rows["at"].clear(rows.height))
-        owners = owners_of(rows["number"], self.people, first_labellers)
-        # An unsure row is a question, which anybody may answer.
-        owners = owners.set(rows["note"].is_not_null(), None)
-        mine = [person for person in self.people if is_same_person(person, self.me)]
-        self.rows = rows.with_columns(list=_LIST, owner=owners, mine=owners.is_in(mine).fill_null(True))
+        owners = _owners(rows, log)
+        my_names = [person for person in self.people if is_same_person(person, self.me)]
+        is_mine = owners.is_in(my_names).fill_null(True)
+        self.rows = rows.with_columns(list=_LIST, owner=owners, mine=is_mine)
         """Its columns are `id`, `text`, `holdout`, `list` (a `WorkList`'s name), `note`, `owner` and `mine`.
 
         `text` is not veiled, so a view must hide it where `holdout` is true. `item` is for `items`.
@@ -105,7 +108,9 @@ class Waiting:
             return None
         if holdout:
             return splits[-1]
-        return item.split if item.split and not self.snapshot.checker.is_holdout(item.split) else splits[0]
+        if item.split and not self.snapshot.checker.is_holdout(item.split):
+            return item.split
+        return splits[0]
 
 
 _SHORT_LIST = 9
@@ -124,6 +129,15 @@ _LIST = (
 _IS_CASE = col("second") | col("again")
 
 
+def _owners(rows: pl.DataFrame, log: LabelLog) -> pl.Series:
+    """Whose work each row is, or null if it is anybody's."""
+    # A second label must not come from the person who gave the first.
+    barred = _looked_up(rows["id"], log.labellers).set(~rows["second"], None)
+    owners = owners_of(rows["number"], log.people, barred)
+    # An unsure row is a question, which anybody may answer.
+    return owners.set(rows["note"].is_not_null(), None)
+
+
 def _looked_up(ids: pl.Series, values: dict[str, str]) -> pl.Series:
     if not values:
         return ids.clear(len(ids))
@@ -137,25 +151,29 @@ def _numbers(ids: pl.Series) -> pl.Series:
 
 def _still_waiting(snapshot: CaseSnapshot, rows: pl.DataFrame, log: LabelLog) -> pl.DataFrame:
     """Git keeps both branches' lines, so a merge can bring back a row that one of them has answered."""
-    cases = snapshot.checker.rows
-    has_left = (col("at").fill_null("") < _looked_up(rows["id"], log.left_queue)).fill_null(False)
-    is_case_now = col("key").is_in(cases["key"].drop_nulls().implode()).fill_null(False)
-    is_due = pl.when(_IS_CASE).then(col("id").is_in(snapshot.cases.ids.implode())).otherwise(~is_case_now)
+    queued_at = col("at").fill_null("")
+    has_left = (queued_at < _looked_up(rows["id"], log.left_queue)).fill_null(False)
+    case_keys = snapshot.checker.rows["key"].drop_nulls()
+    is_case_now = col("key").is_in(case_keys.implode()).fill_null(False)
+    case_exists = col("id").is_in(snapshot.cases.ids.implode())
+    is_due = pl.when(_IS_CASE).then(case_exists).otherwise(~is_case_now)
     return rows.filter(is_due & ~has_left).unique(["id", "second"], keep="first", maintain_order=True)
 
 
 def _is_holdout(snapshot: CaseSnapshot, rows: pl.DataFrame) -> pl.Series:
     """Whether each row is, or will be, a veiled case."""
-    checker, splits = snapshot.checker, snapshot.splits
-    if not splits:
+    checker = snapshot.checker
+    if not snapshot.splits:
         return pl.repeat(False, rows.height, eager=True)
-    holdout = rows["split"].is_in([name for name in rows["split"].drop_nulls().unique() if checker.is_holdout(name)])
+    holdout_names = [name for name in rows["split"].drop_nulls().unique() if checker.is_holdout(name)]
+    drawn = rows["split"].is_in(holdout_names)
     # An older version queued rows with no split. They are drawn by a hash, so that every checkout agrees.
     undrawn = rows.select(col("split").is_null() & ~_IS_CASE).to_series().arg_true()
     hashes = digests(rows[undrawn].select(pl.coalesce("group", "key", "id")).to_series())
-    holdout = holdout.scatter(undrawn, hashes.str.to_integer(base=16) < checker.balance.share * 16**12)
+    drawn = drawn.scatter(undrawn, hashes.str.to_integer(base=16) < checker.balance.share * 16**12)
     # A row follows the cases of its group, which may have been added since it was drawn.
     groups = checker.rows.drop_nulls("group").group_by("group").agg(col("holdout").all())
     by_group = rows.select("group").join(groups, on="group", how="left", maintain_order="left")["holdout"]
+    will_be_veiled = by_group.fill_null(drawn)
     is_veiled_case = col("id").is_in(snapshot.cases.ids.filter(checker.veiled).implode())
-    return rows.select(pl.when(_IS_CASE).then(is_veiled_case).otherwise(by_group.fill_null(holdout))).to_series()
+    return rows.select(pl.when(_IS_CASE).then(is_veiled_case).otherwise(will_be_veiled)).to_series()
