@@ -43,7 +43,9 @@ def run_gate(
     from workbench.suite.find import find_suite
     from workbench.suite.overrides import Overrides
 
-    fields = (also,) if isinstance(also, str) else None if also is None else tuple(also)
+    if isinstance(also, str):
+        also = [also]
+    fields = None if also is None else tuple(also)
     overrides = Overrides(cases, input, label, fields, candidate, baseline, split, threshold)
     with Pipeline(find_suite(suite), overrides) as pipeline:
         return pipeline.run()

@@ -21,7 +21,8 @@ _MOST_COMMITS = 200
 
 def compare_commits(pipeline: Pipeline, job: Job, span: str, spend: bool, as_json: bool) -> None:
     start, _, end = span.partition("..")
-    start, end = start or "HEAD", end.removeprefix(".") or "HEAD"
+    start = start or "HEAD"
+    end = end.removeprefix(".") or "HEAD"
     suite = pipeline.read_suite()
     number = count_between(suite.root, start, end)
     if not number:

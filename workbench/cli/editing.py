@@ -38,8 +38,16 @@ def editor_named(suite: str | None) -> CaseEditor:
 
 def print_change(done: Done, as_json: bool = False) -> None:
     if as_json:
-        data = {"written": done.written, "cases": done.ids, "message": done.message, "notes": done.notes}
-        say_json({"format": 1, **data, **done.figures, "impact": done.impact and done.impact.data})
+        data = {
+            "format": 1,
+            "written": done.written,
+            "cases": done.ids,
+            "message": done.message,
+            "notes": done.notes,
+            **done.figures,
+            "impact": done.impact and done.impact.data,
+        }
+        say_json(data)
     else:
         say(printable("\n  ".join([done.message, *done.details])))
 
@@ -54,12 +62,11 @@ def exit_if_refused(as_json: bool = False) -> Iterator[None]:
         yield
         return
     except Refused as refused:
-        found = [{"kind": each.kind, "cases": each.others, "message": each.message} for each in refused.cautions]
+        cautions = refused.cautions
+        found = [{"kind": each.kind, "cases": each.others, "message": each.message} for each in cautions]
         data: dict[str, object] = {"findings": found}
-        lines = [
-            *(each.message for each in refused.cautions[:20]),
-            "--force writes it anyway, and the ledger notes that.",
-        ]
+        lines = [caution.message for caution in cautions[:20]]
+        lines.append("--force writes it anyway, and the ledger notes that.")
     except NeedsReason as needs:
         data = {"impact": needs.impact.data, "needs": "--reason"}
         lines = [

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 import typer
@@ -29,14 +28,6 @@ if TYPE_CHECKING:
     from workbench.result.result import Result
     from workbench.run.steps import CurrentRun
 
-_WRITERS = {
-    "report": "workbench.cli.gating:_json_report",
-    "junit": "workbench.reports.junit:junit_xml",
-    "markdown": "workbench.reports.markdown:markdown",
-    "html": "workbench.reports.html.page:html_page",
-    "csv": "workbench.reports.case_csv:case_csv",
-}
-"""Each turns the suites' reports into a file's bytes, and is imported only when it is asked for."""
 _FILES_WITH_CASES = ("report", "markdown", "html", "csv", "save")
 
 
@@ -51,7 +42,7 @@ class GateOptions(Struct, frozen=True, kw_only=True):
     as_json: bool
     analysis_seconds: float
     files: dict[str, Path]
-    """The files to write, by the name of their option: `save`, or a key of `_WRITERS`."""
+    """The files to write, by the name of their option: `save`, or one that `_report_bytes` knows."""
 
 
 class Gating:
@@ -67,7 +58,8 @@ class Gating:
 
     def run(self) -> int:
         check_report_files(self.options.files)
-        if save := self.options.files.get("save"):
+        save = self.options.files.get("save")
+        if save:
             delete_saved_run(save)
         try:
             with self._stack:
@@ -82,14 +74,20 @@ class Gating:
                 names = one_line(", ".join(map(str, self._saved)))
                 typer.echo(f"\nSaved one run for each suite: {names}", err=self.options.as_json)
         verdicts = {report.verdict for report in self.reports}
-        return exit_code(verdicts if written else verdicts | {"error"})
+        if not written:
+            verdicts.add("error")
+        return exit_code(verdicts)
 
     def _run_suites(self) -> None:
         options = self.options
         _check_options(options)
         every = not options.names and not options.sealed
-        paths = suite_files() if every else [*map(find_suite, options.names)] or [find_suite(None)]
-        paths = list(dict.fromkeys(paths))
+        if every:
+            paths = suite_files()
+        elif options.names:
+            paths = list(dict.fromkeys(map(find_suite, options.names)))
+        else:
+            paths = [find_suite(None)]
         if every and options.against is not None:
             self._merge_base(project_root(Path.cwd()))
         for path in paths:
@@ -98,31 +96,37 @@ class Gating:
             self._run_suite(path, len(paths) > 1)
         # A new suite may be a removed one under another name, so then the removed suites are reported too.
         if every or any(report.review and report.review.is_new for report in self.reports):
-            from workbench.reports.report import removal_report
-
-            for against in self._against.values():
-                for _, review in against.removed():
-                    self._add(removal_report(review))
+            self._add_removed_suites()
         if not paths:
             find_suite(None)  # Raises the error that there is no suite.
+
+    def _add_removed_suites(self) -> None:
+        from workbench.reports.report import removal_report
+
+        for against in self._against.values():
+            for _, review in against.removed():
+                self._add(removal_report(review))
 
     def _merge_base(self, root: Path) -> Against:
         from workbench.release.against import Against
         from workbench.release.merge_base import MergeBase
 
         if root not in self._against:
-            self._against[root] = Against(self._stack.enter_context(MergeBase(root, self.options.against or "")))
+            merge_base = self._stack.enter_context(MergeBase(root, self.options.against or ""))
+            self._against[root] = Against(merge_base)
         return self._against[root]
 
     def _run_suite(self, path: Path, several: bool) -> None:
         save = self.options.files.get("save")
         if save and several:
-            delete_saved_run(save := save.with_stem(f"{save.stem}-{path.stem}"))
+            save = save.with_stem(f"{save.stem}-{path.stem}")
+            delete_saved_run(save)
         with Pipeline(path, self.options.overrides) as pipeline:
             try:
                 report, current = self._judge(pipeline)
             except Exception as error:
-                report, current = _failed(error, path.stem), None
+                report = _failed(error, path.stem)
+                current = None
             report = self._add(report, pipeline, current)
         if save and report.result:
             from workbench.result.saved import saved_bytes
@@ -133,7 +137,8 @@ class Gating:
 
     def _judge(self, pipeline: Pipeline) -> tuple[Report, CurrentRun | None]:
         """The suite's report, and the run to analyse. A sealed run and a trial are not analysed."""
-        options, current = self.options, None
+        options = self.options
+        current = None
         with watched_job() as job:
             job.reuse = options.reuse
             if options.sealed:
@@ -163,7 +168,8 @@ class Gating:
         from workbench.reports.report import result_report
         from workbench.reports.text import details_text, verdict_text
 
-        result, gap = report.result, "\n" if self.reports else ""
+        result = report.result
+        gap = "\n" if self.reports else ""
         is_printed = not self.options.as_json and report.verdict != "error"
         if is_printed and result and result.trial_of:
             from workbench.reports.trial import trial_text
@@ -175,7 +181,8 @@ class Gating:
         if pipeline and current and result and self._wants_analysis(result):
             report = result_report(self._analysed(pipeline, current, result))
         self.reports.append(report)
-        if is_printed and (details := details_text(report)):
+        details = details_text(report) if is_printed else ""
+        if details:
             _print(details)
         return report
 
@@ -202,7 +209,7 @@ class Gating:
         for kind, path in self.options.files.items():
             try:
                 if kind != "save":
-                    write_report(path, resolve_name(_WRITERS[kind])(self.reports))
+                    write_report(path, _report_bytes(kind, self.reports))
             except InputError as error:
                 fail(error)
                 written = False
@@ -216,8 +223,32 @@ def _print(text: str) -> None:
         say(text)
 
 
+def _report_bytes(kind: str, reports: Sequence[Report]) -> bytes:
+    """The content of the file that an option asks for. Only that format's code is imported."""
+    if kind == "junit":
+        from workbench.reports.junit import junit_xml
+
+        return junit_xml(reports)
+    if kind == "markdown":
+        from workbench.reports.markdown import markdown
+
+        return markdown(reports)
+    if kind == "html":
+        from workbench.reports.html.page import html_page
+
+        return html_page(reports)
+    if kind == "csv":
+        from workbench.reports.case_csv import case_csv
+
+        return case_csv(reports)
+    return _json_report(reports)
+
+
 def _json_report(reports: Sequence[Report]) -> bytes:
-    return json_bytes(reports[0].as_data() if len(reports) == 1 else [report.as_data() for report in reports])
+    documents = [report.as_data() for report in reports]
+    if len(documents) == 1:
+        return json_bytes(documents[0])
+    return json_bytes(documents)
 
 
 def _failed(caught: BaseException, suite: str | None) -> Report:
@@ -236,12 +267,22 @@ def _check_options(options: GateOptions) -> None:
         raise InputError("--allow-remote goes with --sealed.")
     if options.trial and (options.sealed or options.against):
         raise InputError("A trial gives no verdict, so --sealed and --against cannot go with it.")
+    if options.sealed:
+        _check_sealed_options(options)
+
+
+def _check_sealed_options(options: GateOptions) -> None:
     clashing = {
         "--save": "save" in options.files,
         "--csv": "csv" in options.files,
         "--against": options.against,
         "--reuse": options.reuse,
-        **{f"--{name}": getattr(options.overrides, name) for name in ("cases", "split", "input", "label", "also")},
+        "--cases": options.overrides.cases,
+        "--split": options.overrides.split,
+        "--input": options.overrides.input,
+        "--label": options.overrides.label,
+        "--also": options.overrides.also,
     }
-    if options.sealed and (flag := next((flag for flag, given in clashing.items() if given), None)):
-        raise InputError(f"A sealed set runs as it was pinned and gives totals only, so {flag} cannot go with it.")
+    for flag, given in clashing.items():
+        if given:
+            raise InputError(f"A sealed set runs as it was pinned and gives totals only, so {flag} cannot go with it.")

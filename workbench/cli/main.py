@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
-from pkgutil import resolve_name
+from importlib import import_module
 from typing import TYPE_CHECKING, NoReturn
 
 from workbench.base.errors import InputError, closest, reportable
@@ -55,8 +55,10 @@ def application(names: list[str]) -> "typer.Typer":
     app = typer.Typer(add_completion=len(names) > 1, pretty_exceptions_enable=False, context_settings=settings)
     app.callback(help=HELP)(lambda: None)
     for heading, listed in COMMANDS.items():
-        for name in (name for name in listed if name in names):
-            app.command(name, rich_help_panel=heading)(resolve_name(f"workbench.cli.commands.{name}:command"))
+        for name in listed:
+            if name in names:
+                module = import_module(f"workbench.cli.commands.{name}")
+                app.command(name, rich_help_panel=heading)(module.command)
     return app
 
 
@@ -65,21 +67,28 @@ def _refuse_mistyped(word: str, commands: list[str]) -> None:
     from workbench.suite.find import suite_files
 
     suites = [path.stem for path in suite_files()]
-    if not word.replace("-", "_").isidentifier() or word.startswith("-") or word in suites or os.path.isfile(word):
+    looks_like_name = word.replace("-", "_").isidentifier() and not word.startswith("-")
+    if not looks_like_name or word in suites or os.path.isfile(word):
         return
     close = closest(word, [*commands, *suites, "--help", "--version"])
-    hint = f"Did you mean `workbench {close}`?" if close else "`workbench --help` lists the commands."
-    known = f" The suites here are {', '.join(suites)}." if suites and not close else ""
-    raise InputError(f"There is no command or suite {word!r}. {hint}{known}")
+    if close:
+        hint = f"Did you mean `workbench {close}`?"
+    else:
+        hint = "`workbench --help` lists the commands."
+        if suites:
+            hint += f" The suites here are {', '.join(suites)}."
+    raise InputError(f"There is no command or suite {word!r}. {hint}")
 
 
 def run(arguments: list[str]) -> int:
     if arguments == ["--version"]:
         print(f"workbench {__version__}")
         return 0
-    names, first = [name for names in COMMANDS.values() for name in names], arguments[0] if arguments else ""
+    names = [name for listed in COMMANDS.values() for name in listed]
+    first = arguments[0] if arguments else ""
+    needs_every_command = first in _OWN_FLAGS or "_WORKBENCH_COMPLETE" in os.environ
     try:
-        if first not in _OWN_FLAGS and "_WORKBENCH_COMPLETE" not in os.environ:
+        if not needs_every_command:
             if first not in names:
                 _refuse_mistyped(first, names)
                 arguments = ["open", *arguments]

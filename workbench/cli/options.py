@@ -67,6 +67,10 @@ def read_options(encoding: str | None, names: str | None, sheet: str | None) -> 
     return ReadOptions(encoding=encoding, columns=column_names(names), sheet=sheet)
 
 
+def _usual_splits() -> list[str]:
+    return ["dev", "holdout"]
+
+
 def overridable(*only: str, but: str = "") -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Turns a command's `overrides` parameter into a flag for each setting, such as --candidate.
 
@@ -76,9 +80,13 @@ def overridable(*only: str, but: str = "") -> Callable[[Callable[..., None]], Ca
 
     def flag(name: str) -> Parameter:
         kind, metavar, text = _OVERRIDES[name]
-        known = (lambda: ["dev", "holdout"]) if name == "split" else None
+        complete = _usual_splits if name == "split" else None
         option = typer.Option(
-            f"--{name}", metavar=metavar, help=text, rich_help_panel=OVERRIDES_HEADING, autocompletion=known
+            f"--{name}",
+            metavar=metavar,
+            help=text,
+            rich_help_panel=OVERRIDES_HEADING,
+            autocompletion=complete,
         )
         return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option])
 

@@ -14,11 +14,16 @@ from workbench.base.errors import InputError
 from workbench.base.words import printable
 from workbench.systems.job import Job
 
-BAR_AFTER_SECONDS, LOG_EVERY_SECONDS = 1, 10
-_stderr_lock, _prompting = threading.Lock(), threading.Event()
+BAR_AFTER_SECONDS = 1
+LOG_EVERY_SECONDS = 10
+_stderr_lock = threading.Lock()
+_prompting = threading.Event()
 _PREVIEW_EVERY_SECONDS = 0.5
 _preview: list[str] = []
 _previewed_at = 0.0
+
+_Progress = dict[str, tuple[int, int]]
+"""For each system, or other part of the work, how much is done and how much there is in all."""
 
 
 def is_terminal() -> bool:
@@ -27,7 +32,8 @@ def is_terminal() -> bool:
 
 def say(text: str) -> None:
     """The caller must have made users' text printable. Colour is stripped unless the output is a terminal."""
-    typer.echo(text, color=False if os.environ.get("NO_COLOR") else None)
+    color = False if os.environ.get("NO_COLOR") else None
+    typer.echo(text, color=color)
 
 
 def json_bytes(document: object) -> bytes:
@@ -39,7 +45,11 @@ def say_json(document: object) -> None:
 
 
 def exit_code(verdicts: set[str]) -> int:
-    return 1 if "fail" in verdicts else 0 if verdicts == {"pass"} else 2
+    if "fail" in verdicts:
+        return 1
+    if verdicts == {"pass"}:
+        return 0
+    return 2
 
 
 def fail(error: InputError, as_json: bool = False) -> None:
@@ -91,39 +101,47 @@ def watched_job() -> Iterator[Job]:
 
     It also states its paid calls there before it makes them.
     """
-    states: dict[str, tuple[int, int]] = {}
+    progress: _Progress = {}
     finished = threading.Event()
-
-    def log() -> None:
-        while not finished.wait(LOG_EVERY_SECONDS):
-            for role, (done, total) in list(states.items()):
-                if done < total:
-                    typer.echo(f"{role}: {done:,} of {total:,}", err=True)
-
-    def draw() -> None:
-        while not finished.wait(BAR_AFTER_SECONDS):
-            from rich.console import Console, Group
-            from rich.live import Live
-            from rich.progress import MofNCompleteColumn, Progress, TaskID
-            from rich.text import Text
-
-            tasks: dict[str, TaskID] = {}
-            columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-            bars = Progress(*columns)
-            live = Live(bars, console=Console(stderr=True), transient=True, redirect_stdout=False)
-            with _stderr_lock, live:
-                while not (finished.wait(0.05) or _prompting.is_set()):
-                    for role, (done, total) in list(states.items()):
-                        tasks[role] = tasks[role] if role in tasks else bars.add_task(role)
-                        bars.update(tasks[role], completed=done, total=total, visible=done < total)
-                    live.update(Group(*(Text.from_ansi(line, no_wrap=True) for line in list(_preview)), bars))
-
-    job = Job(lambda role, done, total: states.update({role: (done, total)}))
+    job = Job(lambda role, done, total: progress.update({role: (done, total)}))
     job.consent = lambda cost: state_cost(cost.statement)
-    thread = threading.Thread(target=draw if sys.stderr.isatty() else log, daemon=True)
+    show = _draw_progress if sys.stderr.isatty() else _log_progress
+    thread = threading.Thread(target=show, args=(progress, finished), daemon=True)
     thread.start()
     try:
         yield job
     finally:
         finished.set()
         thread.join()
+
+
+def _log_progress(progress: _Progress, finished: threading.Event) -> None:
+    while not finished.wait(LOG_EVERY_SECONDS):
+        for role, (done, total) in list(progress.items()):
+            if done < total:
+                typer.echo(f"{role}: {done:,} of {total:,}", err=True)
+
+
+def _draw_progress(progress: _Progress, finished: threading.Event) -> None:
+    """The bars are taken down for a question, and come back after it."""
+    while not finished.wait(BAR_AFTER_SECONDS):
+        _draw_bars(progress, finished)
+
+
+def _draw_bars(progress: _Progress, finished: threading.Event) -> None:
+    from rich.console import Console, Group
+    from rich.live import Live
+    from rich.progress import MofNCompleteColumn, Progress, TaskID
+    from rich.text import Text
+
+    tasks: dict[str, TaskID] = {}
+    bars = Progress(*Progress.get_default_columns(), MofNCompleteColumn())
+    live = Live(bars, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    with _stderr_lock, live:
+        while not (finished.wait(0.05) or _prompting.is_set()):
+            for role, (done, total) in list(progress.items()):
+                if role not in tasks:
+                    tasks[role] = bars.add_task(role)
+                bars.update(tasks[role], completed=done, total=total, visible=done < total)
+            preview = [Text.from_ansi(line, no_wrap=True) for line in list(_preview)]
+            live.update(Group(*preview, bars))

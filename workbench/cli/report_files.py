@@ -64,4 +64,5 @@ def _holds_something_else(path: Path) -> bool:
 
         return not is_run_file(path)
     is_json_report = b'"format": ' in start and b'"suite": ' in start
-    return bool(start) and not is_json_report and not any(mark in start for mark in _REPORT_MARKS)
+    is_report = is_json_report or any(mark in start for mark in _REPORT_MARKS)
+    return bool(start) and not is_report

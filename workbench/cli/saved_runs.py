@@ -31,7 +31,8 @@ def saved_runs(name: str, baseline: str | None = None) -> list[Result]:
     if baseline is None:
         return runs
     olds = {run.suite.name: run for run in load_saved_runs(Path(baseline))}
-    if not (shared := [run for run in runs if run.suite.name in olds]):
+    shared = [run for run in runs if run.suite.name in olds]
+    if not shared:
         raise InputError(f"{name} and {baseline} hold runs of different suites, so they cannot be compared.")
     return [with_baseline(run, olds[run.suite.name], baseline) for run in shared]
 
@@ -40,8 +41,10 @@ def print_runs(runs: list[Result], as_json: bool = False) -> NoReturn:
     from workbench.reports.data import gate_data
     from workbench.reports.text import gate_text
 
-    if as_json:
-        say_json(gate_data(runs[0]) if len(runs) == 1 else [gate_data(run) for run in runs])
+    if as_json and len(runs) == 1:
+        say_json(gate_data(runs[0]))
+    elif as_json:
+        say_json([gate_data(run) for run in runs])
     else:
         say("\n\n".join(map(gate_text, runs)))
     raise typer.Exit(exit_code({run.verdict for run in runs}))

@@ -13,7 +13,8 @@ Role = Annotated[str | None, typer.Option("--role", metavar="ROLE", help="In wha
 
 def require(reason: str | None, role: str | None) -> None:
     """Without a terminal to prompt in, refuses at once if either is missing."""
-    missing = [flag for flag, text in (("--reason", reason), ("--role", role)) if not (text or "").strip()]
+    given = {"--reason": reason or "", "--role": role or ""}
+    missing = [flag for flag, text in given.items() if not text.strip()]
     if missing and not sys.stdin.isatty():
         raise InputError(f"Give {' and '.join(missing)}: the ledger records why, and in what role.")
 

@@ -16,7 +16,8 @@ from workbench.tui.app import Workbench
 from workbench.tui.base_app import BaseApp
 from workbench.tui.snapshot_source import SnapshotSource
 
-SETTLED_SECONDS, LEAVING_SECONDS = 2, 4
+SETTLED_SECONDS = 2
+LEAVING_SECONDS = 4
 
 
 def _favour_keys() -> None:

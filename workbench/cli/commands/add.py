@@ -38,9 +38,12 @@ def command(
     editor = editor_named(suite)
     snapshot = editor.snapshot()
     if not settings:
-        example = " ".join(f"--set {field.key}=…" for field in form.fields_of(snapshot) if field.role != "slice")
+        keys = [field.key for field in form.fields_of(snapshot) if field.role != "slice"]
+        example = " ".join(f"--set {key}=…" for key in keys)
         raise InputError(f"Give the case's cells: {example}. `workbench label` opens a form.")
-    cells = form.parsed(snapshot, settings) | ({ORIGIN: "failure"} if failure else {})
+    cells = form.parsed(snapshot, settings)
+    if failure:
+        cells[ORIGIN] = "failure"
     draft = form.completed(snapshot, cells, split, must_pass)
     with exit_if_refused(as_json):
         done = editor.apply(lambda now: changes.add(now, draft, force=force, confirmed=False))

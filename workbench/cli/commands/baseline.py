@@ -12,6 +12,7 @@ from workbench.cli import options, signing
 from workbench.cli.output import say
 from workbench.cli.running import running
 from workbench.cli.spending import Spend, announced
+from workbench.suite.model import Suite
 from workbench.suite.overrides import Overrides
 
 
@@ -44,17 +45,14 @@ def command(
         loaded = pipeline.read_suite()
         old = loaded.spec.baseline
         in_use = loaded.root / old.answers if old and old.answers else None
-        default = in_use if in_use and in_use.suffix == ".jsonl" else loaded.root / "baselines" / f"{loaded.name}.jsonl"
-        path = output.absolute() if output else default
-        if path.suffix != ".jsonl":
-            raise InputError("Answers are recorded as JSON lines, so give a name that ends in .jsonl.")
-        if path.exists() and b'"workbench_answers"' not in read_bytes(path, loaded.shown(path)):
-            raise InputError("`workbench baseline` did not write this file. Give another --output.", loaded.shown(path))
+        path = output.absolute() if output else _default_file(loaded, in_use)
+        _check_file(loaded, path)
         if in_use and not in_use.exists():
             loaded = replace(loaded, spec=replace(loaded.spec, baseline=None))
         run = announced(job, spend, lambda: pipeline.gate(loaded, job))
         result = run.result
-        replaces = path.exists() if path == in_use else use and loaded.spec.baseline is not None
+        has_baseline = loaded.spec.baseline is not None
+        replaces = path.exists() if path == in_use else use and has_baseline
         if replaces and result.verdict == "fail" and not force:
             raise InputError(
                 f"The gate fails ({result.problems[0]}), and a new baseline would hide that. --force records it."
@@ -62,7 +60,8 @@ def command(
         from workbench.release.recorded_baseline import recorded_answers, use_as_baseline
 
         data = recorded_answers(run)
-    name, switches = loaded.shown(path), use and path != in_use
+    name = loaded.shown(path)
+    switches = use and path != in_use
     signed = signing.prompt_if_missing(reason, role) if switches else None
     write = overwriting(loaded.root, name, data)
     if signed:
@@ -77,3 +76,17 @@ def command(
         say("Commit it.")
     else:
         say(one_line(f'To compare with it, run this again with --use, or set answers = "{name}" under [baseline].'))
+
+
+def _default_file(suite: Suite, in_use: Path | None) -> Path:
+    if in_use and in_use.suffix == ".jsonl":
+        return in_use
+    return suite.root / "baselines" / f"{suite.name}.jsonl"
+
+
+def _check_file(suite: Suite, path: Path) -> None:
+    if path.suffix != ".jsonl":
+        raise InputError("Answers are recorded as JSON lines, so give a name that ends in .jsonl.")
+    name = suite.shown(path)
+    if path.exists() and b'"workbench_answers"' not in read_bytes(path, name):
+        raise InputError("`workbench baseline` did not write this file. Give another --output.", name)

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from msgspec import structs
@@ -9,8 +9,13 @@ from workbench.cli.output import say, say_json
 from workbench.cli.running import running
 from workbench.cli.saved_runs import is_saved, print_runs, saved_runs
 from workbench.cli.spending import Spend, ask_before_paying
+from workbench.run.pipeline import Pipeline
 from workbench.suite.overrides import Overrides
 from workbench.systems.cost import Cost, NeedsApproval
+from workbench.systems.job import Job
+
+if TYPE_CHECKING:
+    from workbench.result.result import Result
 
 
 @options.overridable(but="candidate")
@@ -45,26 +50,34 @@ def command(
         with running(suite, overrides, every_split="unless paid") as (pipeline, job):
             compare_commits(pipeline, job, candidates[0].removeprefix("git:"), spend, as_json)
         return
-    targets = dict.fromkeys(candidates if len(candidates) > 1 else [None, *candidates])
-    found = {}
+    targets: list[str | None] = list(dict.fromkeys(candidates))
+    if len(candidates) == 1:
+        targets.insert(0, None)
     with running(suite, overrides, reuse=not fresh) as (pipeline, job):
-        # The first round spends nothing, so that a mistake in the last argument is found before any call is paid for.
-        costs = []
-        for target in targets:
-            pipeline.overrides = structs.replace(overrides, candidate=target)
-            try:
-                found[target] = pipeline.run(job.without_spending())
-            except NeedsApproval as needed:
-                costs.append(needed.cost)
-        ask_before_paying(job, spend)
-        job.approve(Cost.of_candidates(costs))
-        for target in [target for target in targets if target not in found]:
-            pipeline.overrides = structs.replace(overrides, candidate=target)
-            found[target] = pipeline.run(job)
-    results = {target or "candidate": found[target] for target in targets}
+        results = _run_each(pipeline, job, targets, spend)
     from workbench.reports.compare import compare_data, compare_text
 
     if as_json:
         say_json(compare_data(results))
     else:
         say(compare_text(results))
+
+
+def _run_each(pipeline: Pipeline, job: Job, targets: list[str | None], spend: bool) -> dict[str, "Result"]:
+    """Each target's result, under its name. None stands for the suite's own candidate."""
+    found = {}
+    costs = []
+    # The first round spends nothing, so that a mistake in the last argument is found before any call is paid for.
+    for target in targets:
+        pipeline.overrides = structs.replace(pipeline.overrides, candidate=target)
+        try:
+            found[target] = pipeline.run(job.without_spending())
+        except NeedsApproval as needed:
+            costs.append(needed.cost)
+    ask_before_paying(job, spend)
+    job.approve(Cost.of_candidates(costs))
+    for target in targets:
+        if target not in found:
+            pipeline.overrides = structs.replace(pipeline.overrides, candidate=target)
+            found[target] = pipeline.run(job)
+    return {target or "candidate": found[target] for target in targets}

@@ -58,10 +58,12 @@ def command(
     if without and choice != "narrowed":
         raise InputError("--without goes with the decision `narrowed`.")
     signing.require(reason, role)
-    with running(names[0] if names else None, overrides) as (pipeline, job):
+    suite = names[0] if names else None
+    with running(suite, overrides) as (pipeline, job):
         if against is None:
             current = announced(job, spend, lambda: pipeline.gate(pipeline.read_suite(), job))
-            result, review = current.result, main_review(current, pipeline, job)
+            result = current.result
+            review = main_review(current, pipeline, job)
         else:
             with MergeBase(project_root(pipeline.path.parent), against) as base:
                 old = Against(base)
@@ -72,7 +74,9 @@ def command(
     say(gate_text(result, review) + "\n")
     decision = record_decision(result, choice, *signing.prompt_if_missing(reason, role), review, slices)
     name = result.suite.shown(ledger_path(result.suite))
-    say(one_line(f"Recorded {'as an exception' if decision.exception else 'the decision'}: {decision.summary}"))
+    recorded = "as an exception" if decision.exception else "the decision"
+    say(one_line(f"Recorded {recorded}: {decision.summary}"))
     if choice == "narrowed" and not slices:
         say("It names no slice, so no narrowed verdict is on record. --without COLUMN=VALUE names one.")
-    say(one_line((f"The verdict stays {result.verdict.upper()}. " if decision.exception else "") + f"Commit {name}."))
+    reminder = f"The verdict stays {result.verdict.upper()}. " if decision.exception else ""
+    say(one_line(f"{reminder}Commit {name}."))

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from msgspec import structs
@@ -49,7 +49,9 @@ def command(
         return
     with running(suite, overrides, every_split=split is None, reuse=not fresh) as (pipeline, job):
         loaded = pipeline.read_suite()
-        if not loaded.spec.candidate.is_judge and (loaded.spec.baseline is None or loaded.spec.baseline.summary):
+        baseline = loaded.spec.baseline
+        has_old_answers = baseline is not None and not baseline.summary
+        if not has_old_answers and not loaded.spec.candidate.is_judge:
             raise InputError("A diff needs a baseline with answers. Add a [baseline], or give --baseline.", loaded.file)
         ask_before_paying(job, spend)
         pipeline.systems.start(setups_of(loaded))
@@ -64,7 +66,8 @@ def command(
         query = Query(where=where)
         among = result.gate.gated if split else result.gate.cases["asked"]
         if reveal:
-            noted = note_reading(result, shown_ids(result, among, limit, query), "tuning" if tuning else "review")
+            purpose: Literal["tuning", "review"] = "tuning" if tuning else "review"
+            noted = note_reading(result, shown_ids(result, among, limit, query), purpose)
             result = run(noted)
     if as_json:
         say_json(diff_data(result, among, limit, query))

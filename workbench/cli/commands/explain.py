@@ -44,7 +44,8 @@ def command(
     from workbench.run.fitting import awaiting_reason
     from workbench.suite.find import project_root
 
-    root = project_root(Path(suite).absolute().parent if suite else Path.cwd())
+    start = Path(suite).absolute().parent if suite else Path.cwd()
+    root = project_root(start)
     if against is None and main_branch(root) is None:
         # There is no older gate to compare with, but the candidate may still need a reason.
         with running(suite, overrides, reuse=True) as (pipeline, job):
@@ -55,23 +56,24 @@ def command(
     current = None
     with MergeBase(root, against or main_or_error(root)) as base:
         old = Against(base)
-        removed = {
-            path: review
-            for path, review in old.removed()
-            if suite and path.stem == Path(suite).name.removesuffix(".toml")
-        }
+        name = suite and Path(suite).name.removesuffix(".toml")
+        removed = {path: review for path, review in old.removed() if path.stem == name}
         if removed:
             path, review = removed.popitem()
-            read, found = unread_suite(path, root), ReviewedRun(review)
+            read = unread_suite(path, root)
+            found = ReviewedRun(review)
         else:
             with running(suite, overrides, reuse=True) as (pipeline, job):
                 current = announced(job, spend, lambda: old.gate(pipeline, job))
                 found = old.review(current, pipeline, job)
             read = current.result.suite
     fitted = awaiting_reason(current.result) if current else []
-    if current and fitted and not found.review.unexplained and not (current.result.passed and found.to_explain):
-        _record(read, fitted, current.result, reason, role)
-        return
+    if current and fitted:
+        # One reason covers one thing, and a change to the gate comes first.
+        gate_comes_first = found.review.unexplained or (current.result.passed and found.to_explain)
+        if not gate_comes_first:
+            _record(read, fitted, current.result, reason, role)
+            return
     say(one_line(review_heading(found.review)))
     if not found.to_explain:
         say("There is nothing to explain.")
@@ -87,8 +89,11 @@ def _record(suite: "Suite", edits: "list[Edit]", before: "Result | None", reason
     from workbench.release.write_ledger import record_edits
 
     for edit in edits:
-        say(f"  {one_line(edit.words, 300)}{' (eased while failing)' if edit.eased_while_failing else ''}")
+        remark = " (eased while failing)" if edit.eased_while_failing else ""
+        say(f"  {one_line(edit.words, 300)}{remark}")
     change = record_edits(suite, edits, *signing.prompt_if_missing(reason, role), before)
-    if warning := role_warning((before.suite if before else suite).spec, change.role):
+    suite_before = before.suite if before else suite
+    warning = role_warning(suite_before.spec, change.role)
+    if warning:
         say(f"  ! {one_line(warning)} Reports will say so.")
     say(f"Recorded {count(len(edits), 'change')} in {one_line(suite.shown(ledger_path(suite)))}. Commit it.")

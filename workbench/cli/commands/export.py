@@ -41,12 +41,19 @@ def command(
     write = writer_for(file)
     editor = editor_named(suite)
     snapshot = editor.snapshot()
-    if file.resolve() in [(snapshot.suite.root / table.name).resolve() for table in snapshot.cases.tables]:
+    root = snapshot.suite.root
+    case_files = [(root / table.name).resolve() for table in snapshot.cases.tables]
+    if file.resolve() in case_files:
         raise InputError("this is one of the suite's case files. Choose another name.", str(file))
     if file.exists() and not force:
         raise InputError("the file exists, and may hold corrections. Choose another name, or pass --force.", str(file))
-    rows, veiled = (_waiting_rows if unlabelled else _cases)(snapshot, where, reveal)
-    noun, notes = "row" if unlabelled else "case", []
+    if unlabelled:
+        noun = "row"
+        rows, veiled = _waiting_rows(snapshot, where, reveal)
+    else:
+        noun = "case"
+        rows, veiled = _cases(snapshot, where, reveal)
+    notes = []
     if veiled and not reveal:
         notes.append(f"The {count(veiled, f'veiled holdout {noun}')} stayed out. --reveal includes them.")
     if rows.is_empty():
@@ -55,18 +62,17 @@ def command(
     if veiled and reveal:
         editor.begin_showing_holdout("export")
         notes.append("It holds holdout text, which the ledger has noted. Keep it out of the repository.")
-    root, name = snapshot.suite.root, snapshot.suite.shown(file.absolute())
+    name = snapshot.suite.shown(file.absolute())
     ChangeSet(root, f"exported to {name}", [overwriting(root, name, data)], undoable=False).apply()
     if as_json:
         say_json({"format": 1, "file": str(file), "cases": rows.height, "notes": notes})
+        return
+    command = f"workbench import {suite} {file}"
+    if unlabelled:
+        notes.append(f"Fill in the labels, leave the inputs as they are, and run `{command}`.")
     else:
-        if unlabelled:
-            notes.append(
-                f"Fill in the labels, leave the inputs as they are, and run `workbench import {suite} {file}`."
-            )
-        else:
-            notes.append(f"To apply your corrections: `workbench import {suite} {file} --update`.")
-        say(printable("\n  ".join([f"Exported {count(rows.height, noun)} to {file}.", *notes])))
+        notes.append(f"To apply your corrections: `{command} --update`.")
+    say(printable("\n  ".join([f"Exported {count(rows.height, noun)} to {file}.", *notes])))
 
 
 def _cases(snapshot: "CaseSnapshot", where: str | None, reveal: bool) -> tuple["pl.DataFrame", int]:
@@ -77,11 +83,14 @@ def _cases(snapshot: "CaseSnapshot", where: str | None, reveal: bool) -> tuple["
     from workbench.editing.exporting import export_rows
     from workbench.editing.label_log import LabelLog
 
-    cases, veiled = snapshot.cases, snapshot.checker.veiled
+    cases = snapshot.cases
+    veiled = snapshot.checker.veiled
     chosen = matching(where, cases) if where else pl.repeat(True, len(cases), eager=True)
-    rows = export_rows(snapshot, chosen if reveal else chosen & ~veiled, LabelLog(snapshot.suite).labellers)
-    # Without --reveal, counting the veiled cases that a filter meets would tell what their text holds.
-    return rows, int((veiled & chosen if reveal else veiled).sum())
+    labellers = LabelLog(snapshot.suite).labellers
+    if reveal:
+        return export_rows(snapshot, chosen, labellers), int((veiled & chosen).sum())
+    # Counting only the veiled cases that a filter meets would tell what their text holds.
+    return export_rows(snapshot, chosen & ~veiled, labellers), int(veiled.sum())
 
 
 def _waiting_rows(snapshot: "CaseSnapshot", where: str | None, reveal: bool) -> tuple["pl.DataFrame", int]:

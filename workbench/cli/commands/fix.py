@@ -32,7 +32,8 @@ def command(
     It tries real changes on dev and must-pass cases, and keeps what your change gained. It exits 1 if none passes.
     """
     # It takes no override, since a pass on another split or with other cases would not be the gate's.
-    found, interruption = None, None
+    found = None
+    interruption = None
     with running(suite, NO_OVERRIDES, every_split=True, reuse=True) as (pipeline, job):
         run = approved(job, spend, lambda: pipeline.gate(pipeline.read_suite(), job))
         from workbench.analysis.fix.find import FoundFix, find_fix
@@ -62,5 +63,7 @@ def command(
         say(fix_text(fix, run.plan.suite.name))
     if interruption:
         raise interruption
+    if is_unjudged:
+        raise typer.Exit(2)
     if fix.verdict != "pass":
-        raise typer.Exit(2 if is_unjudged else 1)
+        raise typer.Exit(1)

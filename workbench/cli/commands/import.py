@@ -93,14 +93,16 @@ def _update(
     from workbench.cases.read import read_table
     from workbench.editing.updating import update
 
-    propose = partial(update, table=read_table(read_bytes(file, str(file)), str(file), reading), force=force)
+    table = read_table(read_bytes(file, str(file)), str(file), reading)
+    propose = partial(update, table=table, force=force)
     with exit_if_refused(as_json):
-        if sys.stdin.isatty() and not (dry_run or as_json):
-            print_change(preview := editor.apply(propose, dry_run=True))
-            if not (preview.ids and typer.confirm("Write these changes?", err=True)):
-                return
-            if preview.impact and preview.impact.needs_reason and not reason:
-                reason = typer.prompt("Why? The reason stands beside the verdict", err=True)
-            say(printable(editor.apply(propose, reason).message))
-        else:
+        if dry_run or as_json or not sys.stdin.isatty():
             print_change(editor.apply(propose, reason, dry_run=dry_run), as_json)
+            return
+        preview = editor.apply(propose, dry_run=True)
+        print_change(preview)
+        if not (preview.ids and typer.confirm("Write these changes?", err=True)):
+            return
+        if preview.impact and preview.impact.needs_reason and not reason:
+            reason = typer.prompt("Why? The reason stands beside the verdict", err=True)
+        say(printable(editor.apply(propose, reason).message))

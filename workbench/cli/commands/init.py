@@ -13,7 +13,7 @@ import typer
 from workbench.base.errors import InputError
 from workbench.base.words import one_line, printable
 from workbench.cli.options import ColumnNames, Encoding, Sheet, read_options
-from workbench.cli.output import say, watched_job
+from workbench.cli.output import is_terminal, say, watched_job
 from workbench.onboarding.options import InitOptions
 from workbench.suite.reading import ReadOptions
 
@@ -54,7 +54,8 @@ def queue_rows(suite: Path, file: Path, reading: ReadOptions, renamed: dict[str,
     from workbench.editing.editor import CaseEditor
     from workbench.editing.importing import import_file
 
-    done = CaseEditor(suite).apply(partial(import_file, path=file, options=reading, columns=renamed, force=True))
+    propose = partial(import_file, path=file, options=reading, columns=renamed, force=True)
+    done = CaseEditor(suite).apply(propose)
     return " ".join([done.message, *done.notes])
 
 
@@ -76,7 +77,7 @@ def command(
     if schema:
         typer.echo(schema_bytes(), nl=False)
         return
-    terminal = TyperTerminal(not yes and sys.stdin.isatty() and sys.stdout.isatty())
+    terminal = TyperTerminal(not yes and is_terminal())
     try:
         start(InitOptions(**flags), terminal, queue_rows, read_options(encoding, columns, sheet))
     except typer.Abort:

@@ -1,5 +1,4 @@
-import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
 import typer
 
@@ -7,7 +6,12 @@ from workbench.base.errors import InputError
 from workbench.base.words import count
 from workbench.cli import options
 from workbench.cli.editing import LabelledBy, ReasonOption, editor_named, print_change
-from workbench.cli.output import say
+from workbench.cli.output import is_terminal, say
+
+if TYPE_CHECKING:
+    from workbench.editing.editor import CaseEditor
+    from workbench.editing.proposal import Proposal
+    from workbench.editing.snapshot import CaseSnapshot
 
 
 def command(
@@ -33,36 +37,52 @@ def command(
     from workbench.editing import second_labels, sharing
     from workbench.hygiene.case_names import id_named
 
-    if sum(map(bool, (queue, edit, draw or second, settle, share is not None))) > 1:
+    tasks = [queue, edit, draw or second, settle, share is not None]
+    if sum(map(bool, tasks)) > 1:
         raise InputError("Give only one of --queue, --edit, --settle, --share, and --draw or --second.")
     editor = editor_named(suite)
     snapshot = editor.snapshot()
     if draw or second:
-        print_change(
-            editor.apply(lambda now: second_labels.ask_for(now, [id_named(now.cases, it) for it in second or ()], draw))
-        )
+
+        def ask_for_second(now: "CaseSnapshot") -> "Proposal":
+            ids = [id_named(now.cases, name) for name in second or ()]
+            return second_labels.ask_for(now, ids, draw)
+
+        print_change(editor.apply(ask_for_second))
     elif share is not None:
         print_change(editor.apply(lambda now: sharing.share(now, share.split(","))))
     elif settle:
-        id, _, label = settle.partition("=")
-        print_change(
-            editor.apply(lambda now: second_labels.settle(now, id_named(now.cases, id), label, reason), reason)
-        )
-    elif not (sys.stdin.isatty() and sys.stdout.isatty()):
+        name, _, label = settle.partition("=")
+
+        def settle_dispute(now: "CaseSnapshot") -> "Proposal":
+            return second_labels.settle(now, id_named(now.cases, name), label, reason)
+
+        print_change(editor.apply(settle_dispute, reason))
+    elif not is_terminal():
         raise InputError("The form needs a terminal. `workbench add` and `workbench import` need none.")
     else:
-        from workbench.tui.async_editor import AsyncCaseEditor
-        from workbench.tui.labelling.app import Labelling
-        from workbench.tui.launch import run_app
+        _open_form(editor, snapshot, queue, edit and id_named(snapshot.cases, edit), labelled_by)
 
-        app = Labelling(AsyncCaseEditor(editor), queue=queue, case=edit and id_named(snapshot.cases, edit))
-        if labelled_by:
-            app.editor.choose_labeller(snapshot, labelled_by)
-        code = run_app(app)
-        if app.fault:
-            raise app.fault
-        if app.done:
-            print_change(app.done)
-        elif editor.added:
-            say(f"Added {count(editor.added, 'case')}.")
-        raise typer.Exit(code)
+
+def _open_form(
+    editor: "CaseEditor",
+    snapshot: "CaseSnapshot",
+    queue: bool,
+    case: str | None,
+    labelled_by: Literal["person", "model", "vendor"] | None,
+) -> NoReturn:
+    from workbench.tui.async_editor import AsyncCaseEditor
+    from workbench.tui.labelling.app import Labelling
+    from workbench.tui.launch import run_app
+
+    app = Labelling(AsyncCaseEditor(editor), queue=queue, case=case)
+    if labelled_by:
+        app.editor.choose_labeller(snapshot, labelled_by)
+    code = run_app(app)
+    if app.fault:
+        raise app.fault
+    if app.done:
+        print_change(app.done)
+    elif editor.added:
+        say(f"Added {count(editor.added, 'case')}.")
+    raise typer.Exit(code)

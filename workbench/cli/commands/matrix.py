@@ -25,11 +25,16 @@ def command(
     from workbench.reports.matrix import matrix_markdown, matrix_text
     from workbench.suite.find import find_suite, suite_files
 
-    paths = suite_files() or ([] if register else [find_suite(None)])
-    unsuited, rows = unsuited_rows(register, paths) if register else [], []
+    paths = suite_files()
+    if not paths and not register:
+        find_suite(None)  # Raises the error that there is no suite.
+    unsuited = unsuited_rows(register, paths) if register else []
+    rows = []
     for path in paths:
         with watched_job() as job:
-            job.spend, job.reuse, job.reuse_only_paid = spend, not spend, True
+            job.spend = spend
+            job.reuse = not spend
+            job.reuse_only_paid = True
             rows.append(suite_row(path, job))
     rows += unsuited
     if as_json:
@@ -37,4 +42,5 @@ def command(
     elif markdown:
         say(matrix_markdown(rows))
     else:
-        say(matrix_text(rows, shutil.get_terminal_size().columns if sys.stdout.isatty() else 200))
+        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
+        say(matrix_text(rows, width))

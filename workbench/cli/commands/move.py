@@ -29,8 +29,9 @@ def command(
         raise InputError("Give either --split NAME or --delete.")
     editor = editor_named(suite)
     ids = list(dict.fromkeys(id_named(editor.snapshot().cases, name) for name in ids))
-    propose = (
-        partial(changes.delete, ids=ids) if split is None else partial(changes.move, ids=ids, split=split, force=force)
-    )
+    if split is None:
+        propose = partial(changes.delete, ids=ids)
+    else:
+        propose = partial(changes.move, ids=ids, split=split, force=force)
     with exit_if_refused(as_json):
         print_change(editor.apply(propose, reason, dry_run=dry_run), as_json)

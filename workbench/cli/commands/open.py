@@ -40,10 +40,12 @@ def command(suite: options.SuiteName = None, *, overrides: Overrides) -> None:
     if not is_terminal():
         from workbench.cli.commands import gate
 
-        gate.command([suite] if suite else None, **structs.asdict(overrides))
-    open_screen(
-        path, overrides, f"This is the first of {len(known)} suites. The . menu switches." if len(known) > 1 else ""
-    )
+        names = [suite] if suite else None
+        gate.command(names, **structs.asdict(overrides))
+    greeting = ""
+    if len(known) > 1:
+        greeting = f"This is the first of {len(known)} suites. The . menu switches."
+    open_screen(path, overrides, greeting)
 
 
 def _open_saved(name: str, overrides: Overrides) -> NoReturn:
@@ -54,7 +56,9 @@ def _open_saved(name: str, overrides: Overrides) -> NoReturn:
         print_runs(runs)
     from workbench.tui.snapshot_source import SnapshotSource
 
-    greeting = f"This holds {len(runs)} suites, and the worst is shown. The . menu switches." if len(runs) > 1 else ""
+    greeting = ""
+    if len(runs) > 1:
+        greeting = f"This holds {len(runs)} suites, and the worst is shown. The . menu switches."
     _show(SnapshotSource.of_saved_runs(Path(name), runs), greeting)
 
 

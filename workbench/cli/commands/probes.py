@@ -33,10 +33,9 @@ def command(
 
     read = load_suite(find_suite(suite))
     cases = load_cases(read)
-    probes = Probes(read, cases, answer, pair.split(",") if pair else [])
-    files = {
-        str(Path(name).with_name(f"{Path(name).stem}-probes.jsonl")): rows for name, rows in probes.by_file().items()
-    }
+    compared = pair.split(",") if pair else []
+    probes = Probes(read, cases, answer, compared)
+    files = {_probes_file(name): rows for name, rows in probes.by_file().items()}
     if not files:
         raise InputError(f"No case has both a label and text in {probes.answer!r}, so there is nothing to probe.")
     for name, rows in files.items():
@@ -48,9 +47,16 @@ def command(
     writes = [overwriting(read.root, name, as_lines(rows)) for name, rows in files.items()]
     ChangeSet(read.root, "wrote probes", writes).apply()
     for name, rows in files.items():
-        kinds = ", ".join(f"{number:,} {kind}" for kind, number in Counter(row["probe"] for row in rows).items())
+        counts = Counter(row["probe"] for row in rows)
+        kinds = ", ".join(f"{number:,} {kind}" for kind, number in counts.items())
         say(f"Wrote {one_line(name)}: {kinds}.")
     say("A probe keeps its original's verdict, or the opposite if swapped. Correct those where your rubric differs.")
-    if unlisted := sorted(files.keys() - {table.name for table in cases.tables}):
+    unlisted = sorted(files.keys() - {table.name for table in cases.tables})
+    if unlisted:
         say(printable(f"\nIn {read.file}, add {' and '.join(unlisted)} to `cases`, limit the agreement lines"))
         say(printable(f'with where = "probe_of IS NULL", and add:\n\n{probes.lines()}'))
+
+
+def _probes_file(case_file: str) -> str:
+    path = Path(case_file)
+    return str(path.with_name(f"{path.stem}-probes.jsonl"))

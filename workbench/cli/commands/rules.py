@@ -75,7 +75,8 @@ def _measured(trials: "Trials", unguarded: bool, limit: int, spend: bool, as_jso
     from workbench.analysis.rules.measure import Measurer
     from workbench.reports import rules as report
 
-    width, measurer = get_terminal_size((120, 0)).columns, Measurer(trials)
+    width = get_terminal_size((120, 0)).columns
+    measurer = Measurer(trials)
 
     def show(measurement: Measurement) -> None:
         if as_json:

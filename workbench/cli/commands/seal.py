@@ -34,10 +34,12 @@ def command(
     from workbench.suite.load import load_suite
 
     when = retest_from(retest) if retest else None
-    read = load_suite(path := find_suite(suite))
+    path = find_suite(suite)
+    read = load_suite(path)
     if cases:
         typed_from_here = not os.path.isabs(cases) and os.path.exists(cases)
-        pin(read, os.path.relpath(cases, read.root) if typed_from_here else cases, custodian or "", labelled_by or "")
+        file = os.path.relpath(cases, read.root) if typed_from_here else cases
+        pin(read, file, custodian or "", labelled_by or "")
     elif labelled_by is not None:
         raise InputError("--labelled-by goes with --cases.")
     elif custodian is not None:
@@ -45,7 +47,8 @@ def command(
     if when:
         set_retest(load_suite(path), when)
     read = load_suite(path)
-    if (custody := custody_of(read, read_ledger(read))) is None:
+    custody = custody_of(read, read_ledger(read))
+    if custody is None:
         raise read.error("This suite names no sealed set. Pin one with --cases, --custodian and --labelled-by.")
     if as_json:
         say_json({"format": 1, "suite": read.name, "custody": custody})

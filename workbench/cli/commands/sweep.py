@@ -38,7 +38,8 @@ def command(
     if not all(isfinite(cost) and cost >= 0 for cost in costs.values()):
         raise InputError("A cost needs a number, 0 or more.")
     with running(suite, overrides, every_split="unless paid", reuse=True) as (pipeline, job):
-        if (loaded := pipeline.read_suite()).spec.score is None:
+        loaded = pipeline.read_suite()
+        if loaded.spec.score is None:
             raise InputError("There is no threshold to sweep: the suite has no [score] table.", loaded.file)
         result = announced(job, spend, lambda: pipeline.run(job))
     from workbench.release.what_if import WhatIfSettings
@@ -46,7 +47,8 @@ def command(
     from workbench.result.explore import Exploration
     from workbench.result.slices import slice_named
 
-    exploration = Exploration(result, list(dict.fromkeys(slice_named(result, typed) for typed in without or ())))
+    left_out = dict.fromkeys(slice_named(result, typed) for typed in without or ())
+    exploration = Exploration(result, list(left_out))
     sweep = sweep_of(exploration, step, WhatIfSettings(costs=costs).prices(result))
     if as_json:
         say_json(sweep_data(sweep))

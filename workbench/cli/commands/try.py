@@ -1,5 +1,6 @@
 import sys
-from typing import Annotated
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,6 +9,12 @@ from workbench.base.words import printable
 from workbench.cli import options
 from workbench.cli.editing import Force, Settings, editor_named, exit_if_refused, print_change
 from workbench.cli.output import say, say_json, watched_job
+
+if TYPE_CHECKING:
+    from workbench.editing.form import FormField
+    from workbench.result.case_table import CaseView
+
+_MOST_CHOICES_SHOWN = 12
 
 
 def command(
@@ -34,35 +41,31 @@ def command(
 
     editor = editor_named(suite)
     snapshot = editor.snapshot()
-    cells, fields = form.parsed(snapshot, settings or []), form.fields_of(snapshot)
+    cells = form.parsed(snapshot, settings or [])
+    fields = form.fields_of(snapshot)
     prompts = sys.stdin.isatty() and not as_json
     if text is not None:
-        if not (inputs := [field.key for field in fields if field.role == "input" and field.key not in cells]):
-            raise InputError("The input is given twice, or the suite has no `input`.")
-        cells |= dict.fromkeys(inputs) | {inputs[-1]: text}
+        cells |= _input_cells(fields, cells, text)
     if expect is not None:
-        if not (keys := [field.key for role in ("label", "expected") for field in fields if field.role == role]):
-            raise InputError("This suite has no `label`, so --expect has no column to go to. Use --set.")
-        cells[keys[0]] = expect
+        cells[_expected_column(fields)] = expect
     for field in fields:
-        if field.key not in cells and field.role != "slice" and field.key != "group":
-            choices = f" ({', '.join(field.choices)})" if 0 < len(field.choices) <= 12 else ""
-            lead = "" if field.role == "input" else "Expected "
-            if prompts:
-                cells[field.key] = typer.prompt(printable(lead + field.key + choices), "", show_default=False, err=True)
-            elif field.role == "label":
-                raise InputError("Say what you expect before you see the answers: --expect LABEL.")
+        if field.key in cells or field.role == "slice" or field.key == "group":
+            continue
+        if prompts:
+            cells[field.key] = _prompt_for(field)
+        elif field.role == "label":
+            raise InputError("Say what you expect before you see the answers: --expect LABEL.")
     draft = form.checked(snapshot, form.completed(snapshot, cells | {ORIGIN: "answer"}))
     with Pipeline(editor.path) as pipeline, watched_job() as job:
         view, reasons = try_draft.answers_with_reasons(pipeline, draft, job)
     if not as_json:
-        say(printable(f"  expected {view.expected}") if view.expected else "")
-        for right, line in try_draft.answer_lines(view):
-            say(paint(printable(f"{'✓' if right else '✗'} {line}"), "pass" if right else "fail"))
+        _print_answers(view)
         if reasons is not None:
             say(reasons_text(view.text, reasons))
+    if keep is None and prompts:
+        keep = typer.confirm(try_draft.keep_question(draft), err=True)
     kept = None
-    if keep or (keep is None and prompts and typer.confirm(try_draft.keep_question(draft), err=True)):
+    if keep:
         with exit_if_refused(as_json):
             kept = editor.apply(lambda now: changes.add(now, draft, force=force, confirmed=False))
     if as_json:
@@ -73,3 +76,39 @@ def command(
         print_change(kept)
     elif not prompts:
         say(paint("  No score has changed. --keep adds it to dev.", "dim"))
+
+
+def _input_cells(fields: "Sequence[FormField]", given: dict[str, str | None], text: str) -> dict[str, str | None]:
+    """The text goes into the last input column that --set has not filled. The others stay empty."""
+    keys = [field.key for field in fields if field.role == "input" and field.key not in given]
+    if not keys:
+        raise InputError("The input is given twice, or the suite has no `input`.")
+    return dict.fromkeys(keys) | {keys[-1]: text}
+
+
+def _expected_column(fields: "Sequence[FormField]") -> str:
+    for role in ("label", "expected"):
+        for field in fields:
+            if field.role == role:
+                return field.key
+    raise InputError("This suite has no `label`, so --expect has no column to go to. Use --set.")
+
+
+def _prompt_for(field: "FormField") -> str:
+    question = field.key if field.role == "input" else f"Expected {field.key}"
+    if 0 < len(field.choices) <= _MOST_CHOICES_SHOWN:
+        question += f" ({', '.join(field.choices)})"
+    return str(typer.prompt(printable(question), "", show_default=False, err=True))
+
+
+def _print_answers(view: "CaseView") -> None:
+    from workbench.editing.try_draft import answer_lines
+    from workbench.reports.layout import paint
+
+    heading = f"  expected {view.expected}" if view.expected else ""
+    say(printable(heading))
+    for right, line in answer_lines(view):
+        if right:
+            say(paint(printable(f"✓ {line}"), "pass"))
+        else:
+            say(paint(printable(f"✗ {line}"), "fail"))

@@ -66,7 +66,8 @@ def command(
         from workbench.reports.traffic import rewording_text
 
         plan = pipeline.files.plan(pipeline.read_suite())
-        found = summarise_rewordings(plan, approved(job, spend, lambda: rewording_run(pipeline, plan, job, sample)))
+        run = approved(job, spend, lambda: rewording_run(pipeline, plan, job, sample))
+        found = summarise_rewordings(plan, run)
     if as_json:
         say_json({"format": 1, **to_builtins(found)})
     else:
@@ -79,7 +80,9 @@ def _endpoint(pipeline: Pipeline, url: str | None, model: str | None, key_env: s
     # The suite's key is never sent to another address.
     own = None if url else own_endpoint(pipeline.read_suite().spec)
     if own:
-        url, model, key_env = own.url, model or own.model, key_env or own.key_env
+        url = own.url
+        model = model or own.model
+        key_env = key_env or own.key_env
     if not (url and model):
         raise InputError("Drafting needs a chat endpoint. Give --url and --model, and --key-env if it takes a key.")
     try:
@@ -96,7 +99,8 @@ def _draft(pipeline: Pipeline, job: Job, chat: Chat, calls: int, kind: str | Non
     editor = CaseEditor(pipeline.path)
     dev_split(editor.snapshot())
     drafter = Drafter(pipeline, Job(job.progress))
-    tasks = drafter.tasks(calls, [kind] if kind else [])
+    kinds = [kind] if kind else []
+    tasks = drafter.tasks(calls, kinds)
     ask_before_paying(job, spend, needs_yes=True, remark="It sends text from readable cases only.")
     job.approve(Cost.of([Calls(f"model {one_line(chat.model)}", len(tasks))]))
     drafts, faults = drafter.ask(chat, tasks, job)

@@ -12,7 +12,9 @@ import msgspec
 from workbench.base.repo import run_git
 from workbench.editing.queue import QUEUE_FORMAT, QueueItem
 
-FOLDERS, FIRST_SUITE, BRANCH = ("cases", "candidates", "thresholds"), "tickets", "more-phrases"
+FOLDERS = ("cases", "candidates", "thresholds")
+FIRST_SUITE = "tickets"
+BRANCH = "more-phrases"
 _MORE_TICKETS = Path(__file__).with_name("more-tickets.jsonl")
 """Invented and model-labelled, as the sample's own are. Five have a wrong category on purpose, for Suspects to find."""
 _COMMITS = {
@@ -55,9 +57,11 @@ def _copy_sample(root: Path) -> None:
 
 def _queue_some_traffic(root: Path) -> None:
     with (root / "cases/tickets-traffic.csv").open(newline="", encoding="utf-8") as traffic:
-        rows = list({row["subject"]: row for row in csv.DictReader(traffic)}.values())[:_QUEUED]
+        by_subject = {row["subject"]: row for row in csv.DictReader(traffic)}
+    rows = list(by_subject.values())[:_QUEUED]
     items = [QueueItem(QUEUE_FORMAT, f"c{number:012x}", dict(row)) for number, row in enumerate(rows)]
-    (root / f"thresholds/{FIRST_SUITE}.queue.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(items))
+    queue = root / f"thresholds/{FIRST_SUITE}.queue.jsonl"
+    queue.write_bytes(msgspec.json.Encoder().encode_lines(items))
 
 
 def _statements(source: str) -> list[tuple[str, str]]:
@@ -73,8 +77,11 @@ def _commit_the_rules(root: Path, now: datetime) -> None:
     shipped = dict(_statements((root / "candidates/rules_shipped.py").read_text("utf-8")))
     to_come = {word for words in _COMMITS.values() for word in words}
 
+    def version_of(word: str, new_part: str) -> str:
+        return shipped[word] if word in to_come else new_part
+
     def commit(subject: str, hours_ago: int) -> None:
-        rules.write_text("".join(shipped[word] if word in to_come else part for word, part in new), "utf-8")
+        rules.write_text("".join(version_of(word, part) for word, part in new), "utf-8")
         when = (now - timedelta(hours=hours_ago)).isoformat(timespec="seconds")
         _git(root, "add", "--all")
         _git(root, "commit", "--allow-empty", "--message", subject, when=when)
@@ -91,5 +98,7 @@ def _git(root: Path, *arguments: str, when: str = "") -> None:
     """The user's own settings are left out, since they may sign commits or run hooks."""
     env = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     for role in ("AUTHOR", "COMMITTER"):
-        env |= {f"GIT_{role}_NAME": "workbench demo", f"GIT_{role}_EMAIL": "demo@example.com", f"GIT_{role}_DATE": when}
+        env[f"GIT_{role}_NAME"] = "workbench demo"
+        env[f"GIT_{role}_EMAIL"] = "demo@example.com"
+        env[f"GIT_{role}_DATE"] = when
     run_git(root, *arguments, env=env)
