@@ -39,7 +39,7 @@ def some(names: Sequence[str], most: int = 8, total: int | None = None) -> str:
     return f"{first} and {rest:,} more" if rest > 0 else first
 
 
-def listed(words: Sequence[str]) -> str:
+def joined_with_and(words: Sequence[str]) -> str:
     """All the words, such as `a, b and c`."""
     if len(words) < 2:
         return "".join(words)

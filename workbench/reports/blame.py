@@ -16,7 +16,8 @@ NO_HOLDOUT_GAINS = (
     "So that nobody tunes on the holdout, no edit's gains there are counted, and its breaks only while a line fails."
 )
 _DERIVED_ID = re.compile(r"[0-9a-f]{12}(?:-\d+)?")
-_NAMED_CASES, _LISTED_EDITS = 4, 10
+_NAMED_CASES = 4
+_LISTED_EDITS = 10
 
 
 def edit_words(edit: BlamedEdit) -> str:
@@ -27,16 +28,21 @@ def cases_words(ids: list[str], holdout: int | None = None, examples: Mapping[st
     """Shows the first readable case, and counts the holdout cases. Ids that a person chose are named too."""
     parts = []
     if ids:
-        words = some([one_line(id, 40) for id in ids[:_NAMED_CASES]], total=len(ids))
         example = (examples or {}).get(ids[0])
-        if example and _DERIVED_ID.fullmatch(ids[0]):
-            words = count(len(ids), "case")
-        if example:
-            words += f"{', such as' if len(ids) > 1 else ':'} “{one_line(example, 100)}”"
-        parts.append(words)
+        parts.append(_readable_cases(ids, example))
     if holdout:
         parts.append(count(holdout, "holdout case"))
     return "; ".join(parts)
+
+
+def _readable_cases(ids: list[str], example: str | None) -> str:
+    words = some([one_line(id, 40) for id in ids[:_NAMED_CASES]], total=len(ids))
+    if not example:
+        return words
+    if _DERIVED_ID.fullmatch(ids[0]):
+        words = count(len(ids), "case")
+    lead = ", such as" if len(ids) > 1 else ":"
+    return f"{words}{lead} “{one_line(example, 100)}”"
 
 
 def pass_words(blame: Blame) -> str:
@@ -59,19 +65,25 @@ def blame_text(result: Result, blame: Blame) -> str:
             blocks.append(Note(f"{words}:", "dim", [edit_words(edit) for edit in others]))
     if result.veiled.any():
         blocks.append(Note(NO_HOLDOUT_GAINS, "dim"))
-    return "\n".join(Section(f"{count(len(blame.edits), 'edit')} since {one_line(blame.since, 60)}", blocks).lines())
+    title = f"{count(len(blame.edits), 'edit')} since {one_line(blame.since, 60)}"
+    return "\n".join(Section(title, blocks).lines())
 
 
 def blame_section(result: Result, most: int) -> Section | None:
     """The edits that broke cases or, if none did, a few that fixed cases."""
-    if not (blame := result.change and result.change.blame):
+    blame = result.change and result.change.blame
+    if not blame:
         return None
     edits = [edit for edit in blame.edits if edit.flips.broke][:most]
     groups = [group for group in blame.together if group.broke][:most]
     title = "Edits to blame"
-    if not (edits or groups) and (edits := [edit for edit in blame.edits if edit.flips.fixed][: max(1, most // 2)]):
-        title = "Edits that fixed cases"
-    blocks: list[Block] = [_edits_table(result, edits)] if edits else []
+    if not edits and not groups:
+        edits = [edit for edit in blame.edits if edit.flips.fixed][: max(1, most // 2)]
+        if edits:
+            title = "Edits that fixed cases"
+    blocks: list[Block] = []
+    if edits:
+        blocks.append(_edits_table(result, edits))
     blocks += _notes(result, blame, groups)
     others = len(blame.edits) - len(edits)
     if edits and others:
@@ -82,16 +94,28 @@ def blame_section(result: Result, most: int) -> Section | None:
 def _edits_table(result: Result, edits: list[BlamedEdit], examples: Mapping[str, str] | None = None) -> ReportTable:
     """With `examples`, an edit that broke cases has a line under it that shows one."""
     veiled_splits = result.cases.meta["split"].filter(result.veiled).unique()
-    veiled_name = veiled_splits[0] if len(veiled_splits) == 1 and veiled_splits[0] else "veiled"
+    veiled_name = "veiled"
+    if len(veiled_splits) == 1 and veiled_splits[0]:
+        veiled_name = veiled_splits[0]
 
     def counts(ids: list[str], veiled: int | None = None) -> str:
-        readable = count_by_split(result, result.cases.ids.is_in(ids)) if ids else ""
-        return ", ".join(filter(None, [readable, f"{veiled:,} {veiled_name}" if veiled else ""]))
+        parts = []
+        if ids:
+            parts.append(count_by_split(result, result.cases.ids.is_in(ids)))
+        if veiled:
+            parts.append(f"{veiled:,} {veiled_name}")
+        return ", ".join(filter(None, parts))
 
-    table = [it for it in edits_table(edits, counts) if it.title != "if undone" or _edits_decide(result)]
+    table = list(edits_table(edits, counts))
+    if not _edits_decide(result):
+        table = [column for column in table if column.title != "if undone"]
     if examples is not None:
         table.append(TableColumn("broke", lambda edit: cases_words(edit.broke, None, examples), below=True))
-    return report_table(table, edits, ["fail" if edit.flips.broke else None for edit in edits])
+    return report_table(table, edits, [_tone(edit) for edit in edits])
+
+
+def _tone(edit: BlamedEdit) -> str | None:
+    return "fail" if edit.flips.broke else None
 
 
 def _edits_decide(result: Result) -> bool:
@@ -107,11 +131,14 @@ def _notes(result: Result, blame: Blame, groups: list[Together]) -> list[Note]:
 
     notes = []
     if blame.undo_for_pass and _edits_decide(result):
-        notes.append(Note(pass_words(blame), "bold", [edit_words(blame.edits[at]) for at in blame.undo_for_pass]))
+        to_undo = [edit_words(blame.edits[at]) for at in blame.undo_for_pass]
+        notes.append(Note(pass_words(blame), "bold", to_undo))
     for group in groups:
         edits = " and ".join(edit_words(blame.edits[at]) for at in group.edits)
-        verb, tone = ("broke", "fail") if group.broke else ("fixed", None)
-        notes.append(Note(f"{edits} together {verb} {cases(group.cases)}.", tone))
+        if group.broke:
+            notes.append(Note(f"{edits} together broke {cases(group.cases)}.", "fail"))
+        else:
+            notes.append(Note(f"{edits} together fixed {cases(group.cases)}."))
     if blame.varying:
         words = f"The system varies: no edit is blamed for {cases(blame.varying)}, which flipped by themselves."
         notes.append(Note(f"{words} `workbench diff --noise` measures this.", "warn"))

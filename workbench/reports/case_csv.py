@@ -20,8 +20,10 @@ _FORMULA_START = r"^(\s|[=+\-@＝＋－＠])"
 
 def case_csv(reports: Sequence[Report]) -> bytes:
     frames = [_rows(report.result) for report in reports if report.result]
-    rows = pl.concat([pl.DataFrame(schema=dict.fromkeys(_FIRST_COLUMNS, pl.String)), *frames], how="diagonal_relaxed")
-    data = pl.DataFrame([_as_text(cells).alias(csv_cell(cells.name)) for cells in rows]).write_csv().encode()
+    header = pl.DataFrame(schema=dict.fromkeys(_FIRST_COLUMNS, pl.String))
+    rows = pl.concat([header, *frames], how="diagonal_relaxed")
+    escaped = pl.DataFrame([_as_text(cells).alias(csv_cell(cells.name)) for cells in rows])
+    data = escaped.write_csv().encode()
     # Without a byte order mark, Excel reads the file in the computer's code page.
     return data if data.isascii() else BOM_UTF8 + data
 
@@ -35,31 +37,46 @@ def _as_text(cells: pl.Series) -> pl.Series:
 
 
 def _rows(result: Result) -> pl.DataFrame:
-    gate, spec, meta = result.gate, result.suite.spec, result.cases.meta
-    found = {name: meta[name] for name in _FIRST_COLUMNS[1:]} | {"input": result.cases.inputs}
+    gate = result.gate
+    spec = result.suite.spec
+    meta = result.cases.meta
+    found = {name: meta[name] for name in _FIRST_COLUMNS[1:]}
+    found["input"] = result.cases.inputs
     if spec.label:
         found[f"expected {spec.label}"] = meta["label"]
-    found |= {f"expected {name}": gate.cases[columns.expected(name)] for name in spec.also or ()}
+    for name in spec.also or ():
+        found[f"expected {name}"] = gate.cases[columns.expected(name)]
     found |= _answers(result, "candidate", gate.cases, gate.cases["asked"])
-    if (old := gate.baseline_cases) is not None:
+    old = gate.baseline_cases
+    if old is not None:
         found |= _answers(result, "baseline", old, old["present"])
     if is_compared(result):
         found["change"] = gate.flips
-    found |= {f"slice {name}": result.cases.values[name] for name in result.slices if name in result.cases.values}
-    rows, text = pl.DataFrame(found), pl.col(pl.String)
+    for name in result.slices:
+        if name in result.cases.values:
+            found[f"slice {name}"] = result.cases.values[name]
     # The gate numbers veiled values so that it can compare them. The numbers mean nothing to a reader.
-    rows = rows.with_columns(pl.when("veiled").then(text.str.replace_all(_PLACEHOLDER, QUOTATION)).otherwise(text))
-    return rows.insert_column(0, pl.repeat(result.suite.name, meta.height, eager=True).alias("suite"))
+    text = pl.col(pl.String)
+    unnumbered = text.str.replace_all(_PLACEHOLDER, QUOTATION)
+    rows = pl.DataFrame(found).with_columns(pl.when("veiled").then(unnumbered).otherwise(text))
+    suite = pl.repeat(result.suite.name, meta.height, eager=True).alias("suite")
+    return rows.insert_column(0, suite)
 
 
 def _answers(result: Result, role: str, outcomes: pl.DataFrame, asked: pl.Series) -> dict[str, pl.Series]:
     """One system's columns. If a case had several attempts, they describe the first one that fails."""
-    spec, found = result.suite.spec, {"passes": outcomes["ok"]}
+    spec = result.suite.spec
+    found = {"passes": outcomes["ok"]}
     if spec.label:
-        found[spec.label] = pl.select(pl.when(~outcomes["unrun"]).then(outcomes["predicted"])).to_series()
+        found[spec.label] = _only_where(~outcomes["unrun"], outcomes["predicted"])
     sources = {name: columns.given(name) for name in spec.also or ()}
     sources |= {f"check {check.name}": columns.holds(check.name) for check in spec.check}
     sources |= {name: name for name in ("score", "output", "error", *MEASURES) if name not in found}
     found |= {name: outcomes[column] for name, column in sources.items() if column in outcomes}
-    known = {f"{role} {name}": pl.select(pl.when(asked).then(cells)).to_series() for name, cells in found.items()}
+    known = {f"{role} {name}": _only_where(asked, cells) for name, cells in found.items()}
     return {name: cells for name, cells in known.items() if cells.count()}
+
+
+def _only_where(mask: pl.Series, cells: pl.Series) -> pl.Series:
+    """The other cells become null."""
+    return pl.select(pl.when(mask).then(cells)).to_series()

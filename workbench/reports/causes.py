@@ -21,7 +21,8 @@ def by_cause(rows: Sequence[LineResult]) -> list[list[LineResult]]:
     """Groups the rows that fail in one line, or are undecided for one reason. The worst of a group comes first."""
     groups: dict[object, list[LineResult]] = {}
     for row in rows:
-        groups.setdefault(row.why if row.status == "undecided" else (row.index, row.together), []).append(row)
+        cause = row.why if row.status == "undecided" else (row.index, row.together)
+        groups.setdefault(cause, []).append(row)
     merged = []
     for group in groups.values():
         if len(group) < _FEWEST_TO_MERGE:
@@ -37,7 +38,13 @@ def group_title(group: Sequence[LineResult]) -> str:
     lines = list(dict.fromkeys(row.line.title for row in group))
     if len(lines) > 1 or group[0].group is None:
         return some(lines, 3)
-    return f"{lines[0]}, for {count(len(group), 'label' if group[0].slice is None else 'group')},"
+    return f"{lines[0]}, for {_count_parts(group)},"
+
+
+def _count_parts(group: Sequence[LineResult]) -> str:
+    """How many labels, or groups of a slice, these rows of one line are about."""
+    noun = "label" if group[0].slice is None else "group"
+    return count(len(group), noun)
 
 
 def merged_problems(problems: list[str], rows: Sequence[LineResult]) -> list[str]:
@@ -48,8 +55,8 @@ def merged_problems(problems: list[str], rows: Sequence[LineResult]) -> list[str
             continue
         worst = group[0]
         if worst.status == "fail":
-            groups = count(len(group), "label" if worst.slice is None else "group")
-            sentence = f"{worst.line.title} fails for {groups}. For {worst.group}, the worst, it {worst.why}"
+            parts = _count_parts(group)
+            sentence = f"{worst.line.title} fails for {parts}. For {worst.group}, the worst, it {worst.why}"
         else:
             sentence = f"{group_title(group)} {worst.why}"
         replaced |= {f"{row.title} {row.why}": sentence for row in group}
@@ -64,24 +71,33 @@ def plain_cause(result: Result, review: Review | None) -> str | None:
 def _changed_gate(review: Review | None) -> str | None:
     if not (review and review.turned):
         return None
-    guilty = [it for it in review.differences if it.needs_entry] or review.differences
-    changes = "; ".join(one_line(it.edit.words, 120) for it in guilty[:_MOST_EDITS])
+    guilty = [difference for difference in review.differences if difference.needs_entry] or review.differences
+    changes = "; ".join(one_line(difference.edit.words, 120) for difference in guilty[:_MOST_EDITS])
     if len(guilty) > _MOST_EDITS:
         changes += f", and {len(guilty) - _MOST_EDITS:,} more"
-    reasons = dict.fromkeys(f"{why.reason} ({why.role})" for it in guilty for why in it.explained)
-    given = f" The reason given: {'; '.join(reasons)}." if reasons else ""
-    return f"This passes only because the gate was changed: {changes}.{given}"
+    sentence = f"This passes only because the gate was changed: {changes}."
+    reasons = []
+    for difference in guilty:
+        reasons += [f"{why.reason} ({why.role})" for why in difference.explained]
+    if reasons:
+        sentence += f" The reason given: {'; '.join(dict.fromkeys(reasons))}."
+    return sentence
 
 
 def _strange_replies(result: Result) -> pl.Series | None:
     """The cases whose answer is no label, if they are a fifth of all and the baseline has far fewer such."""
-    gate, classes = result.gate, result.gate.evidence.classes
+    gate = result.gate
+    classes = gate.evidence.classes
     if not classes.labels or not classes.kind().single:
         return None
-    is_strange = (~col("answer").is_in([*classes.labels, classes.fallback or classes.labels[0]])).fill_null(False)
+    known = [*classes.labels, classes.fallback or classes.labels[0]]
+    is_strange = (~col("answer").is_in(known)).fill_null(False)
     strange = gate.cases.select(is_strange).to_series()
-    before = 0 if gate.baseline_cases is None else gate.baseline_cases.select(is_strange.sum()).item()
-    if strange.sum() < max(_FEWEST_TO_MERGE, int(gate.cases["asked"].sum()) / 5, 2 * before):
+    before = 0
+    if gate.baseline_cases is not None:
+        before = gate.baseline_cases.select(is_strange.sum()).item()
+    asked = int(gate.cases["asked"].sum())
+    if strange.sum() < max(_FEWEST_TO_MERGE, asked / 5, 2 * before):
         return None
     answers = gate.cases["answer"].filter(strange).unique()
     # One word that is always the same is a fallback or a misspelt label, and a warning names it.
@@ -102,8 +118,10 @@ def _example_reply(result: Result, strange: pl.Series) -> str:
     if readable.is_empty():
         return "Those replies are veiled. `workbench try` shows the reply to an input of your own."
     case = result.gate.cases.row(readable[0], named=True)
-    reply, name = one_line(case["output"] or case["answer"], 160), one_line(result.cases.ids[readable[0]], 40)
-    return f"For {name} it replied “{reply}”, where “{one_line(case['label'] or '', 60)}” was expected."
+    name = one_line(result.cases.ids[readable[0]], 40)
+    reply = one_line(case["output"] or case["answer"], 160)
+    expected = one_line(case["label"] or "", 60)
+    return f"For {name} it replied “{reply}”, where “{expected}” was expected."
 
 
 def analysed_cause(result: Result) -> str | None:
@@ -117,14 +135,16 @@ def analysed_cause(result: Result) -> str | None:
     strange = _strange_replies(result)
     if strange is None:
         losses = [theme for theme in change.themes if theme.outcome != "fixed"]
-        sentences = [_guilty_edits(change), *map(theme_sentence, losses[:1])]
+        sentences = [_guilty_edits(change)]
+        if losses:
+            sentences.append(theme_sentence(losses[0]))
     else:
         sentences = [_example_reply(result, strange), _guilty_edits(change)]
     return " ".join(filter(None, sentences)) or None
 
 
 def _unchanged_candidate(change: ChangeSummary) -> str:
-    files = some([it.file for it in change.other_changes], 3)
+    files = some([other.file for other in change.other_changes], 3)
     sentence = f"The candidate is the same as the baseline, so this run does not test the changes to {files}."
     if change.built_files:
         sentence += f" If they should change {some(change.built_files, 2)}, build it again and commit it."
@@ -132,7 +152,9 @@ def _unchanged_candidate(change: ChangeSummary) -> str:
 
 
 def _edits_that_broke(change: ChangeSummary) -> list[BlamedEdit]:
-    return [edit for edit in change.blame.edits if edit.flips.broke] if change.blame else []
+    if not change.blame:
+        return []
+    return [edit for edit in change.blame.edits if edit.flips.broke]
 
 
 def is_explained_by_an_edit(change: ChangeSummary) -> bool:
@@ -160,7 +182,9 @@ def _guilty_edits(change: ChangeSummary) -> str | None:
         return f"The candidate has a new {change.built_files[0]}.{_other_change(change)}"
     if not (edits and change.blame):
         return None
-    named = [f"`{one_line(it.summary, 60)}` at {it.place} broke {count(it.flips.broke, 'case')}" for it in edits]
+    named = []
+    for edit in edits:
+        named.append(f"`{one_line(edit.summary, 60)}` at {edit.place} broke {count(edit.flips.broke, 'case')}")
     if len(edits) == 1:
         return f"The edit {named[0]}."
     total = len(change.blame.edits)

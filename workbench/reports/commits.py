@@ -29,13 +29,15 @@ class CommitRow(Struct, frozen=True):
 
 def commit_rows(runs: Iterator[tuple[Commit, Result | InputError]]) -> list[CommitRow]:
     """Takes one run at a time, so that only one result is in memory."""
-    rows, before = [], pl.Series(dtype=pl.Boolean)
+    rows = []
+    before = pl.Series(dtype=pl.Boolean)
     for commit, result in runs:
         if isinstance(result, InputError):
             rows.append(CommitRow(commit, "error", [result.message], [], error_data(result)))
             continue
         passed = passes(result)
-        found = scores(result, passed, before if len(before) == len(passed) else None)
+        comparable = before if len(before) == len(passed) else None
+        found = scores(result, passed, comparable)
         rows.append(CommitRow(commit, result.verdict, result.problems, found, gate_data(result)))
         before = passed
     return rows
@@ -47,41 +49,39 @@ def _first_failing(rows: Sequence[CommitRow]) -> CommitRow | None:
 
 def commits_data(rows: Sequence[CommitRow]) -> list[dict[str, Any]]:
     first = _first_failing(rows)
-    return [
-        row.data
-        | {
+    found = []
+    for row in rows:
+        about_commit = {
             "target": f"git:{row.commit.id}",
             "subject": row.commit.subject,
             "first_failing": row is first,
             "splits": {score.split: score for score in row.scores},
         }
-        for row in rows
-    ]
+        found.append(row.data | about_commit)
+    return found
 
 
 def commits_text(heading: str, commits: Sequence[CommitRow], before: Sequence[CommitRow]) -> str:
     """`before` holds the commit that the range builds on, if there is one."""
     first = _first_failing(commits)
     splits = list(dict.fromkeys(score.split for row in commits for score in row.scores))
-    versions = [
-        Version(
-            name=row.commit.id[:7],
-            verdict=row.verdict,
-            scores=row.scores,
-            subject=row.commit.subject,
-            remark="← first to fail" if row is first else "",
-        )
-        for row in commits
-    ]
-    lines = [one_line(f"{heading} · {count(len(commits), 'commit')}, oldest first, on today's cases and lines"), ""]
-    tones = ["fail" if row is first else None for row in commits]
-    lines += report_table(versions_table(splits, lambda score: f"{score.share:.3f}"), versions, tones).lines()
+    versions = []
+    tones = []
+    for row in commits:
+        remark = "← first to fail" if row is first else ""
+        tone = "fail" if row is first else None
+        versions.append(Version(row.commit.id[:7], row.verdict, row.scores, row.commit.subject, remark=remark))
+        tones.append(tone)
+    table = versions_table(splits, lambda score: f"{score.share:.3f}")
+    title = f"{heading} · {count(len(commits), 'commit')}, oldest first, on today's cases and lines"
+    lines = [one_line(title), "", *report_table(table, versions, tones).lines()]
     if splits:
         words = f"Figures are the share of cases that pass. Broke and fixed count {splits[0]}, since the commit before."
         lines += ["", paint(one_line(words), "dim")]
     if first is None:
         return "\n".join([*lines, "No commit fails."])
     lines.append(one_line(f"{first.commit.id[:7]} is the first to fail: {first.problems[0]}", 400))
-    if first is commits[0] and (start := _first_failing(before)):
+    start = _first_failing(before)
+    if first is commits[0] and start:
         lines.append(f"The commit before the range, {start.commit.id[:7]}, already fails.")
     return "\n".join(lines)

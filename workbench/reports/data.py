@@ -27,7 +27,8 @@ def error_data(error: InputError, suite: str | None = None) -> dict[str, Any]:
 
 def run_data(suite: str, run: Result | Totals, rows: list[LineResult]) -> dict[str, Any]:
     """The keys that an ordinary run and a sealed run share."""
-    candidate, baseline = run.provenance.candidate, run.provenance.baseline
+    candidate = run.provenance.candidate
+    baseline = run.provenance.baseline
     return verdict_data(suite, run.verdict, run.problems) | {
         "notes": run.notes,
         "candidate": candidate.name,
@@ -44,7 +45,10 @@ def run_data(suite: str, run: Result | Totals, rows: list[LineResult]) -> dict[s
 def gate_data(result: Result) -> dict[str, Any]:
     diff = {how: result.flipped(how) for how in FLIP_KINDS}
     flips = result.gate.flips_among(result.gate.gated)
-    return run_data(result.suite.name, result, result.gate.changes.with_intervals(result.lines)) | {
+    rows = result.gate.changes.with_intervals(result.lines)
+    paired_p = flips.p if flips else None
+    paired_interval = flips.interval if flips else None
+    return run_data(result.suite.name, result, rows) | {
         "split": result.split,
         "evidence": evidence_level(result),
         "unrun": result.unrun,
@@ -54,8 +58,8 @@ def gate_data(result: Result) -> dict[str, Any]:
         "usage": usage_data(result),
         "diff": diff,
         "other_splits": _other_splits(result),
-        "paired_p": flips.p if flips else None,
-        "paired_interval": flips.interval if flips else None,
+        "paired_p": paired_p,
+        "paired_interval": paired_interval,
         "fitted": fitted_data(result),
         "change": msgspec.to_builtins(result.change),
     }
@@ -63,22 +67,31 @@ def gate_data(result: Result) -> dict[str, Any]:
 
 def fitted_data(result: Result) -> dict[str, Any]:
     """The signs that the candidate was fitted to the holdout."""
-    gate, evidence, gain = result.gate, result.gate.evidence, result.gate.suspect_gain
+    gate = result.gate
+    evidence = gate.evidence
+    gain = gate.suspect_gain
     found: dict[str, Any] = {"files": evidence.in_files, "gain": None, "unsupported": evidence.unsupported}
     if gain:
-        splits = {"holdout": gain.holdout, "dev": gain.dev}
-        found["gain"] = {name: {"baseline": it.share_before, "value": it.share} for name, it in splits.items()}
-        found["gain"] |= {"p": gain.p, "stops": gate.gain_needs_reason, "reason": evidence.gain_reason}
+        found["gain"] = {
+            "holdout": {"baseline": gain.holdout.share_before, "value": gain.holdout.share},
+            "dev": {"baseline": gain.dev.share_before, "value": gain.dev.share},
+            "p": gain.p,
+            "stops": gate.gain_needs_reason,
+            "reason": evidence.gain_reason,
+        }
     return found
 
 
 def _other_splits(result: Result) -> dict[str, Any]:
     """The flips outside the gated split. If `run` is less than `cases`, more may be broken than are listed."""
-    gate, splits, found = result.gate, result.cases.meta["split"], {}
+    gate = result.gate
+    splits = result.cases.meta["split"]
+    found = {}
     for name in splits.filter(~gate.gated).drop_nulls().unique().sort():
         among = splits.eq_missing(name)
         counts = {"cases": among.sum(), "run": (among & gate.cases["asked"]).sum()}
-        found[name] = counts | {how: gate.ids(among & gate.flips.eq_missing(how)) for how in FLIP_KINDS}
+        flipped = {how: gate.ids(among & gate.flips.eq_missing(how)) for how in FLIP_KINDS}
+        found[name] = counts | flipped
     return found
 
 

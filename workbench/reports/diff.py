@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from workbench.analysis.themes.find import result_themes
-from workbench.base.words import count
+from workbench.base.words import and_more, count
 from workbench.reports import headline
 from workbench.reports.data import REPORT_FORMAT
 from workbench.reports.layout import SIGNS, paint
@@ -23,7 +23,8 @@ def _disagreements(cases: CaseTable, among: pl.Series) -> pl.Series:
 
 def _rows(cases: CaseTable, among: pl.Series, query: Query) -> pl.Series:
     """The row numbers to list, in order. `among` is a mask of the cases to consider."""
-    veiled, among = cases.meta["veiled"], among & cases.finder.find(query).cases
+    veiled = cases.meta["veiled"]
+    among = among & cases.finder.find(query).cases
     not_flipped = cases.readable_first(_disagreements(cases, among) & cases.flips.is_null())
     return pl.concat([cases.flipped(among & ~veiled), cases.flipped(among & veiled), not_flipped])
 
@@ -38,59 +39,90 @@ def _reason_of_judge(view: CaseView) -> str:
 
 
 def diff_text(result: Result, among: pl.Series, most: int, query: Query = EVERYTHING) -> str:
-    cases, is_judge = CaseTable(result), result.suite.spec.candidate.is_judge
-    rows, found = _rows(cases, among, query), cases.finder.find(query)
-    skipped, among = found.note(among & cases.flips.is_not_null()), among & found.cases
+    cases = CaseTable(result)
+    rows = _rows(cases, among, query)
+    found = cases.finder.find(query)
+    skipped = found.note(among & cases.flips.is_not_null())
+    among = among & found.cases
     views = cases.views(rows.head(most))
-    counts = [f"{number:,} {how}" for how, number in cases.flip_counts(among).items() if cases.old is not None]
-    if is_judge:
-        counts.append(count(int(_disagreements(cases, among).sum()), "disagreement"))
-    lines = [headline.result_line(result), "  " + " · ".join(counts), ""]
+
+    lines = [headline.result_line(result), "  " + _counts(cases, among), ""]
     themes = result_themes(result, among) if cases.old is not None else []
     for section in (theme_section(themes, "broken"), theme_section(themes, "fixed")):
         if section.blocks:
             lines += [*section.lines(), ""]
+    lines += _listing(result, views, query)
+
+    notes = []
+    if skipped:
+        notes.append(f"{skipped}.")
+    if len(rows) > most:
+        notes.append(f"{and_more(len(rows) - most, 'case')}: raise --limit to see them")
+    if any(view.veiled for view in views):
+        notes.append("Holdout text is veiled. --reveal shows it, and notes the reading in the ledger.")
+    comparison = headline.comparison(result) if views else None
+    if comparison:
+        notes.append(comparison)
+    if result.answered:
+        notes.append("Stored answers were used. --fresh asks again.")
+    lines.append("")
+    lines += [paint(f"  {note}", "dim") for note in notes]
+    return "\n".join(lines).rstrip()
+
+
+def _counts(cases: CaseTable, among: pl.Series) -> str:
+    counts = []
+    if cases.old is not None:
+        counts += [f"{number:,} {how}" for how, number in cases.flip_counts(among).items()]
+    if cases.result.suite.spec.candidate.is_judge:
+        counts.append(count(int(_disagreements(cases, among).sum()), "disagreement"))
+    return " · ".join(counts)
+
+
+def _listing(result: Result, views: list[CaseView], query: Query) -> list[str]:
+    """The table of cases, or a sentence that says why there are none."""
+    is_judge = result.suite.spec.candidate.is_judge
     if views:
         table = [CaseColumn("", _outcome), ID, SPLIT, EXPECTED, BASELINE, CANDIDATE, input_column(result)]
         if is_judge:
             table.append(CaseColumn("reason", _reason_of_judge))
-        lines += report_table(table, views, [view.flip or "fail" for view in views]).lines()
-    elif query != EVERYTHING:
-        lines.append("  None of the cases that flipped matches.")
-    else:
-        lines.append("  The judge agrees with every label." if is_judge else "  No case flipped.")
-    notes = [f"{skipped}."] if skipped else []
-    if len(rows) > most:
-        notes.append(f"and {count(len(rows) - most, 'more case')}: raise --limit to see them")
-    if any(view.veiled for view in views):
-        notes.append("Holdout text is veiled. --reveal shows it, and notes the reading in the ledger.")
-    if views and (comparison := headline.comparison(result)):
-        notes.append(comparison)
-    if result.answered:
-        notes.append("Stored answers were used. --fresh asks again.")
-    return "\n".join([*lines, "", *(paint(f"  {note}", "dim") for note in notes)]).rstrip()
+        tones = [view.flip or "fail" for view in views]
+        return report_table(table, views, tones).lines()
+    if query != EVERYTHING:
+        return ["  None of the cases that flipped matches."]
+    if is_judge:
+        return ["  The judge agrees with every label."]
+    return ["  No case flipped."]
 
 
 def _case_data(view: CaseView) -> dict[str, Any]:
     new = view.candidate
     assert new
+    inputs = None if view.veiled else view.inputs
     return {
-        **{name: getattr(view, name) for name in ("id", "flip", "split", "must_pass", "veiled", "expected")},
+        "id": view.id,
+        "flip": view.flip,
+        "split": view.split,
+        "must_pass": view.must_pass,
+        "veiled": view.veiled,
+        "expected": view.expected,
         "baseline": view.baseline and view.baseline.brief,
         "candidate": new.brief,
         "output": new.output,
-        "missing": {it.name: it.missing for it in new.fields if it.missing},
-        "extra": {it.name: it.extra for it in new.fields if it.extra},
+        "missing": {field.name: field.missing for field in new.fields if field.missing},
+        "extra": {field.name: field.extra for field in new.fields if field.extra},
         "other_keys": new.extras,
-        "input": None if view.veiled else view.inputs,
+        "input": inputs,
     }
 
 
 def diff_data(result: Result, among: pl.Series, most: int, query: Query = EVERYTHING) -> dict[str, Any]:
-    case_table = CaseTable(result)
-    found = case_table.finder.find(query)
-    skipped, among = int((found.skipped & among & case_table.flips.is_not_null()).sum()), among & found.cases
-    ids = {how: result.gate.ids(case_table.flips.eq_missing(how) & among) for how in case_table.flip_counts(among)}
+    cases = CaseTable(result)
+    found = cases.finder.find(query)
+    skipped = found.skipped & among & cases.flips.is_not_null()
+    among = among & found.cases
+    ids = {how: result.gate.ids(cases.flips.eq_missing(how) & among) for how in cases.flip_counts(among)}
+    views = cases.views(_rows(cases, among, query).head(most))
     return {
         "format": REPORT_FORMAT,
         "suite": result.suite.name,
@@ -99,12 +131,13 @@ def diff_data(result: Result, among: pl.Series, most: int, query: Query = EVERYT
         "evidence": evidence_level(result),
         "diff": ids,
         **themes_data(result_themes(result, among)),
-        "disagreements": result.gate.ids(_disagreements(case_table, among)),
-        "not_searched": skipped,
-        "cases": [_case_data(view) for view in case_table.views(_rows(case_table, among, query).head(most))],
+        "disagreements": result.gate.ids(_disagreements(cases, among)),
+        "not_searched": int(skipped.sum()),
+        "cases": [_case_data(view) for view in views],
         "provenance": result.provenance,
     }
 
 
 def shown_ids(result: Result, among: pl.Series, most: int, query: Query = EVERYTHING) -> list[str]:
-    return result.cases.ids.gather(_rows(CaseTable(result), among, query).head(most)).to_list()
+    rows = _rows(CaseTable(result), among, query).head(most)
+    return result.cases.ids.gather(rows).to_list()

@@ -1,6 +1,6 @@
 """For `workbench fix`, the screen and a failing report: each step of a patch as a sentence with its evidence."""
 
-from workbench.base.words import count, one_line, some
+from workbench.base.words import count, joined_with_and, one_line, some
 from workbench.reports.layout import Note, Section, left_out, paint, paragraphs, patch_lines
 from workbench.result.fix import Fix, FixStep
 
@@ -11,16 +11,13 @@ def _code(text: str) -> str:
     return f"`{one_line(text, 140)}`"
 
 
-def _listed(words: list[str]) -> str:
-    """Such as `a, b and c`."""
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
-
-
 def _action(step: FixStep) -> str:
-    before, after = _code(step.before), _listed([_code(text) for text in step.after] or [""])
+    before = _code(step.before)
+    after = joined_with_and([_code(text) for text in step.after])
     about = one_line(step.about or "", 40)
     if step.kind == "number":
-        return f"Take {_code(about) if about else 'the number'} back from {step.before} to {step.after[0]}"
+        subject = _code(about) if about else "the number"
+        return f"Take {subject} back from {step.before} to {step.after[0]}"
     return {
         "undo": f"Undo {before}",
         "narrow": f"Narrow {before} to {after}",
@@ -40,8 +37,10 @@ def _evidence(step: FixStep) -> list[str]:
     elif step.dev.fixed:
         found.append(f"fixes {count(step.dev.fixed, 'case')}")
     lost = step.helped - step.kept
-    if step.helped and not lost:
-        found.append("keeps its fix" if step.helped == 1 else f"keeps all {step.helped:,} fixes")
+    if step.helped == 1 and not lost:
+        found.append("keeps its fix")
+    elif step.helped and not lost:
+        found.append(f"keeps all {step.helped:,} fixes")
     elif step.kept:
         found.append(f"keeps {step.kept:,} of {step.helped:,} fixes")
     elif step.helped:
@@ -68,19 +67,20 @@ def step_sentences(fix: Fix) -> list[str]:
 
 def step_lines(fix: Fix) -> list[str]:
     lines = []
-    for number, (step, sentence) in enumerate(zip(fix.steps, step_sentences(fix), strict=True), 1):
+    for number, step in enumerate(fix.steps, 1):
         place = f"{one_line(step.file)}:{step.line} · dev +{step.dev.fixed:,} −{step.dev.broke:,}"
-        lines += [f"  {number:>2}. {sentence}", paint(f"      {place}", "dim")]
+        lines += [f"  {number:>2}. {step_sentence(step)}", paint(f"      {place}", "dim")]
     return lines
 
 
 def fix_headline(fix: Fix) -> str:
     steps = count(len(fix.steps), "step")
     if not fix.steps:
-        return {
-            "pass": "The gate passes already, so there is nothing to fix.",
-            "undecided": "The gate is undecided, and no patch can settle that.",
-        }.get(fix.verdict or "", "No change was found that brings the gate nearer to a pass.")
+        if fix.verdict == "pass":
+            return "The gate passes already, so there is nothing to fix."
+        if fix.verdict == "undecided":
+            return "The gate is undecided, and no patch can settle that."
+        return "No change was found that brings the gate nearer to a pass."
     if fix.verdict == "pass":
         return f"With a patch of {steps}, the gate passes."
     if fix.verdict is None:
@@ -96,12 +96,14 @@ def dev_sentence(fix: Fix) -> str:
     sentence = f"Of {count(dev.cases, 'dev case')}, {dev.patched:,} pass with the patch, and {dev.candidate:,} do now."
     if dev.baseline is None:
         return sentence
-    gain, kept = dev.candidate - dev.baseline, dev.patched - dev.baseline
+    gain = dev.candidate - dev.baseline
+    kept = dev.patched - dev.baseline
     return f"{sentence} Against the baseline, that is {kept:+,} in place of {gain:+,}.".replace("-", "−")
 
 
 def fix_text(fix: Fix, suite: str) -> str:
-    top = [paint(fix_headline(fix), "pass" if fix.verdict == "pass" else "fail")]
+    tone = "pass" if fix.verdict == "pass" else "fail"
+    top = [paint(fix_headline(fix), tone)]
     if not fix.complete:
         top.append(paint(f"{OUT_OF_TIME} --seconds gives it longer.", "warn"))
     problems = [paint(f"  ✗ {one_line(problem)}", "fail") for problem in fix.failing]
@@ -134,4 +136,5 @@ def fix_section(fix: Fix | None, suite: str, most: int) -> Section | None:
     advice = f"`workbench fix {suite}` has the holdout judge it, and --apply writes it."
     notes.append(Note(f"{dev_sentence(fix)} {advice}".lstrip(), "dim"))
     is_short = fix.patch.count("\n") <= 4 * most and len(fix.patch) <= 1000 * most
-    return Section(title, notes, patch=fix.patch if is_short else "")
+    patch = fix.patch if is_short else ""
+    return Section(title, notes, patch=patch)

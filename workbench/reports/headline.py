@@ -20,34 +20,52 @@ EVIDENCE = {
 
 def system_name(system: Identity) -> str:
     name = system.name.rpartition("/")[2] if system.traits.named_by_path else system.name
-    name += f" ({system.model})" if system.model and system.model not in name else ""
-    name += " (recorded)" if system.traits.recorded and ":" in name else ""
-    return f"{name} @ {system.commit[:7]}" if system.commit else name
+    if system.model and system.model not in name:
+        name += f" ({system.model})"
+    if system.traits.recorded and ":" in name:
+        name += " (recorded)"
+    if system.commit:
+        name += f" @ {system.commit[:7]}"
+    return name
 
 
 def systems(provenance: Provenance) -> str:
     return " vs ".join(system_name(system) for system in (provenance.candidate, provenance.baseline) if system)
 
 
-def _age(candidate: Identity, answered: str | None) -> list[str]:
-    if (at := answered or candidate.answered) is None:
-        return []
+def _age(candidate: Identity, answered: str | None) -> str:
+    """How old the answers are. Empty if they are fresh."""
+    at = answered or candidate.answered
+    if at is None:
+        return ""
     seconds = (datetime.now(UTC) - datetime.fromisoformat(at).astimezone(UTC)).total_seconds()
     stored = "stored " if candidate.answered else ""
     for size, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
         if seconds >= size:
-            return [f"{stored}answers {count(int(seconds // size), unit)} old"]
-    return ["stored answers"] if stored else []
+            return f"{stored}answers {count(int(seconds // size), unit)} old"
+    return "stored answers" if stored else ""
+
+
+def gated_cases(result: Result) -> str:
+    """Such as `240 holdout`, or `240 cases` where there are no splits."""
+    gated = result.counts["gated"]
+    return f"{gated:,} {result.split}" if result.split else count(gated, "case")
 
 
 def facts(result: Result, answered: str | None = None) -> list[str]:
     """The suite, the systems, the cases and any caveats. `answered` is the time of the oldest answer, if known."""
-    candidate, gated = result.provenance.candidate, result.counts["gated"]
-    threshold = candidate.threshold
-    at = [] if threshold is None else [f"threshold {threshold if isinstance(threshold, str) else f'{threshold:g}'}"]
-    cases = f"{gated:,} {result.split}" if result.split else count(gated, "case")
-    caveats = [*_age(candidate, answered), *(["sample data"] if result.suite.spec.sample else [])]
-    return [result.suite.name, systems(result.provenance), cases, *at, *caveats]
+    found = [result.suite.name, systems(result.provenance), gated_cases(result)]
+    candidate = result.provenance.candidate
+    if isinstance(candidate.threshold, str):
+        found.append(f"threshold {candidate.threshold}")
+    elif candidate.threshold is not None:
+        found.append(f"threshold {candidate.threshold:g}")
+    age = _age(candidate, answered)
+    if age:
+        found.append(age)
+    if result.suite.spec.sample:
+        found.append("sample data")
+    return found
 
 
 def evidence(result: Result) -> str:
@@ -63,13 +81,16 @@ def counts(result: Result | Totals) -> str:
 
 def meaning(provenance: Provenance) -> str:
     """The sentence under a PASS. It speaks of lines, since single cases may still fail."""
-    return f"No line fails on this set{', at this threshold' if provenance.candidate.threshold is not None else ''}."
+    if provenance.candidate.threshold is None:
+        return "No line fails on this set."
+    return "No line fails on this set, at this threshold."
 
 
 def verdict_line(verdict: str, notes: list[str], facts: list[str]) -> str:
     """The first line of a text report."""
-    word = ", ".join([paint(paint(verdict.upper(), verdict), "bold"), *map(one_line, notes)])
-    return f"{word}  {one_line(' · '.join(facts))}"
+    word = paint(paint(verdict.upper(), verdict), "bold")
+    with_notes = ", ".join([word, *map(one_line, notes)])
+    return f"{with_notes}  {one_line(' · '.join(facts))}"
 
 
 def result_line(result: Result) -> str:

@@ -23,7 +23,9 @@ def size_footnote(size: HoldoutSize) -> str:
 
 
 def lacks_cases(line: LineSize) -> bool:
-    return any(part.more for part in line.parts) or (bool(line.parts) and line.drop is None)
+    if not line.parts:
+        return False
+    return line.drop is None or any(part.more for part in line.parts)
 
 
 def _sentence(line: LineSize) -> str:
@@ -32,7 +34,8 @@ def _sentence(line: LineSize) -> str:
         return "counts cases, so it notices a single one."
     if not line.parts:
         return "is no share of the cases. Only the interval of its change, in the gate's report, says what it detects."
-    move, weakest = "drop" if metric.higher_is_better else "rise", line.parts[0]
+    move = "drop" if metric.higher_is_better else "rise"
+    weakest = line.parts[0]
     averaged = line.metric == "macro_f1" and weakest.slice is None and line.drop != weakest.drop
     among = _cases(weakest, metric.negatives)
     if averaged:
@@ -63,7 +66,8 @@ def _advice(line: LineSize, lacking: bool) -> str:
 def _kind(part: PartSize, lacking: bool) -> str:
     words = []
     if part.label is not None:
-        words.append(f"{'not ' if lacking else ''}labelled {one_line(part.label, 40)}")
+        labelled = "not labelled" if lacking else "labelled"
+        words.append(f"{labelled} {one_line(part.label, 40)}")
     if part.slice is not None:
         words.append(f"in {one_line(part.slice, 40)}")
     return " ".join(words)
@@ -71,4 +75,6 @@ def _kind(part: PartSize, lacking: bool) -> str:
 
 def _cases(part: PartSize, lacking: bool) -> str:
     words = f"{count(part.cases, 'case')} {_kind(part, lacking)}".rstrip()
-    return f"{words}, which count as {count(round(part.groups), 'group')}" if part.groups < part.cases else words
+    if part.groups < part.cases:
+        words += f", which count as {count(round(part.groups), 'group')}"
+    return words

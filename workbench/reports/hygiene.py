@@ -20,10 +20,17 @@ _REPEATS = {
 
 def hygiene_summary(audit: Audit) -> str:
     groups = audit.by_kind()
-    sizes = [(size_of(groups[kind]), words) for kind, words in _REPEATS.items() if kind in groups]
-    parts = [f"{f'{size:,}' if at else count(size, 'case')} {words}" for at, (size, words) in enumerate(sizes)]
-    parts = parts or ["no leak or conflict"]
-    if others := len(groups) - len(sizes):
+    repeats = [kind for kind in _REPEATS if kind in groups]
+    parts: list[str] = []
+    for kind in repeats:
+        size = size_of(groups[kind])
+        # Only the first figure needs its noun.
+        figure = f"{size:,}" if parts else count(size, "case")
+        parts.append(f"{figure} {_REPEATS[kind]}")
+    if not repeats:
+        parts.append("no leak or conflict")
+    others = len(groups) - len(repeats)
+    if others:
         parts.append(count(others, "other warning"))
     if audit.dismissed:
         parts.append(f"{len(audit.dismissed):,} dismissed")
@@ -43,24 +50,42 @@ def hygiene_text(suite: str, audit: Audit, size: HoldoutSize | None, notes: list
         *(f"  {printable(note)}" for note in notes),
     ]
     for name, found in audit.by_kind().items():
-        kind = FINDING_KINDS[name]
-        title = paint(findings_heading(found), "fail" if kind.serious else "warn")
-        lines += ["", f"  {title}", paint(f"    {kind.advice}", "dim")]
-        lines += [f"    {paint(finding.id, 'dim')}  {one_line(finding.message, 200)}" for finding in found[:most]]
-        more = [f"{len(found) - most:,} more: raise --limit"] if len(found) > most else []
-        more += [f"to {FIX_WORDS[kind.fix]}: --fix {name}"] if kind.fix and any(f.targets for f in found) else []
-        if more:
-            lines.append(paint(f"    {' · '.join(more)}", "dim"))
+        lines += ["", *_findings_lines(name, found, most)]
     # A set of fixtures has only counts of failures, for which any size will do.
     if size and any(line.parts for line in size.lines):
-        lines += ["", f"  {paint(size_title(size), 'warn' if any(map(lacks_cases, size.lines)) else 'bold')}"]
-        lines += [f"    {size_sentence(line)}" for line in size.lines]
-        lines.append(paint(f"    {size_footnote(size)}", "dim"))
-    if agreement := audit.agreement:
+        lines += ["", *_size_lines(size)]
+    agreement = audit.agreement
+    if agreement:
         lines += ["", f"  {agreement.summary}"]
         if agreement.confused:
             lines.append(f"    Labels that people confuse: {one_line(agreement.confusions, 400)}")
     return "\n".join(lines)
+
+
+def _findings_lines(name: str, found: list[Finding], most: int) -> list[str]:
+    """The findings of one kind, under their heading and advice."""
+    kind = FINDING_KINDS[name]
+    tone = "fail" if kind.serious else "warn"
+    lines = [f"  {paint(findings_heading(found), tone)}", paint(f"    {kind.advice}", "dim")]
+    for finding in found[:most]:
+        lines.append(f"    {paint(finding.id, 'dim')}  {one_line(finding.message, 200)}")
+    hints = []
+    if len(found) > most:
+        hints.append(f"{len(found) - most:,} more: raise --limit")
+    if kind.fix and any(finding.targets for finding in found):
+        hints.append(f"to {FIX_WORDS[kind.fix]}: --fix {name}")
+    if hints:
+        lines.append(paint(f"    {' · '.join(hints)}", "dim"))
+    return lines
+
+
+def _size_lines(size: HoldoutSize) -> list[str]:
+    is_too_small = any(lacks_cases(line) for line in size.lines)
+    tone = "warn" if is_too_small else "bold"
+    lines = [f"  {paint(size_title(size), tone)}"]
+    lines += [f"    {size_sentence(line)}" for line in size.lines]
+    lines.append(paint(f"    {size_footnote(size)}", "dim"))
+    return lines
 
 
 def hygiene_data(suite: str, audit: Audit, size: HoldoutSize | None, notes: list[str]) -> dict[str, Any]:

@@ -12,7 +12,9 @@ from rich.cells import cell_len
 
 from workbench.base.words import count, one_line, printable
 
-_RED, _GREEN, _YELLOW = "31", "32", "33"
+_RED = "31"
+_GREEN = "32"
+_YELLOW = "33"
 _TONES = {
     "pass": ("✓", _GREEN),
     "fail": ("✗", _RED),
@@ -34,7 +36,9 @@ _NARROWEST_COLUMN = 24
 
 def paint(text: str, tone: str | None) -> str:
     """Adds ANSI colour. The command strips it again when the output is not a terminal."""
-    return f"\x1b[{_COLOURS[tone]}m{text}\x1b[0m" if tone in _COLOURS and text else text
+    if tone not in _COLOURS or not text:
+        return text
+    return f"\x1b[{_COLOURS[tone]}m{text}\x1b[0m"
 
 
 def paragraphs(*groups: Sequence[str]) -> str:
@@ -48,7 +52,8 @@ def patch_lines(patch: str) -> list[str]:
             return "dim"
         return {"+": "pass", "-": "fail"}.get(line[:1])
 
-    return [paint(line, tone(line)) for line in printable_patch(patch).split("\n")[:-1]]
+    lines = printable_patch(patch).split("\n")[:-1]
+    return [paint(line, tone(line)) for line in lines]
 
 
 def printable_patch(patch: str) -> str:
@@ -94,7 +99,8 @@ class ReportTable(Struct, frozen=True):
 
     def lines(self, longest_cell: int = 60, width: int | None = None) -> list[str]:
         """With `width`, the last column is cut to the room that the other columns leave."""
-        if not (used := [at for at in self.used if at not in self.long]):
+        used = [at for at in self.used if at not in self.long]
+        if not used:
             return []
         longest_cell = self.longest_cell or longest_cell
         rows = [self.header, *self.rows] if self.header else self.rows
@@ -103,19 +109,28 @@ class ReportTable(Struct, frozen=True):
             if width and at == used[-1]:
                 taken = sum(cell_len(column[0]) + 2 for column in columns)
                 longest_cell = max(_NARROWEST_COLUMN, width - taken - 2)
-            columns.append(_aligned([one_line(row[at], longest_cell) for row in rows], right=at in self.numbers))
+            cells = [one_line(row[at], longest_cell) for row in rows]
+            columns.append(_aligned(cells, right=at in self.numbers))
         texts = ["  " + "  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
-        lines = [paint(texts.pop(0), "dim")] if self.header else []
+        lines = []
+        if self.header:
+            lines.append(paint(texts.pop(0), "dim"))
         for text, tone, row in zip_longest(texts, self.tones, self.rows):
-            below = [f"      {self.header[at]}: {one_line(row[at], 200)}" for at in self.long if row[at]]
-            lines += [paint(text, tone), *(paint(line, "dim") for line in below)]
+            lines.append(paint(text, tone))
+            for at in self.long:
+                if row[at]:
+                    lines.append(paint(f"      {self.header[at]}: {one_line(row[at], 200)}", "dim"))
         return lines
 
 
 def _aligned(cells: list[str], right: bool) -> list[str]:
     width = max(map(cell_len, cells))
-    gaps = [" " * (width - cell_len(cell)) for cell in cells]
-    return [gap + cell if right else cell + gap for cell, gap in zip(cells, gaps, strict=True)]
+
+    def padded(cell: str) -> str:
+        gap = " " * (width - cell_len(cell))
+        return gap + cell if right else cell + gap
+
+    return [padded(cell) for cell in cells]
 
 
 Block = Note | ReportTable
@@ -134,10 +149,15 @@ class Section(Struct, frozen=True):
     def lines(self, width: int | None = None) -> list[str]:
         lines = [paint(one_line(self.title), "bold")]
         for block in self.blocks:
-            lines += block.lines() if isinstance(block, Note) else block.lines(width=width)
+            if isinstance(block, Note):
+                lines += block.lines()
+            else:
+                lines += block.lines(width=width)
         return lines + patch_lines(self.patch)
 
 
 def left_out(number: int, noun: str, advice: str = "The JSON report has them all.") -> list[Note]:
     """The note under a list that was cut short. There is none if nothing was left out."""
-    return [Note(f"Left out: {count(number, f'more {noun}')}. {advice}", "dim")] if number > 0 else []
+    if number <= 0:
+        return []
+    return [Note(f"Left out: {count(number, 'more ' + noun)}. {advice}", "dim")]

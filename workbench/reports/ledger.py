@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import TYPE_CHECKING
 
-from workbench.base.words import count, one_line
+from workbench.base.words import and_more, count, one_line
 from workbench.ledger.case_entries import CaseChange
 from workbench.ledger.entry import BaseEntry
 from workbench.ledger.gate_entries import Change, Decision, EntryWithVerdict, Figure, SealedRun
@@ -17,7 +16,8 @@ from workbench.reports.tables.table import report_table
 if TYPE_CHECKING:
     from workbench.release.sealed_pinning import Custody
 
-_MOST_COLUMNS, _MOST_LINES = 6, 40
+_MOST_COLUMNS = 6
+_MOST_LINES = 40
 
 
 def when(entry: BaseEntry) -> str:
@@ -35,15 +35,22 @@ def tone_of(entry: BaseEntry) -> str | None:
 
 def latest_judged(entries: Sequence[BaseEntry], most: int) -> list[tuple[int, EntryWithVerdict]]:
     """The last entries that hold values, oldest first, each with its number in the ledger."""
-    numbered = ((at + 1, entries[at]) for at in reversed(range(len(entries))))
-    judged = ((at, entry) for at, entry in numbered if isinstance(entry, EntryWithVerdict) and entry.lines)
-    return list(islice(judged, most))[::-1]
+    judged: list[tuple[int, EntryWithVerdict]] = []
+    for at in reversed(range(len(entries))):
+        if len(judged) == most:
+            break
+        entry = entries[at]
+        if isinstance(entry, EntryWithVerdict) and entry.lines:
+            judged.append((at + 1, entry))
+    return judged[::-1]
 
 
 def column_title(number: int, entry: EntryWithVerdict) -> str:
     if isinstance(entry, Change):
         return f"before #{number}"
-    return f"#{number} {'sealed' if isinstance(entry, SealedRun) else entry.title}"
+    if isinstance(entry, SealedRun):
+        return f"#{number} sealed"
+    return f"#{number} {entry.title}"
 
 
 def moves(columns: Sequence[Sequence[Figure]]) -> dict[str, list[Figure | None]]:
@@ -62,38 +69,72 @@ def log_text(suite: str, entries: Sequence[BaseEntry], most: int) -> str:
     first = max(0, len(entries) - most)
     shown = f", of which the last {most:,}" if first else ""
     title = paint(f"{one_line(suite)}: {count(len(entries), 'entry', 'entries')}{shown}", "bold")
-    rows = [[f"#{number}", when(it), it.title, it.summary] for number, it in enumerate(entries[first:], first + 1)]
-    table = ReportTable(["", "when (UTC)", "kind", "what"], rows, [tone_of(it) for it in entries[first:]], numbers=(0,))
+    rows = []
+    for number, entry in enumerate(entries[first:], first + 1):
+        rows.append([f"#{number}", when(entry), entry.title, entry.summary])
+    tones = [tone_of(entry) for entry in entries[first:]]
+    table = ReportTable(["", "when (UTC)", "kind", "what"], rows, tones, numbers=(0,))
+    return paragraphs([title], table.lines(longest_cell=400), _values_over_time(entries))
+
+
+def _values_over_time(entries: Sequence[BaseEntry]) -> list[str]:
     judged = latest_judged(entries, _MOST_COLUMNS)
     by_entry = recorded_values_table([column_title(number, entry) for number, entry in judged])
     values = list(moves([entry.lines for _, entry in judged]).items())
-    history = report_table(by_entry, values[:_MOST_LINES]).lines()
+    lines = report_table(by_entry, values[:_MOST_LINES]).lines()
     if len(values) > _MOST_LINES:
-        history.append(f"  and {count(len(values) - _MOST_LINES, 'more row')}: --json lists them")
-    return paragraphs([title], table.lines(longest_cell=400), history)
+        lines.append(f"  {and_more(len(values) - _MOST_LINES, 'row')}: --json lists them")
+    return lines
 
 
 def custody_text(suite: str, custody: Custody) -> str:
-    seals, exposures = custody.seals, custody.exposures
+    title = paint(f"The sealed set of {one_line(suite)}", "bold")
+    facts = ReportTable((), _custody_facts(custody)).lines(longest_cell=400)
+    uses = _uses_table(custody).lines(longest_cell=200)
+    return paragraphs([title, *facts], uses)
+
+
+def _custody_facts(custody: Custody) -> list[tuple[str, str]]:
+    seals = custody.seals
+    held_by = custody.custodian
     pinned = "by hand. It will not run until `workbench seal --cases` has pinned it"
     if seals:
-        pinned = f"{when(seals[0])}: {count(seals[0].size, 'case')}, labelled by {seals[0].labelled_by}"
-    facts = [
-        ("held by", custody.custodian + (f", since {when(seals[-1])}" if seals else "")),
-        ("sha256", custody.sha256),
-        *([("retest", custody.retest_words)] if custody.retest else []),
-        ("pinned", pinned),
-        *(("held before", f"{seal.custodian}, from {when(seal)}") for seal in seals[:-1]),
-        ("last exposed", f"{when(exposures[-1])}, to {', '.join(exposures[-1].to)}" if exposures else "never"),
-        ("uses", f"{len(exposures):,}"),
-    ]
-    runs, rows = {run.exposure: run for run in custody.runs}, []
-    for use in exposures:
-        run = runs.get(use.id)
-        hashes = [run.fingerprints.get(name, "")[:7] if run else "" for name in ("candidate", "commit")]
-        verdict = (run.verdict or "").upper() if run else "did not finish"
-        rows.append([when(use), verdict, run.system if run else "", *hashes, ", ".join(use.remote)])
+        first = seals[0]
+        held_by += f", since {when(seals[-1])}"
+        pinned = f"{when(first)}: {count(first.size, 'case')}, labelled by {first.labelled_by}"
+    last_exposed = "never"
+    if custody.exposures:
+        last = custody.exposures[-1]
+        last_exposed = f"{when(last)}, to {', '.join(last.to)}"
+
+    facts = [("held by", held_by), ("sha256", custody.sha256)]
+    if custody.retest:
+        facts.append(("retest", custody.retest_words))
+    facts.append(("pinned", pinned))
+    for seal in seals[:-1]:
+        facts.append(("held before", f"{seal.custodian}, from {when(seal)}"))
+    facts.append(("last exposed", last_exposed))
+    facts.append(("uses", f"{len(custody.exposures):,}"))
+    return facts
+
+
+def _uses_table(custody: Custody) -> ReportTable:
+    runs = {run.exposure: run for run in custody.runs}
+    rows = []
+    tones = []
+    for use in custody.exposures:
+        rows.append([when(use), *_run_cells(runs.get(use.id)), ", ".join(use.remote)])
+        tone = "warn" if use.remote else None
+        tones.append(tone)
     header = ["when (UTC)", "result", "system", "fingerprint", "commit", "sent with consent to"]
-    uses = ReportTable(header, rows, ["warn" if use.remote else None for use in exposures])
-    title = paint(f"The sealed set of {one_line(suite)}", "bold")
-    return paragraphs([title, *ReportTable((), facts).lines(longest_cell=400)], uses.lines(longest_cell=200))
+    return ReportTable(header, rows, tones)
+
+
+def _run_cells(run: SealedRun | None) -> list[str]:
+    """The result, the system, its fingerprint and its commit."""
+    if run is None:
+        return ["did not finish", "", "", ""]
+    verdict = (run.verdict or "").upper()
+    fingerprint = run.fingerprints.get("candidate", "")
+    commit = run.fingerprints.get("commit", "")
+    return [verdict, run.system, fingerprint[:7], commit[:7]]

@@ -1,6 +1,5 @@
 """The gate's report as Markdown, for a pull request comment or a step summary."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 
@@ -9,7 +8,7 @@ from workbench.gate.status import RANK
 from workbench.reports.causes import merged_problems
 from workbench.reports.content.build import content_of
 from workbench.reports.layout import SIGNS, Note, Section, printable_patch
-from workbench.reports.markup import code, line_start, markdown_table, prose, sentence
+from workbench.reports.markup import code, line_start, longest_backticks, markdown_table, prose, sentence
 from workbench.reports.report import Report
 
 MOST_BYTES = 60_000
@@ -20,14 +19,18 @@ _VERDICT_SIGNS = {"pass": "✅", "fail": "❌", "undecided": "❓", "error": "�
 
 def markdown(reports: Sequence[Report]) -> bytes:
     reports = sorted(reports, key=lambda report: RANK[report.verdict])
-    top = [MARKER, f"**{verdict_counts(reports)}**" if len(reports) > 1 else ""]
+    top = [MARKER]
+    if len(reports) > 1:
+        top.append(f"**{verdict_counts(reports)}**")
     for most in (10, 3, 1):  # Lists get shorter until the report fits.
         parts = [_joined(_suite(report, most)) for report in reports]
         if sum(map(len, parts)) < MOST_BYTES:
             break
-    fitting, size = [], 0
+    fitting = []
+    size = 0
     for part in parts:
-        if (size := size + len(part)) < MOST_BYTES:
+        size += len(part)
+        if size < MOST_BYTES:
             fitting.append(part)
     rest = len(parts) - len(fitting)
     end = [f"Left out for size: {count(rest, 'suite')}. The JSON report has them."] if rest else []
@@ -46,13 +49,18 @@ def _joined(blocks: Iterable[str]) -> bytes:
 
 def _suite(report: Report, most: int) -> Iterator[str]:
     content = content_of(report, most)
-    word = ", ".join([report.verdict.upper(), *(prose(note, 120) for note in report.notes)])
+    notes = [prose(note, 120) for note in report.notes]
+    word = ", ".join([report.verdict.upper(), *notes])
     yield f"## {_VERDICT_SIGNS[report.verdict]} {word}: {prose(report.facts[0], 100)}"
     causes = report.all_causes(most)
-    yield f"**Why:** {sentence(causes[0], 800)}" if causes else ""
+    if causes:
+        yield f"**Why:** {sentence(causes[0], 800)}"
     problems = set(merged_problems(report.problems, report.rows))
-    notes = [Note(cause, report.verdict if cause in problems else None) for cause in causes[1:]]
-    yield _bullets([*notes, *content.scores])
+    other_causes = []
+    for cause in causes[1:]:
+        tone = report.verdict if cause in problems else None
+        other_causes.append(Note(cause, tone))
+    yield _bullets([*other_causes, *content.scores])
     for section in content.sections:
         yield from _section(section)
     footer = filter(None, [" · ".join(report.facts[1:]), *content.footer])
@@ -65,21 +73,25 @@ def _section(section: Section) -> Iterator[str]:
         yield f"### {title}"
     else:
         # Markdown is not read inside <summary>, so a title that needs a code span becomes <code>.
-        summary = escape(title) if "`" not in title else f"<code>{escape(one_line(section.title, 200))}</code>"
+        summary = escape(title)
+        if "`" in title:
+            summary = f"<code>{escape(one_line(section.title, 200))}</code>"
         yield f"<details><summary>{summary}</summary>"
     notes: list[Note] = []
     for block in section.blocks:
         if isinstance(block, Note):
             notes.append(block)
         else:
-            yield from (_bullets(notes), markdown_table(block))
+            yield _bullets(notes)
+            yield markdown_table(block)
             notes = []
     yield _bullets(notes)
     if section.patch:
         # The fence is longer than any run of backticks in the patch, which therefore cannot end it.
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", section.patch))])
+        fence = "`" * max(3, longest_backticks(section.patch) + 1)
         yield f"{fence}diff\n{printable_patch(section.patch)}{fence}"
-    yield "</details>" if section.folded else ""
+    if section.folded:
+        yield "</details>"
 
 
 def _bullets(notes: list[Note]) -> str:
@@ -88,11 +100,17 @@ def _bullets(notes: list[Note]) -> str:
         return f"<sub>{sentence(notes[0].text, 800)}</sub>"
     lines = []
     for note in notes:
-        sign = "⚠️" if note.tone == "warn" else SIGNS.get(note.tone or "")
-        before, quoted, after = note.text.partition(note.quoted) if note.quoted else (note.text, "", "")
-        lines.append(
-            " ".join(filter(None, ["-", sign, line_start(before, 800), code(quoted, 400), sentence(after, 800)]))
-        )
+        lines.append(_bullet(note))
         written = code if note.details_are_code else line_start
         lines += [f"  - {written(text, 240)}" for text in note.details]
     return "\n".join(lines)
+
+
+def _bullet(note: Note) -> str:
+    sign = "⚠️" if note.tone == "warn" else SIGNS.get(note.tone or "")
+    if note.quoted:
+        before, quoted, after = note.text.partition(note.quoted)
+        parts = [line_start(before, 800), code(quoted, 400), sentence(after, 800)]
+    else:
+        parts = [line_start(note.text, 800)]
+    return " ".join(filter(None, ["-", sign, *parts]))

@@ -17,10 +17,16 @@ _QUOTATION = re.compile(r"(?<!\S)(“[^”]+”[,.:;]?)(?!\S)")
 _PUNCTUATED = re.compile(r"([“']?)(\S(?:.*?\S)??)([”']?[,.:;]?)")
 
 
+def longest_backticks(text: str) -> int:
+    """The length of the longest run of backticks, which a fence around the text must exceed."""
+    return max(map(len, re.findall("`+", text)), default=0)
+
+
 def code(text: str, most: int = 160) -> str:
-    if not (text := one_line(text, most)):
+    text = one_line(text, most)
+    if not text:
         return ""
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    fence = "`" * (longest_backticks(text) + 1)
     padding = " " if "`" in text else ""
     return f"{fence}{padding}{text}{padding}{fence}"
 
@@ -33,18 +39,35 @@ def prose(text: str, most: int = 400) -> str:
 def sentence(text: str, most: int = 400) -> str:
     """Like `prose`, for one of our own messages, in which backticks mark code. Not for a table's cell."""
     parts = _CODE_SPAN.split(one_line(text, most))
-    return "".join(part if at % 2 else _words(part, most) for at, part in enumerate(parts))
+    # Splitting puts the code spans at the odd places.
+    parts[::2] = [_words(part, most) for part in parts[::2]]
+    return "".join(parts)
 
 
 def _words(text: str, most: int) -> str:
-    """A quotation is plain or code as a whole, since code marks around some of its words would look like chance."""
     parts = _QUOTATION.split(text)
-    for at, part in enumerate(parts):
-        runs = [(plain, " ".join(run)) for plain, run in groupby(part.split(" "), _is_plain)]
-        if at % 2 and not all(plain for plain, _ in runs):
-            runs = [(False, part)]
-        parts[at] = " ".join(run if plain else _coded(run, most) for plain, run in runs)
+    # Splitting puts the quotations at the odd places.
+    parts[::2] = [_unquoted(part, most) for part in parts[::2]]
+    parts[1::2] = [_quotation(part, most) for part in parts[1::2]]
     return "".join(parts)
+
+
+def _unquoted(text: str, most: int) -> str:
+    """Neighbouring words that are not plain share one code span."""
+    runs = []
+    for is_plain, words in groupby(text.split(" "), _is_plain):
+        run = " ".join(words)
+        if not is_plain:
+            run = _coded(run, most)
+        runs.append(run)
+    return " ".join(runs)
+
+
+def _quotation(text: str, most: int) -> str:
+    """A quotation is plain or code as a whole, since code marks around some of its words would look like chance."""
+    if all(_is_plain(word) for word in text.split(" ")):
+        return text
+    return _coded(text, most)
 
 
 def _is_plain(word: str) -> bool:
@@ -54,7 +77,10 @@ def _is_plain(word: str) -> bool:
 def _coded(words: str, most: int) -> str:
     """The punctuation of the sentence stays outside the code span."""
     found = _PUNCTUATED.fullmatch(words)
-    return found[1] + code(found[2], most) + found[3] if found else code(words, most)
+    if not found:
+        return code(words, most)
+    opening, inside, closing = found.groups()
+    return opening + code(inside, most) + closing
 
 
 def line_start(text: str, most: int = 400) -> str:
@@ -64,14 +90,24 @@ def line_start(text: str, most: int = 400) -> str:
 
 def grid(table: ReportTable) -> str:
     """A table whose cells are Markdown already."""
-    rule, used = ["--:" if at in table.numbers else "---" for at in range(len(table.header))], table.used
-    rows = [table.header, rule, *table.rows] if table.rows else []
-    return "\n".join("| " + " | ".join(row[at].replace("|", "\\|") for at in used) + " |" for row in rows)
+    if not table.rows:
+        return ""
+    rule = ["---"] * len(table.header)
+    for at in table.numbers:
+        rule[at] = "--:"
+    used = table.used
+    lines = []
+    for row in [table.header, rule, *table.rows]:
+        cells = [row[at].replace("|", "\\|") for at in used]
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
 
 
 def markdown_table(table: ReportTable) -> str:
-    rows = [
-        [code(cell, 240) if at in table.quoted else prose(cell, 120) for at, cell in enumerate(row)]
-        for row in table.rows
-    ]
+    def escaped(at: int, cell: str) -> str:
+        return code(cell, 240) if at in table.quoted else prose(cell, 120)
+
+    rows = []
+    for row in table.rows:
+        rows.append([escaped(at, cell) for at, cell in enumerate(row)])
     return grid(ReportTable(table.header, rows, numbers=table.numbers))

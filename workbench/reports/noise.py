@@ -2,7 +2,7 @@
 
 from workbench.base.words import count, one_line
 from workbench.gate.bounds import TOLERANCE
-from workbench.reports.layout import Block, Note, ReportTable, Section, left_out
+from workbench.reports.layout import Block, Note, ReportTable, Section, left_out, paragraphs
 from workbench.result.noise import Noise, NoisyBound
 
 _MOST_BOUNDS = 40
@@ -23,12 +23,14 @@ def noise_summary(noise: Noise) -> str:
 def noisy_bounds(noise: Noise) -> list[NoisyBound]:
     """The first of the bounds that are too tight. If there is none, those whose figure moves at all."""
     tight = [bound for bound in noise.bounds if bound.tighter]
-    return (tight or [bound for bound in noise.bounds if bound.noise > TOLERANCE])[:_MOST_BOUNDS]
+    moving = [bound for bound in noise.bounds if bound.noise > TOLERANCE]
+    return (tight or moving)[:_MOST_BOUNDS]
 
 
 def bounds_title(noise: Noise) -> str:
     tighter = sum(bound.tighter for bound in noise.bounds)
-    return f"{count(tighter, 'bound is', 'bounds are') if tighter else 'No bound is'} tighter than the noise"
+    subject = count(tighter, "bound is", "bounds are") if tighter else "No bound is"
+    return f"{subject} tighter than the noise"
 
 
 def bound_words(bound: NoisyBound) -> str:
@@ -37,18 +39,25 @@ def bound_words(bound: NoisyBound) -> str:
 
 
 def noise_sections(noise: Noise) -> list[Section]:
-    judged: list[Block] = [Note(bound_words(it), "warn" if it.tighter else None) for it in noisy_bounds(noise)]
+    judged: list[Block] = []
+    for bound in noisy_bounds(noise):
+        tone = "warn" if bound.tighter else None
+        judged.append(Note(bound_words(bound), tone))
     if any(bound.tighter for bound in noise.bounds):
         judged.append(Note(ADVICE, "dim"))
-    cells = [
-        [it.id, it.split or "", it.first, it.second, "(veiled)" if it.text is None else it.text] for it in noise.varying
-    ]
-    header = ("case", "split", "first run", "second run", "input")
-    listed: list[Block] = [ReportTable(header, cells, quoted=(0, 2, 3, 4))] if cells else []
+    cells = []
+    for case in noise.varying:
+        text = "(veiled)" if case.text is None else case.text
+        cells.append([case.id, case.split or "", case.first, case.second, text])
+    listed: list[Block] = []
+    if cells:
+        header = ("case", "split", "first run", "second run", "input")
+        listed.append(ReportTable(header, cells, quoted=(0, 2, 3, 4)))
     listed += left_out(noise.flipped + noise.changed - len(cells), "case", "Raise --limit to list them.")
     sections = [Section(bounds_title(noise), judged), Section("Cases that vary by themselves", listed)]
     return [section for section in sections if section.blocks]
 
 
 def noise_text(noise: Noise) -> str:
-    return "\n\n".join([noise_summary(noise), *("\n".join(section.lines()) for section in noise_sections(noise))])
+    sections = [section.lines() for section in noise_sections(noise)]
+    return paragraphs([noise_summary(noise)], *sections)

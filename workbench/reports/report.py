@@ -44,12 +44,17 @@ class Report(Struct, frozen=True, kw_only=True):
         causes = merged_problems(self.problems, self.rows)
         plain = plain_cause(self.result, self.review) if self.result else None
         if plain:
-            # A change to the gate that nobody explained fails the run, whatever the candidate does.
-            causes.insert(len(self.review.problems) if self.review else 0, plain)
+            causes.insert(self._unexplained_changes, plain)
         if not causes:
             return [headline.meaning(self.provenance)] if self.provenance else []
-        more = len(causes) - most
-        return [*causes[:most], f"and {more:,} more"] if more > 0 else causes
+        if len(causes) <= most:
+            return causes
+        return [*causes[:most], f"and {len(causes) - most:,} more"]
+
+    @property
+    def _unexplained_changes(self) -> int:
+        """How many causes are changes to the gate. They come first, since they fail any candidate."""
+        return len(self.review.problems) if self.review else 0
 
     @property
     def analysed_cause(self) -> str | None:
@@ -58,22 +63,29 @@ class Report(Struct, frozen=True, kw_only=True):
 
     def all_causes(self, most: int) -> list[str]:
         """`causes` with the analysed one in its place, for a report that is written after the analysis."""
-        causes, analysed = self.causes(most), self.analysed_cause
+        causes = self.causes(most)
+        analysed = self.analysed_cause
         if self.result is None or analysed is None:
             return causes
-        ahead = len(self.review.problems) if self.review else 0
+        ahead = self._unexplained_changes
         if plain_cause(self.result, self.review):
             ahead += 1
         return [*causes[:ahead], analysed, *causes[ahead:]]
 
     def as_data(self) -> dict[str, Any]:
-        return gate_data(self.result) | {"causes": self.all_causes(10)} if self.result else self.data
+        if self.result is None:
+            return self.data
+        return gate_data(self.result) | {"causes": self.all_causes(10)}
 
 
 def result_report(result: Result) -> Report:
-    sometimes = [f"Pass only sometimes: {some(result.sometimes)}."] if result.sometimes else []
-    others = result.counts["planned"] - result.counts["gated"]
-    which = f" ({result.counts['gated']:,} {result.split} and {others:,} of other splits)" if others else ""
+    summary = []
+    if result.sometimes:
+        summary.append(f"Pass only sometimes: {some(result.sometimes)}.")
+    gated = result.counts["gated"]
+    others = result.counts["planned"] - gated
+    which = f" ({gated:,} {result.split} and {others:,} of other splits)" if others else ""
+    summary.append(f"For the verdict{which}: {headline.counts(result)}. {headline.evidence(result)}")
     return Report(
         suite=result.suite.name,
         verdict=result.verdict,
@@ -82,7 +94,7 @@ def result_report(result: Result) -> Report:
         notes=result.notes,
         split=result.split,
         rows=result.gate.worst_first,
-        summary=[*sometimes, f"For the verdict{which}: {headline.counts(result)}. {headline.evidence(result)}"],
+        summary=summary,
         warnings=result.warnings,
         provenance=result.provenance,
         review=result.review,
@@ -91,16 +103,30 @@ def result_report(result: Result) -> Report:
 
 
 def error_report(error: InputError, suite: str | None) -> Report:
-    facts, data = [suite or "workbench gate"], error_data(error, suite)
-    return Report(suite=suite, verdict=error.verdict, problems=[str(error)], facts=facts, data=data)
+    return Report(
+        suite=suite,
+        verdict=error.verdict,
+        problems=[str(error)],
+        facts=[suite or "workbench gate"],
+        data=error_data(error, suite),
+    )
 
 
 def removal_report(review: Review) -> Report:
     """For a suite that the merge-base has and this branch does not."""
-    name, problems = review.suite, review.problems
-    verdict, notes = "fail" if problems else "pass", ["suite removed"]
-    data = verdict_data(name, verdict, problems) | {"notes": notes, "lines": [], "against": review_data(review)}
-    return Report(suite=name, verdict=verdict, problems=problems, facts=[name], notes=notes, review=review, data=data)
+    verdict = "fail" if review.problems else "pass"
+    notes = ["suite removed"]
+    data = verdict_data(review.suite, verdict, review.problems)
+    data |= {"notes": notes, "lines": [], "against": review_data(review)}
+    return Report(
+        suite=review.suite,
+        verdict=verdict,
+        problems=review.problems,
+        facts=[review.suite],
+        notes=notes,
+        review=review,
+        data=data,
+    )
 
 
 def sealed_report(totals: Totals) -> Report:

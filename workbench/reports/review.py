@@ -25,7 +25,8 @@ def difference_state(difference: Difference) -> tuple[str, str | None, str]:
     """A sign, a tone, and the ledger's reason for the difference or a remark that there is none."""
     if difference.explained:
         reasons = "; ".join(f"{why.reason} ({why.role}, {why.at[:10]})" for why in difference.explained)
-        return "!", "warn", ("eased while failing: " if difference.edit.eased_while_failing else "") + reasons
+        lead = "eased while failing: " if difference.edit.eased_while_failing else ""
+        return "!", "warn", lead + reasons
     if difference.needs_entry:
         return "✗", "fail", "no ledger entry"
     if difference.edit.eased_while_failing:
@@ -50,14 +51,29 @@ def explain_command(review: Review) -> str:
 def review_data(review: Review | None) -> dict[str, Any] | None:
     if review is None:
         return None
-    differences = [
-        {
-            **{key: getattr(found.edit, key) for key in ("what", "how", "before", "after", "eased_while_failing")},
-            "needs_entry": found.needs_entry,
-            "details": found.details,
-            "explained": [{"reason": why.reason, "role": why.role, "at": why.at} for why in found.explained],
-        }
-        for found in review.differences
-    ]
-    keys = ("ref", "commit", "is_new", "switched_to", "old_verdict", "old_problems", "warnings", "old_warnings")
-    return {key: getattr(review, key) for key in keys} | {"differences": differences}
+    return {
+        "ref": review.ref,
+        "commit": review.commit,
+        "is_new": review.is_new,
+        "switched_to": review.switched_to,
+        "old_verdict": review.old_verdict,
+        "old_problems": review.old_problems,
+        "warnings": review.warnings,
+        "old_warnings": review.old_warnings,
+        "differences": [_difference_data(difference) for difference in review.differences],
+    }
+
+
+def _difference_data(difference: Difference) -> dict[str, Any]:
+    edit = difference.edit
+    explained = [{"reason": why.reason, "role": why.role, "at": why.at} for why in difference.explained]
+    return {
+        "what": edit.what,
+        "how": edit.how,
+        "before": edit.before,
+        "after": edit.after,
+        "eased_while_failing": edit.eased_while_failing,
+        "needs_entry": difference.needs_entry,
+        "details": difference.details,
+        "explained": explained,
+    }

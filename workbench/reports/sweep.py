@@ -32,7 +32,9 @@ class Sweep(Struct, frozen=True):
     """For each split, its verdict at each threshold."""
 
     def cost(self, outcome: SplitVerdict) -> float | None:
-        return outcome.counts.cost(*self.prices) if self.prices and outcome.counts else None
+        if not self.prices or not outcome.counts:
+            return None
+        return outcome.counts.cost(*self.prices)
 
     def remarks(self, threshold: float) -> list[str]:
         marked = {
@@ -50,59 +52,101 @@ def sweep_of(exploration: Exploration, step: float | None, prices: tuple[float, 
         least = (high - low) / _MOST_STEPS
         raise InputError(f"A sweep takes at most {_MOST_STEPS:,} steps. Give a --step of {least:.3g} or more.")
     tick = Decimal(str(step))
-    first, last = floor(Decimal(str(low)) / tick), ceil(Decimal(str(high)) / tick)
+    first = floor(Decimal(str(low)) / tick)
+    last = ceil(Decimal(str(high)) / tick)
     advice = exploration.advice(None, prices)
     named = (exploration.result.provenance.candidate.threshold, advice.threshold)
-    thresholds = {float(tick * n) for n in range(first, last + 1)} | {at for at in named if isinstance(at, float)}
+    thresholds = {float(tick * multiple) for multiple in range(first, last + 1)}
+    thresholds |= {at for at in named if isinstance(at, float)}
     verdicts = [{at: part.at(at) for at in sorted(thresholds)} for part in exploration.parts]
     return Sweep(exploration, advice, prices, verdicts)
 
 
 def sweep_text(sweep: Sweep) -> str:
     exploration = sweep.exploration
-    result, advice = exploration.result, sweep.advice
+    result = exploration.result
+    advice = sweep.advice
     blocks = [[one_line(" · ".join([*headline.facts(result), *result.notes]))]]
-    summary = [exploration.narrowing] if exploration.narrowing else []
-    summary += advice.ranges if len(advice.ranges) > 1 else [f"{exploration.gated.name}: {advice.ranges[0]}"]
     for part, verdicts in zip(exploration.parts, sweep.verdicts, strict=True):
-        blocks.append([paint(f"{one_line(part.name)} · {count(part.size, 'case')}", "bold"), *_table(sweep, verdicts)])
+        title = paint(f"{one_line(part.name)} · {count(part.size, 'case')}", "bold")
+        blocks.append([title, *_table(sweep, verdicts)])
+    summary = []
+    if exploration.narrowing:
+        summary.append(exploration.narrowing)
+    if len(advice.ranges) > 1:
+        summary += advice.ranges
+    else:
+        summary.append(f"{exploration.gated.name}: {advice.ranges[0]}")
     if sweep.prices:
-        summary.append("A miss costs {} and a false alarm {}.".format(*map(cost_text, sweep.prices)))
+        miss, false_alarm = sweep.prices
+        summary.append(f"A miss costs {cost_text(miss)} and a false alarm {cost_text(false_alarm)}.")
     blocks.append([one_line(line) for line in (*summary, advice.words)])
     return paragraphs(*blocks)
 
 
 def _figure(rows: list[LineResult]) -> str:
     """Sums a line up by the value of its row that is nearest to failing."""
-    row = min(rows, key=lambda row: (RANK[row.status], row.margin or 0, row.value or 0))
-    return value_with_sign(row).text
+
+    def room(row: LineResult) -> tuple[int, float, float]:
+        return RANK[row.status], row.margin or 0, row.value or 0
+
+    return value_with_sign(min(rows, key=room)).text
+
+
+def _column_title(row: LineResult) -> str:
+    line = row.line
+    if line.bounds.keys() == {"max_gap"}:
+        return f"{line.title} gap"
+    if line.per:
+        return f"{line.title} (worst)"
+    return line.title
+
+
+def _line_figures(verdicts: dict[float, SplitVerdict]) -> list[tuple[str, dict[float, str]]]:
+    """Each line's title, with its figure at each threshold."""
+    by_line: dict[int, dict[float, list[LineResult]]] = {}
+    titles = {}
+    for at, outcome in verdicts.items():
+        for row in outcome.summary.rows:
+            if row.index not in by_line:
+                by_line[row.index] = {}
+                titles[row.index] = _column_title(row)
+            by_line[row.index].setdefault(at, []).append(row)
+    lines = []
+    for index, found in by_line.items():
+        figures = {at: _figure(rows) for at, rows in found.items()}
+        lines.append((titles[index], figures))
+    return lines
 
 
 def _table(sweep: Sweep, verdicts: dict[float, SplitVerdict]) -> list[str]:
-    by_line: dict[int, dict[float, list[LineResult]]] = {}
-    for at, outcome in verdicts.items():
-        for row in outcome.summary.rows:
-            by_line.setdefault(row.index, {}).setdefault(at, []).append(row)
-    moving, constant = [], []
-    for found in by_line.values():
-        line = next(iter(found.values()))[0].line
-        gap = line.bounds.keys() == {"max_gap"}
-        title = line.title + (" gap" if gap else " (worst)" if line.per else "")
-        figures = {at: _figure(rows) for at, rows in found.items()}
-        if len(set(figures.values())) > 1:
+    moving = []
+    constant = []
+    for title, figures in _line_figures(verdicts):
+        distinct = set(figures.values())
+        if len(distinct) > 1:
             moving.append((title, figures))
         else:
-            constant.append(f"{title} {figures.popitem()[1]}")
-    counts, rows, tones = counts_table(sweep.prices), [], []
+            constant.append(f"{title} {distinct.pop()}")
+
+    counts = counts_table(sweep.prices)
+    rows = []
+    tones = []
     for at, outcome in verdicts.items():
         verdict = outcome.summary.verdict
         counted = [column.text(outcome) for column in counts]
         values = [figures.get(at, "") for _, figures in moving]
-        rows.append([str(at), verdict.upper(), *counted, *values, ", ".join(sweep.remarks(at))])
-        tones.append("pass" if verdict == "pass" else None)
-    header = ["threshold", "verdict", *(column.title for column in counts), *(title for title, _ in moving), ""]
-    footing = [paint(f"  The same in every row: {one_line(', '.join(constant))}", "dim")] if constant else []
-    return ReportTable(header, rows, tones, numbers=range(2, len(header) - 1)).lines(longest_cell=28) + footing
+        remarks = ", ".join(sweep.remarks(at))
+        rows.append([str(at), verdict.upper(), *counted, *values, remarks])
+        tone = "pass" if verdict == "pass" else None
+        tones.append(tone)
+    titles = [column.title for column in counts] + [title for title, _ in moving]
+    header = ["threshold", "verdict", *titles, ""]
+    table = ReportTable(header, rows, tones, numbers=range(2, len(header) - 1))
+    lines = table.lines(longest_cell=28)
+    if constant:
+        lines.append(paint(f"  The same in every row: {one_line(', '.join(constant))}", "dim"))
+    return lines
 
 
 def _threshold_data(sweep: Sweep, at: float, outcome: SplitVerdict) -> dict[str, Any]:
@@ -110,10 +154,34 @@ def _threshold_data(sweep: Sweep, at: float, outcome: SplitVerdict) -> dict[str,
     return {"threshold": at, "verdict": outcome.summary.verdict, **counts, "cost": sweep.cost(outcome)}
 
 
+def _splits_data(sweep: Sweep) -> list[dict[str, Any]]:
+    exploration = sweep.exploration
+    splits = []
+    for part, verdicts, passing in zip(exploration.parts, sweep.verdicts, sweep.advice.passing, strict=True):
+        rows = []
+        for at, outcome in verdicts.items():
+            lines = [row_data(row) for row in outcome.summary.rows]
+            rows.append(_threshold_data(sweep, at, outcome) | {"lines": lines})
+        name = part.name if exploration.result.split else None
+        split = {
+            "split": name,
+            "gated": part is exploration.gated,
+            "cases": part.size,
+            # An infinite end of a range is encoded as null.
+            "passing": {"words": str(passing), "ranges": passing.ranges, "conflict": passing.conflict},
+            "rows": rows,
+        }
+        splits.append(split)
+    return splits
+
+
 def sweep_data(sweep: Sweep) -> dict[str, Any]:
-    exploration, advice = sweep.exploration, sweep.advice
+    exploration = sweep.exploration
+    advice = sweep.advice
     result = exploration.result
-    recommended = {"threshold": advice.threshold, "chosen_on": advice.source, "tuned_on_holdout": advice.tuning}
+    recommended = None
+    if advice.threshold is not None:
+        recommended = {"threshold": advice.threshold, "chosen_on": advice.source, "tuned_on_holdout": advice.tuning}
     return {
         "format": REPORT_FORMAT,
         "suite": result.suite.name,
@@ -123,27 +191,17 @@ def sweep_data(sweep: Sweep) -> dict[str, Any]:
         "costs": sweep.prices and dict(zip(("miss", "false_alarm"), sweep.prices, strict=True)),
         "without": [{"column": column, "value": value or None} for column, value in exploration.without],
         "left_out": exploration.left_out,
-        "recommended": None if advice.threshold is None else recommended,
-        "splits": [
-            {
-                "split": part.name if result.split else None,
-                "gated": part is exploration.gated,
-                "cases": part.size,
-                # An infinite end of a range is encoded as null.
-                "passing": {"words": str(passing), "ranges": passing.ranges, "conflict": passing.conflict},
-                "rows": [
-                    _threshold_data(sweep, at, outcome) | {"lines": [row_data(row) for row in outcome.summary.rows]}
-                    for at, outcome in verdicts.items()
-                ],
-            }
-            for part, verdicts, passing in zip(exploration.parts, sweep.verdicts, advice.passing, strict=True)
-        ],
+        "recommended": recommended,
+        "splits": _splits_data(sweep),
     }
 
 
 def sweep_csv(sweep: Sweep) -> str:
     """One row for each split and threshold, and one column for each line and group."""
-    lines = {(row.index, row.group): row for part in sweep.verdicts for it in part.values() for row in it.summary.rows}
+    lines: dict[tuple[int, str | None], LineResult] = {}
+    for verdicts in sweep.verdicts:
+        for outcome in verdicts.values():
+            lines |= {(row.index, row.group): row for row in outcome.summary.rows}
     keys = sorted(lines, key=lambda key: key[0])
     titles = [csv_cell(one_line(lines[key].title)) for key in keys]
     text = io.StringIO()
@@ -152,6 +210,9 @@ def sweep_csv(sweep: Sweep) -> str:
     for verdicts, passing in zip(sweep.verdicts, sweep.advice.passing, strict=True):
         for at, outcome in verdicts.items():
             values = {(row.index, row.group): row.value for row in outcome.summary.rows}
-            cells = [csv_cell(outcome.part.name), *_threshold_data(sweep, at, outcome).values(), *map(values.get, keys)]
-            writer.writerow([*cells, ", ".join(sweep.remarks(at)), one_line(str(passing))])
+            split = csv_cell(outcome.part.name)
+            totals = _threshold_data(sweep, at, outcome).values()
+            figures = [values.get(key) for key in keys]
+            remarks = ", ".join(sweep.remarks(at))
+            writer.writerow([split, *totals, *figures, remarks, one_line(str(passing))])
     return text.getvalue()

@@ -8,7 +8,7 @@ from msgspec import structs
 from workbench.base.words import one_line
 from workbench.reports.content.build import content_of
 from workbench.reports.headline import verdict_line
-from workbench.reports.layout import paint, paragraphs
+from workbench.reports.layout import Section, paint, paragraphs
 from workbench.reports.report import Report, result_report
 from workbench.result.result import Result
 from workbench.result.review import Review
@@ -31,14 +31,22 @@ def verdict_text(report: Report) -> str:
 
 def details_text(report: Report) -> str:
     """The rest of the report, which starts on the line after `verdict_text`."""
-    content, width = content_of(report, can_unfold=False), get_terminal_size((120, 0)).columns
+    content = content_of(report, can_unfold=False)
+    width = get_terminal_size((120, 0)).columns
     scores = "".join(paint(f"  {one_line(note.text)}", note.tone) + "\n" for note in content.scores)
     sections = [section.lines(width) for section in content.sections if not section.folded]
-    folded = [f"{it.title}: {it.summary}." if it.summary else f"{it.title}." for it in content.sections if it.folded]
+    folded = [_folded_line(section) for section in content.sections if section.folded]
     footer = [paint(f"  {one_line(line)}", "dim") for line in (*folded, *content.footer)]
     found = wrap(one_line(report.analysed_cause or ""), max(20, width - 2), break_on_hyphens=False)
     causes = [paint(f"  {line}", "bold") for line in found]
     if report.verdict == "pass":
         # The analysis may find that a pass tests nothing new, and that matters more than what the pass means.
         causes += [f"  {one_line(cause)}" for cause in report.causes(_MOST_PROBLEMS)]
-    return "".join(f"{line}\n" for line in causes) + f"{scores}\n{paragraphs(*sections, footer)}".rstrip()
+    top = "".join(f"{line}\n" for line in causes)
+    return top + f"{scores}\n{paragraphs(*sections, footer)}".rstrip()
+
+
+def _folded_line(section: Section) -> str:
+    if section.summary:
+        return f"{section.title}: {section.summary}."
+    return f"{section.title}."

@@ -28,7 +28,10 @@ def theme_section(themes: Sequence[Theme], outcome: Outcome) -> Section:
 
 
 def themes_data(themes: Sequence[Theme]) -> dict[str, list[dict[str, Any]]]:
-    return {key: [_data(it) for it in themes if it.outcome == outcome] for outcome, key in JSON_KEYS.items()}
+    data = {}
+    for outcome, key in JSON_KEYS.items():
+        data[key] = [_data(theme) for theme in themes if theme.outcome == outcome]
+    return data
 
 
 def _data(theme: Theme) -> dict[str, Any]:

@@ -28,11 +28,15 @@ def traffic_headline(found: TrafficSummary) -> str:
     return f"The answer changes for {found.changed:,} ({percent(found.changed / found.inputs)}) of {inputs}.{doubt}"
 
 
+def _points(change: float) -> str:
+    return f"{change * 100:+.1f}"
+
+
 def estimate_words(estimate: Estimate) -> str:
-    low, high = (f"{end * 100:+.1f}" for end in estimate.interval)
+    low, high = estimate.interval
     return (
-        f"Accuracy on traffic changes by {estimate.accuracy_change * 100:+.1f} points (95% interval {low} to {high}), "
-        f"going by {count(estimate.labelled, 'labelled input')}."
+        f"Accuracy on traffic changes by {_points(estimate.accuracy_change)} points "
+        f"(95% interval {_points(low)} to {_points(high)}), going by {count(estimate.labelled, 'labelled input')}."
     )
 
 
@@ -43,12 +47,13 @@ def fallback_words(share: Share) -> str:
 
 
 def traffic_sentences(found: TrafficSummary) -> list[str]:
-    return [
-        traffic_headline(found),
-        *map(theme_sentence, found.themes),
-        *([estimate_words(found.estimate)] if found.estimate else []),
-        *([fallback_words(found.fallback)] if found.fallback else []),
-    ]
+    sentences = [traffic_headline(found)]
+    sentences += [theme_sentence(theme) for theme in found.themes]
+    if found.estimate:
+        sentences.append(estimate_words(found.estimate))
+    if found.fallback:
+        sentences.append(fallback_words(found.fallback))
+    return sentences
 
 
 def moved_shares(found: TrafficSummary) -> list[Share]:
@@ -68,11 +73,13 @@ def traffic_text(found: TrafficSummary) -> str:
     more = ["There are smaller flows too. --json lists them."] if len(found.flows) > _MOST_FLOWS else []
     shares = moved_shares(found)[: 2 * _MOST_FLOWS]
     table = report_table(shares_table(shares), shares)
-    return paragraphs([paint(one_line(first), "bold"), *rest], *flows, more, table.lines())
+    top = [paint(one_line(first), "bold"), *rest]
+    return paragraphs(top, *flows, more, table.lines())
 
 
 def traffic_section(result: Result, most: int) -> Section | None:
-    if not (found := result.change and result.change.traffic):
+    found = result.change and result.change.traffic
+    if not found:
         return None
     blocks: list[Block] = [Note(traffic_headline(found))]
     if found.changed == 0 and not found.doubt:
@@ -80,7 +87,8 @@ def traffic_section(result: Result, most: int) -> Section | None:
     blocks += [Note(theme_sentence(theme)) for theme in found.themes[:2]]
     if found.estimate:
         blocks.append(Note(estimate_words(found.estimate)))
-    if flows := found.flows[: max(1, most // 2)]:
+    flows = found.flows[: max(1, most // 2)]
+    if flows:
         blocks.append(report_table(flows_table(found), flows))
     if len(found.flows) > len(flows):
         blocks.append(Note("`workbench traffic` also lists the smaller moves.", "dim"))
@@ -96,7 +104,10 @@ def rewording_headline(found: RewordingSummary) -> str:
 
 
 def rewording_text(found: RewordingSummary) -> str:
-    tones = ["changed" if kind.changed else None for kind in found.kinds]
+    tones = []
+    for kind in found.kinds:
+        tone = "changed" if kind.changed else None
+        tones.append(tone)
     examples = [example for kind in found.kinds for example in kind.examples]
     return paragraphs(
         [paint(rewording_headline(found), "bold")],

@@ -20,19 +20,25 @@ def amount_text(measure: str, value: float | None) -> str:
     """Three significant digits, since a call may cost a thousandth of a cent."""
     if value is None:
         return "–"
-    places = 0 if value == int(value) else max(0, 2 - floor(log10(abs(value))))
+    places = 0
+    if value != int(value):
+        places = max(0, 2 - floor(log10(abs(value))))
     return f"{value:,.{min(places, 8)}f}{_UNITS.get(measure, '')}"
 
 
 def shown_measures(*systems: Collection[str]) -> list[str]:
     """Given each system's measures, picks those to show. `tokens` is left out if tokens in and out are known."""
-    split = all("tokens_in" in known for known in systems if "tokens" in known)
-    return [name for name in MEASURES if any(name in known for known in systems) and not (name == "tokens" and split)]
+    measured = {name for known in systems for name in known}
+    if all("tokens_in" in known for known in systems if "tokens" in known):
+        measured.discard("tokens")
+    return [name for name in MEASURES if name in measured]
 
 
 def _shown(result: Result) -> list[Usage]:
     totals = usage_totals(result)
-    names = shown_measures([it.measure for it in totals if it.candidate], [it.measure for it in totals if it.baseline])
+    of_candidate = [usage.measure for usage in totals if usage.candidate]
+    of_baseline = [usage.measure for usage in totals if usage.baseline]
+    names = shown_measures(of_candidate, of_baseline)
     return [usage for usage in totals if usage.measure in names]
 
 
@@ -42,9 +48,11 @@ def _change(usage: Usage) -> str:
     return f"{usage.change:+,.0%}" if round(usage.change, 2) else "0%"
 
 
-def _figures(measure: str, amount: Amount | None) -> list[str]:
+def _figures(measure: str, amount: Amount | None) -> tuple[str, str]:
     """Per call, and in total."""
-    return [amount_text(measure, amount.per_call), amount_text(measure, amount.total)] if amount else ["–", "–"]
+    if not amount:
+        return "–", "–"
+    return amount_text(measure, amount.per_call), amount_text(measure, amount.total)
 
 
 def usage_section(result: Result) -> Section | None:
@@ -53,11 +61,14 @@ def usage_section(result: Result) -> Section | None:
 
 
 def _judge_blocks(result: Result) -> list[Block]:
-    rows = [
-        [one_line(it.name), f"{it.calls:,}", amount_text("tokens", it.tokens), amount_text("cost", it.cost)]
-        for it in result.judges
-    ]
-    return [ReportTable(["judging", "calls", "tokens", "cost"], rows, numbers=range(1, 4))] if rows else []
+    if not result.judges:
+        return []
+    rows = []
+    for judge in result.judges:
+        tokens = amount_text("tokens", judge.tokens)
+        cost = amount_text("cost", judge.cost)
+        rows.append([one_line(judge.name), f"{judge.calls:,}", tokens, cost])
+    return [ReportTable(["judging", "calls", "tokens", "cost"], rows, numbers=range(1, 4))]
 
 
 def _system_blocks(result: Result) -> list[Block]:
@@ -67,13 +78,15 @@ def _system_blocks(result: Result) -> list[Block]:
     compared = any(usage.baseline for usage in totals)
     rows = []
     for usage in totals:
-        new = _figures(usage.measure, usage.candidate)
-        old = _figures(usage.measure, usage.baseline) if compared else ["", ""]
-        rows.append([MEASURES[usage.measure], new[0], old[0], _change(usage), new[1], old[1]])
+        per_call, total = _figures(usage.measure, usage.candidate)
+        old_per_call, old_total = _figures(usage.measure, usage.baseline) if compared else ("", "")
+        rows.append([MEASURES[usage.measure], per_call, old_per_call, _change(usage), total, old_total])
     header = ["usage", "per call", "baseline", "change", "total", "baseline"]
     blocks: list[Block] = [ReportTable(header, rows, numbers=range(1, len(header)))]
     heaviest = _heaviest_cases(result)
-    return [*blocks, Note(heaviest)] if heaviest else blocks
+    if heaviest:
+        blocks.append(Note(heaviest))
+    return blocks
 
 
 def _heaviest_cases(result: Result) -> str | None:
@@ -83,28 +96,35 @@ def _heaviest_cases(result: Result) -> str | None:
     cases = usage_by_case(result)
     compared = "baseline_tokens" in cases
     rise = pl.col("tokens") - pl.col("baseline_tokens") if compared else pl.col("tokens")
+    heaviest = cases.filter(rise > 0).sort(rise, descending=True, maintain_order=True).head(_MOST_CASES)
+    if heaviest.is_empty():
+        return None
     parts = []
-    for case in cases.filter(rise > 0).sort(rise, descending=True, maintain_order=True).head(_MOST_CASES).to_dicts():
+    for case in heaviest.to_dicts():
         was = f"{amount_text('tokens', case['baseline_tokens'])} → " if compared else ""
         parts.append(f"case {one_line(case['id'], 30)} ({was}{amount_text('tokens', case['tokens'])})")
-    return f"{'Tokens rose most in' if compared else 'Most tokens:'} {', '.join(parts)}." if parts else None
+    lead = "Tokens rose most in" if compared else "Most tokens:"
+    return f"{lead} {', '.join(parts)}."
 
 
 def usage_sentences(result: Result) -> list[str]:
     """The same figures as the usage table, for a pane that is too narrow for a table."""
     sentences = []
     for usage in _shown(result):
-        name, new, old = usage.measure, usage.candidate, usage.baseline
-        each, total = _figures(name, new)
+        name = usage.measure
+        old = usage.baseline
+        each, total = _figures(name, usage.candidate)
         if old:
             each = f"{amount_text(name, old.per_call)} → {each}"
             total = f"{amount_text(name, old.total)} → {total}"
         change = "" if usage.change is None else f" ({_change(usage)})"
         sentences.append(f"{MEASURES[name]}: {each} per call{change}, {total} in all")
     for judge in result.judges:
-        known = {"tokens": judge.tokens, "cost": judge.cost}
-        parts = [f"{name} {amount_text(name, value)}" for name, value in known.items() if value is not None]
-        sentences.append(f"{one_line(judge.name)}: {', '.join([count(judge.calls, 'call'), *parts])}")
+        parts = [count(judge.calls, "call")]
+        for name, value in (("tokens", judge.tokens), ("cost", judge.cost)):
+            if value is not None:
+                parts.append(f"{name} {amount_text(name, value)}")
+        sentences.append(f"{one_line(judge.name)}: {', '.join(parts)}")
     return sentences
 
 
@@ -121,11 +141,10 @@ def usage_data(result: Result) -> dict[str, Any] | None:
     totals = usage_totals(result)
     if not (totals or result.judges):
         return None
-    data = {
-        usage.measure: msgspec.to_builtins({"candidate": usage.candidate, "baseline": usage.baseline})
-        | {"change": usage.change}
-        for usage in totals
-    }
+    data = {}
+    for usage in totals:
+        amounts = msgspec.to_builtins({"candidate": usage.candidate, "baseline": usage.baseline})
+        data[usage.measure] = amounts | {"change": usage.change}
     # A timed classifier may have a million cases, and its latencies alone are not worth a row each.
     cases = usage_by_case(result).to_dicts() if "tokens" in data else []
     return data | {"cases": cases, "judges": msgspec.to_builtins(result.judges)}

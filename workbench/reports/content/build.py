@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from workbench.base.words import count
+from workbench.base.words import and_more, count
 from workbench.gate.cautions import UNKNOWN_ANSWER
 from workbench.reports.causes import is_explained_by_an_edit, replies_that_are_no_labels
 from workbench.reports.content.cases import case_sections, split_notes
@@ -32,10 +32,12 @@ def content_of(report: Report, most: int = 10, can_unfold: bool = True) -> Conte
 
     A terminal cannot unfold a section, which spares working out the tables of folded lines.
     """
-    result, review = report.result, report.review
+    result = report.result
+    review = report.review
     moved, *folded_lines = line_sections(report, most, can_unfold)
     changes = gate_section(review, most) if review else None
-    sections, scores = [moved, changes], []
+    sections = [moved, changes]
+    scores = []
     if result:
         blamed, fix, traffic = _analysis_sections(result, most)
         change = result.change or ChangeSummary()
@@ -50,7 +52,8 @@ def content_of(report: Report, most: int = 10, can_unfold: bool = True) -> Conte
     if review and (review.problems or review.turned):
         sections = [changes, *(section for section in sections if section is not changes)]
     sections += [*_warnings(report, most), *folded_lines]
-    shown = sorted((it for it in sections if it and it.blocks), key=lambda section: section.folded)
+    shown = [section for section in sections if section and section.blocks]
+    shown.sort(key=lambda section: section.folded)
     return Content(scores, shown, _footer(report))
 
 
@@ -69,25 +72,31 @@ def _analysis_sections(result: Result, most: int) -> tuple[Section | None, Secti
 def _other_changes(change: ChangeSummary, most: int) -> Section:
     notes = []
     for other in change.other_changes[: max(1, most // 2)]:
-        more = [f"and {count(other.total - len(other.lines), 'more line')}"] if other.total > len(other.lines) else []
+        details = list(other.lines)
+        if other.total > len(other.lines):
+            details.append(and_more(other.total - len(other.lines), "line"))
         place = f"{other.file}:{other.line}"
-        notes.append(Note(place, details=[*other.lines, *more], quoted=place, details_are_code=True))
+        notes.append(Note(place, details=details, quoted=place, details_are_code=True))
     rest = left_out(len(change.other_changes) - len(notes), "file", "")
     return Section("Other source changes, which the candidate does not read", [*notes, *rest])
 
 
 def _changes_only_the_gate(report: Report) -> bool:
-    review, systems = report.review, report.provenance
+    review = report.review
+    systems = report.provenance
     if not (review and review.differences and systems and systems.baseline):
         return False
-    return systems.baseline.commit == review.commit and bool(same_system_warnings(systems.candidate, systems.baseline))
+    if systems.baseline.commit != review.commit:
+        return False
+    return bool(same_system_warnings(systems.candidate, systems.baseline))
 
 
 def _warnings(report: Report, most: int) -> list[Section]:
     review = report.review
     old = review.old_warnings if review else ()
     inherited = [text for text in old if not _is_said_above(text, report)]
-    new = [*(review.warnings if review else ()), *(text for text in report.warnings if text not in old)]
+    new = list(review.warnings) if review else []
+    new += [text for text in report.warnings if text not in old]
     new = [text for text in new if not _is_said_above(text, report)]
     notes = [Note(text, "warn") for text in new[: 2 * most]]
     sections = [Section("Warnings", notes + left_out(len(new) - len(notes), "warning"))]
@@ -106,16 +115,23 @@ def _is_said_above(warning: str, report: Report) -> bool:
     reason = result.gate.evidence.incomparable
     if reason and reason in warning:
         return any(reason in problem for problem in report.problems)
-    return warning.startswith(UNKNOWN_ANSWER) and not result.passed and bool(replies_that_are_no_labels(result))
+    if not warning.startswith(UNKNOWN_ANSWER) or result.passed:
+        return False
+    return bool(replies_that_are_no_labels(result))
 
 
 def _footer(report: Report) -> list[str]:
-    review, change = report.review, report.result.change if report.result else None
-    lines = [*report.summary, *(change.left_out if change else ())]
+    review = report.review
+    change = report.result.change if report.result else None
+    lines = list(report.summary)
+    if change:
+        lines += change.left_out
     if review and not review.differences:
         lines.append(review_heading(review))
     if change and change.subject:
-        lines.append(f"Last commit on {change.branch}: {change.subject}" if change.branch else change.subject)
-    if fingerprints := report.fingerprints:
+        lead = f"Last commit on {change.branch}: " if change.branch else ""
+        lines.append(lead + change.subject)
+    fingerprints = report.fingerprints
+    if fingerprints:
         lines.append(" · ".join(f"{name} {short(mark)}" for name, mark in fingerprints.items()))
     return lines

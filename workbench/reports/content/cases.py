@@ -11,12 +11,13 @@ from workbench.gate.rows import LineResult
 from workbench.reports.layout import SIGNS, Block, Note, ReportTable, Section, left_out
 from workbench.reports.tables.cases import BASELINE, CANDIDATE, EXPECTED, ID, SPLIT, CaseColumn, input_column
 from workbench.reports.tables.table import report_table
-from workbench.result.case_table import Answer, CaseTable, CaseView
+from workbench.result.case_table import Answer, CaseTable, CaseView, GradedField
 from workbench.result.result import Result
 from workbench.result.splits import SplitScore, baseline_passes, passes, split_score
 from workbench.result.themes import Outcome, Theme
 
-_MOST_SPLITS, _MOST_FAILING_LINES = 6, 5
+_MOST_SPLITS = 6
+_MOST_FAILING_LINES = 5
 
 
 def is_compared(result: Result) -> bool:
@@ -31,11 +32,21 @@ def can_list_cases(row: LineResult) -> bool:
 
 def split_scores(result: Result) -> list[tuple[SplitScore, int]]:
     """Each split's score on the cases that were run, with the split's full size. The gated split comes first."""
-    splits, passed = result.cases.meta["split"], passes(result)
+    splits = result.cases.meta["split"]
+    passed = passes(result)
     before = baseline_passes(result) if is_compared(result) else None
-    sizes = pl.select(splits, gated=result.gate.gated).group_by("split").agg(pl.col("gated").any(), pl.len())
-    sizes = sizes.sort("gated", "split", descending=[True, False]).head(_MOST_SPLITS)
-    return [(split_score(name or "", splits.eq_missing(name), passed, before), size) for name, _, size in sizes.rows()]
+    sizes = (
+        pl.select(splits, gated=result.gate.gated)
+        .group_by("split")
+        .agg(pl.col("gated").any(), pl.len())
+        .sort("gated", "split", descending=[True, False])
+        .head(_MOST_SPLITS)
+    )
+    scores = []
+    for name, _, size in sizes.rows():
+        score = split_score(name or "", splits.eq_missing(name), passed, before)
+        scores.append((score, size))
+    return scores
 
 
 def split_notes(result: Result) -> list[Note]:
@@ -47,14 +58,17 @@ def split_notes(result: Result) -> list[Note]:
                 words = f"On {score.split}, {size - score.cases:,} of {count(size, 'case')} were not run"
                 notes.append(Note(f"{words}, so a break there goes unseen. `workbench diff` runs them."))
             continue
-        notes.append(Note(split_sentence(result, score, gated=at == 0), "warn" if score.broken else None))
+        tone = "warn" if score.broken else None
+        notes.append(Note(split_sentence(result, score, gated=at == 0), tone))
     return notes
 
 
 def split_sentence(result: Result, score: SplitScore, *, gated: bool, broken: Sequence[str] = ()) -> str:
     """Only the gated split's flips get an interval and a test. For another split, the first `broken` ids are named."""
     words = f"{score.passed:,} of {count(score.cases, 'case')} passed."
-    flips = result.gate.flips_among(result.gate.gated) if gated and score.compared else None
+    flips = None
+    if gated and score.compared:
+        flips = result.gate.flips_among(result.gate.gated)
     if flips:
         words += f" {flips_words(flips, result.gate.may_be_fitted)}"
     elif score.compared and not score.fixed + score.broken:
@@ -68,16 +82,26 @@ def split_sentence(result: Result, score: SplitScore, *, gated: bool, broken: Se
 def count_by_split(result: Result, cases: pl.Series) -> str:
     """Counts the cases in a mask, such as `2 dev, 1 holdout`."""
     counts = result.cases.meta["split"].filter(cases).value_counts().sort("split")
-    return ", ".join(f"{number:,} {split}" if split else f"{number:,}" for split, number in counts.iter_rows())
+    parts = []
+    for split, number in counts.iter_rows():
+        part = f"{number:,} {split}" if split else f"{number:,}"
+        parts.append(part)
+    return ", ".join(parts)
 
 
 def case_sections(result: Result, most: int) -> list[Section]:
-    table, gate = CaseTable(result), result.gate
-    broken, fixed = (table.flips.eq_missing(how) & is_compared(result) for how in ("broken", "fixed"))
-    failing = blocking = gate.must_pass_failures | gate.unrun
-    for row in [row for row in gate.worst_first if row.status == "fail"][:_MOST_FAILING_LINES]:
+    table = CaseTable(result)
+    gate = result.gate
+    compared = is_compared(result)
+    broken = table.flips.eq_missing("broken") & compared
+    fixed = table.flips.eq_missing("fixed") & compared
+    blocking = gate.must_pass_failures | gate.unrun
+    failing = blocking
+    failing_rows = [row for row in gate.worst_first if row.status == "fail"]
+    for row in failing_rows[:_MOST_FAILING_LINES]:
         if can_list_cases(row):
-            failing = failing | gate.cases_of(row)[1]
+            _, counts_against = gate.cases_of(row)
+            failing = failing | counts_against
     rest = failing & ~broken
     title = "Other failing cases" if broken.any() else "Cases that keep it from passing"
     themes = result.change.themes if result.change else []
@@ -87,13 +111,13 @@ def case_sections(result: Result, most: int) -> list[Section]:
         return table.readable_first(cases, blocking, examples)
 
     others = _section(title, table, rest, samples(rest, "failing"), most)
-    return [
-        _section("Broken cases", table, broken, samples(broken, "broken"), most),
-        # Where the change broke cases, those that already failed matter less.
-        structs.replace(others, folded=broken.any() and not (rest & blocking).any()),
-        # The reader can learn nothing from a veiled case that was fixed, so those are only counted.
-        _section("Fixed cases", table, fixed, samples(fixed & ~result.veiled, "fixed"), max(1, most // 2)),
-    ]
+    # Where the change broke cases, those that already failed matter less.
+    others = structs.replace(others, folded=broken.any() and not (rest & blocking).any())
+    broken_section = _section("Broken cases", table, broken, samples(broken, "broken"), most)
+    # The reader can learn nothing from a veiled case that was fixed, so those are only counted.
+    readable_fixed = samples(fixed & ~result.veiled, "fixed")
+    fixed_section = _section("Fixed cases", table, fixed, readable_fixed, max(1, most // 2))
+    return [broken_section, others, fixed_section]
 
 
 def _examples(themes: list[Theme], result: Result, most: int) -> pl.Series:
@@ -103,7 +127,8 @@ def _examples(themes: list[Theme], result: Result, most: int) -> pl.Series:
     left = ~result.veiled
     for theme in themes:
         inside = ids.is_in(theme.ids)
-        chosen += ids.filter(inside & left).head(max(1, most // len(themes))).to_list()
+        most_of_each = max(1, most // len(themes))
+        chosen += ids.filter(inside & left).head(most_of_each).to_list()
         left &= ~inside
     return ids.is_in(chosen)
 
@@ -115,7 +140,8 @@ def _section(title: str, table: CaseTable, counted: pl.Series, listed: pl.Series
     views = table.views(listed.head(most))
     blocks: list[Block] = [case_table(table.result, views)]
     blocks += left_out(len(listed) - len(views), "case", "The report of `gate --html FILE` has them.")
-    if unlisted := int(counted.sum()) - len(listed):
+    unlisted = int(counted.sum()) - len(listed)
+    if unlisted:
         blocks.append(Note(f"Not listed: {count(unlisted, 'veiled case')}.", "dim"))
     if any(view.veiled for view in views):
         blocks.append(Note("Holdout text is veiled, so that nobody tunes on it.", "dim"))
@@ -124,22 +150,27 @@ def _section(title: str, table: CaseTable, counted: pl.Series, listed: pl.Series
 
 def case_table(result: Result, views: list[CaseView], outcomes: list[str] | None = None) -> ReportTable:
     """`outcomes` adds a column with each case's outcome, such as `broken` or `pass`."""
-    outcome_of = {
-        view.case: f"{SIGNS[outcome]} {outcome}" for view, outcome in zip(views, outcomes or (), strict=False)
-    }
+    outcome_of = {}
+    for view, outcome in zip(views, outcomes or (), strict=False):
+        outcome_of[view.case] = f"{SIGNS[outcome]} {outcome}"
+    baseline = BASELINE if outcomes else structs.replace(BASELINE, cell=_baseline_unless_broken)
     table = [
         CaseColumn("outcome", lambda view: outcome_of.get(view.case, "")),
         ID,
         SPLIT,
         EXPECTED,
-        BASELINE if outcomes else structs.replace(BASELINE, cell=_baseline_unless_broken),
+        baseline,
         CANDIDATE,
         input_column(result),
         CaseColumn("what is wrong", _reason, quoted=True, below=True),
         CaseColumn("baseline's output", _baseline_output, quoted=True, below=True),
-        CaseColumn("output", lambda view: (view.candidate and view.candidate.output) or "", quoted=True, below=True),
+        CaseColumn("output", _output, quoted=True, below=True),
     ]
     return report_table(table, views, outcomes or (), longest_cell=32)
+
+
+def pass_or_fail(view: CaseView) -> str:
+    return "pass" if view.candidate and view.candidate.ok else "fail"
 
 
 def _baseline_unless_broken(view: CaseView) -> str:
@@ -148,18 +179,32 @@ def _baseline_unless_broken(view: CaseView) -> str:
 
 
 def _baseline_output(view: CaseView) -> str:
-    return (view.baseline.output or "") if view.baseline and view.flip else ""
+    if not view.baseline or not view.flip:
+        return ""
+    return view.baseline.output or ""
+
+
+def _output(view: CaseView) -> str:
+    if not view.candidate:
+        return ""
+    return view.candidate.output or ""
 
 
 def _reason(view: CaseView) -> str:
     """A wrong label shows in the table itself. An error or a failed check needs a reason."""
     new = view.candidate
-    if new and (new.error or any(field.is_check and field.right is False for field in new.fields)):
-        return what_is_wrong(new)
-    return ""
+    if not new:
+        return ""
+    fails_a_check = any(field.is_check and field.right is False for field in new.fields)
+    return what_is_wrong(new) if new.error or fails_a_check else ""
 
 
 def what_is_wrong(answer: Answer) -> str:
-    # A check's name says what should hold, so without "fails" it would read as what happened.
-    faults = answer.faults(lambda check: f"fails “{check.name}”" + (f": {check.why}" if check.why else ""))
+    faults = answer.faults(_failed_check)
     return "; ".join(filter(None, [faults, answer.last_words]))
+
+
+def _failed_check(check: GradedField) -> str:
+    """A check's name says what should hold, so without "fails" it would read as what happened."""
+    why = f": {check.why}" if check.why else ""
+    return f"fails “{check.name}”{why}"

@@ -24,42 +24,63 @@ def line_sections(report: Report, most: int, can_unfold: bool) -> list[Section]:
 
     def folded(title: str, rows: list[LineResult]) -> Section:
         summary = some([_brief(row) for row in rows[:3]], 3, len(rows))
+        blocks: list[Block] = []
         if can_unfold:
             blocks = _table([[row] for row in with_intervals(rows)], None, 4 * most)
-        else:
-            blocks = [Note(summary)] if rows else []
+        elif rows:
+            blocks = [Note(summary)]
         return Section(title, blocks, folded=True, summary=summary)
 
     causes = by_cause(with_intervals([row for row in report.rows if row.blocks]))
     holding = [row for row in report.rows if not row.blocks]
     # Whole lines come before groups, and larger changes before smaller ones.
     holding.sort(key=lambda row: (row.group is not None, -abs(gain_of(row))))
-    worse = [row for row in holding if gain_of(row) < 0]
-    notable = [row for row in holding if gain_of(row) > 0 or _has_no_comparison(row)]
-    rest = [row for row in holding if gain_of(row) == 0 and not _has_no_comparison(row)]
-    merged = [row for group in causes if len(group) > 1 for row in group]
+    worse = []
+    gains = []
+    notable = []
+    rest = []
+    for row in holding:
+        gain = gain_of(row)
+        if gain < 0:
+            worse.append(row)
+        elif gain > 0 and causes and row.group is not None:
+            # Beside a failure, the gains of single groups would only push the cause out of sight.
+            gains.append(row)
+        elif gain > 0 or _has_no_comparison(row):
+            notable.append(row)
+        else:
+            rest.append(row)
+    notable = with_intervals(notable)
+    merged = []
+    for group in causes:
+        if len(group) > 1:
+            merged += group
 
-    # Beside a failure, the gains of single groups would only push the cause out of sight.
-    gains = [row for row in notable if causes and row.group is not None and gain_of(row) > 0]
-    notable = with_intervals([row for row in notable if not (causes and row.group is not None and gain_of(row) > 0)])
-
-    unmet = {group[0].line.metric: group[0].metric.summary for group in causes if not group[0].metric.count}
-    meanings = [Note(f"{metric}: {summary}.", "dim") for metric, summary in unmet.items()]
-    if any(row.change_interval for row in [*notable, *(group[0] for group in causes)]):
-        meanings.append(Note("±: the 95% interval of the change. It excuses no line.", "dim"))
     title = "Lines"
     if compared and all(change_of(row) for row in notable):
         title = "Lines that do not hold, or moved" if causes else "Lines that moved"
-    where = f" (on {report.split} unless they say otherwise)" if report.split else ""
+    if report.split:
+        title += f" (on {report.split} unless they say otherwise)"
     shown = [*causes, *([row] for row in notable)]
-    others = count(len(rest), "other line" if shown or worse else "line")
+    noun = "other line" if shown or worse else "line"
+    state = "where the candidate equals the baseline" if compared else "with no fault"
     return [
-        Section(title + where, [*_table(shown, gate, 4 * most), *meanings]),
+        Section(title, [*_table(shown, gate, 4 * most), *_meanings(causes, notable)]),
         folded(f"All {count(len(merged), 'line')} that share a row above", merged),
         folded(f"{count(len(worse), 'line')} got worse, within what is allowed", worse),
         folded(f"{count(len(gains), 'line')} got better", gains),
-        folded(f"{others} {'where the candidate equals the baseline' if compared else 'with no fault'}", rest),
+        folded(f"{count(len(rest), noun)} {state}", rest),
     ]
+
+
+def _meanings(causes: list[list[LineResult]], notable: list[LineResult]) -> list[Note]:
+    """The notes under the table: what each unmet metric is, and what the sign ± says."""
+    worst = [group[0] for group in causes]
+    unmet = {row.line.metric: row.metric.summary for row in worst if not row.metric.count}
+    notes = [Note(f"{metric}: {summary}.", "dim") for metric, summary in unmet.items()]
+    if any(row.change_interval for row in [*notable, *worst]):
+        notes.append(Note("±: the 95% interval of the change. It excuses no line.", "dim"))
+    return notes
 
 
 def _has_no_comparison(row: LineResult) -> bool:
@@ -69,7 +90,8 @@ def _has_no_comparison(row: LineResult) -> bool:
 
 def _brief(row: LineResult) -> str:
     change = change_of(row)
-    return f"{row.title} {row.figure(change, signed=True) if change else row.figure(row.value)}"
+    figure = row.figure(change, signed=True) if change else row.figure(row.value)
+    return f"{row.title} {figure}"
 
 
 def _table(groups: list[list[LineResult]], gate: Gate | None, most: int) -> list[Block]:
@@ -77,10 +99,12 @@ def _table(groups: list[list[LineResult]], gate: Gate | None, most: int) -> list
     if not groups:
         return []
     rows = [group[0] for group in groups[:most]]
-    notes = {
-        id(group[0]): _note(group, gate if at < _ROWS_WITH_ADVICE else None) for at, group in enumerate(groups[:most])
-    }
-    table = report_table(lines_table(note=lambda row: notes[id(row)]), rows, [*map(_tone, rows)])
+    notes = {}
+    for at, group in enumerate(groups[:most]):
+        adviser = gate if at < _ROWS_WITH_ADVICE else None
+        notes[id(group[0])] = _note(group, adviser)
+    tones = [_tone(row) for row in rows]
+    table = report_table(lines_table(note=lambda row: notes[id(row)]), rows, tones)
     return [table, *left_out(len(groups) - most, "row")]
 
 
@@ -91,17 +115,21 @@ def _tone(row: LineResult) -> str | None:
 
 
 def _note(group: list[LineResult], gate: Gate | None) -> str:
-    row, notes = group[0], []
+    row = group[0]
     if len(group) > 1 and row.status == "fail":
         return f"the worst of {len(group):,} that fail"
     if len(group) > 1:
         return f"undecided, as are {len(group) - 1:,} more"
-    if gate and (needed := flips_needed(gate, row)):
+    notes = []
+    needed = flips_needed(gate, row) if gate else None
+    if needed:
         notes.append(f"{count(needed, 'case')} to fix")
     elif row.status not in ("pass", "fail"):
         notes.append(row.status)
     elif row.status == "pass" and gain_of(row) < 0:
         notes.append("worse, but allowed")
-    if change_of(row) is not None and row.paired is not None and row.figure(row.paired) != row.figure(row.value):
-        notes.append(f"{row.figure(row.paired)} on the baseline's cases")
+    if change_of(row) is not None and row.paired is not None:
+        paired = row.figure(row.paired)
+        if paired != row.figure(row.value):
+            notes.append(f"{paired} on the baseline's cases")
     return "; ".join(notes)

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from workbench.base.words import one_line, printable
 from workbench.gate.status import RANK
 from workbench.reports.content.build import content_of
-from workbench.reports.content.cases import case_table, is_compared, split_scores
+from workbench.reports.content.cases import case_table, is_compared, pass_or_fail, split_scores
 from workbench.reports.html.plots import confusions, line_bars, score_histogram
 from workbench.reports.layout import SIGNS, Note, ReportTable
 from workbench.reports.markdown import verdict_counts
@@ -19,13 +19,23 @@ from workbench.reports.report import Report
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.result import Result
 
-_MOST_CASES, _LONGEST_CELL = 5000, 2000
+_MOST_CASES = 5000
+_LONGEST_CELL = 2000
 _MEANINGS = {
     "pass": "This change meets every requirement that the team has set.",
     "fail": "This change does not meet the requirements that the team has set.",
     "undecided": "These tests cannot tell whether this change may ship.",
     "error": "The tests could not be run.",
 }
+_WITHOUT_CASES: dict[str, object] = {
+    "splits": [],
+    "confusions": [],
+    "histogram": None,
+    "cases": None,
+    "case_count": 0,
+    "source_diff": "",
+}
+"""What the template gets for an error, a sealed run or a removed suite."""
 
 
 def html_page(reports: Sequence[Report]) -> bytes:
@@ -36,7 +46,7 @@ def html_page(reports: Sequence[Report]) -> bytes:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
+        finalize=_printable_text,
     )
     templates.tests["note"] = lambda block: isinstance(block, Note)
     templates.filters |= {"line": one_line, "number": "{:,}".format, "code_spans": re.compile("`([^`]+)`").split}
@@ -52,31 +62,43 @@ def html_page(reports: Sequence[Report]) -> bytes:
     return page.encode()
 
 
+def _printable_text(value: object) -> object:
+    """Markup is a subclass of `str`, and must stay as it is."""
+    return printable(value) if type(value) is str else value
+
+
 def _suite(report: Report) -> dict[str, object]:
-    result = report.result
-    return {
+    values: dict[str, object] = {
         "report": report,
         "meaning": _MEANINGS[report.verdict],
         "content": content_of(report),
         "bars": line_bars(report.rows),
-        "splits": [score for score, _ in split_scores(result) if score.cases] if result else [],
-        "confusions": confusions(result) if result else [],
-        "histogram": score_histogram(result) if result else None,
-        "cases": _cases(result) if result else None,
-        "case_count": int(result.gate.cases["asked"].sum()) if result else 0,
-        "source_diff": result.change.source_diff if result and result.change else "",
+    }
+    result = report.result
+    if result is None:
+        return values | _WITHOUT_CASES
+    source_diff = result.change.source_diff if result.change else ""
+    return values | {
+        "splits": [score for score, _ in split_scores(result) if score.cases],
+        "confusions": confusions(result),
+        "histogram": score_histogram(result),
+        "cases": _cases(result),
+        "case_count": int(result.gate.cases["asked"].sum()),
+        "source_diff": source_diff,
     }
 
 
 def _cases(result: Result) -> ReportTable:
     """The searchable table. If there are too many cases, it prefers those that flipped or fail."""
-    table, compared = CaseTable(result), is_compared(result)
-    flipped = [table.flips == how for how in ("broken", "fixed")] if compared else []
-    views = table.views(table.readable_first(table.new["asked"], *flipped, table.failing).head(_MOST_CASES))
+    table = CaseTable(result)
+    compared = is_compared(result)
+    flipped = [table.flips == "broken", table.flips == "fixed"] if compared else []
+    rows = table.readable_first(table.new["asked"], *flipped, table.failing)
+    views = table.views(rows.head(_MOST_CASES))
 
     def outcome(view: CaseView) -> str:
         if compared and view.flip in ("broken", "fixed"):
             return view.flip
-        return "pass" if view.candidate and view.candidate.ok else "fail"
+        return pass_or_fail(view)
 
     return case_table(result, views, [outcome(view) for view in views])

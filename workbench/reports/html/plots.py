@@ -11,7 +11,10 @@ from workbench.gate.rows import LineResult
 from workbench.gate.tally import Tally
 from workbench.result.result import Result
 
-_MOST_BARS, _MOST_LABELS, _MOST_MISTAKES, _BINS = 30, 12, 15, 20
+_MOST_BARS = 30
+_MOST_LABELS = 12
+_MOST_MISTAKES = 15
+_BINS = 20
 _NO_ANSWER = "(no answer)"
 
 
@@ -24,21 +27,25 @@ class PlotBar(Struct, frozen=True):
 
 def line_bars(rows: list[LineResult]) -> list[PlotBar]:
     """The rows whose values lie between 0 and 1, so that one scale serves them all."""
-    return [
-        PlotBar(row, 100 * row.value, None if row.baseline is None else 100 * row.baseline, _bounds(row))
-        for row in rows
-        if row.value is not None and (row.metric.low, row.metric.high) == (0, 1) and not row.together
-    ][:_MOST_BARS]
+    bars = []
+    for row in rows:
+        is_share = row.metric.low == 0 and row.metric.high == 1
+        if row.value is None or not is_share or row.together:
+            continue
+        baseline = None if row.baseline is None else 100 * row.baseline
+        bars.append(PlotBar(row, 100 * row.value, baseline, _bounds(row)))
+    return bars[:_MOST_BARS]
 
 
 def _bounds(row: LineResult) -> list[float]:
     """Where to draw the row's tightest lower and upper limits."""
     bounds = {key: bound for key, bound in row.bounds.items() if not isinstance(bound, str)}
-    floors, ceilings = [bounds.get("min", -inf)], [bounds.get("max", inf)]
+    floor = bounds.get("min", -inf)
+    ceiling = bounds.get("max", inf)
     if row.baseline is not None:
-        floors.append(row.baseline - bounds.get("max_drop", inf))
-        ceilings.append(row.baseline + bounds.get("max_rise", inf))
-    return [100 * limit for limit in (max(floors), min(ceilings)) if 0 <= limit <= 1]
+        floor = max(floor, row.baseline - bounds.get("max_drop", inf))
+        ceiling = min(ceiling, row.baseline + bounds.get("max_rise", inf))
+    return [100 * limit for limit in (floor, ceiling) if 0 <= limit <= 1]
 
 
 class ConfusionPlot(Struct, frozen=True):
@@ -58,7 +65,8 @@ class ConfusionPlot(Struct, frozen=True):
 
 def confusions(result: Result) -> list[ConfusionPlot]:
     """A plot for each graded field, counted on the gated cases."""
-    spec, measures = result.suite.spec, result.gate.measures
+    spec = result.suite.spec
+    measures = result.gate.measures
     fields: list[str | None] = [None] if spec.label else []
     found = []
     for field in (*fields, *(spec.also or ())):
@@ -74,13 +82,17 @@ def confusions(result: Result) -> list[ConfusionPlot]:
             mistakes = counts.filter(col("label") != col("predicted"), col("now") > 0)
             counts = mistakes.sort("now", "label", "predicted", descending=[True, False, False]).head(_MOST_MISTAKES)
             expected = given = given.clear()
-        if cells := {(label, answer): (now, was) for label, answer, now, was in counts.iter_rows()}:
-            found.append(ConfusionPlot(field or spec.label or "", expected.to_list(), given.to_list(), cells))
+        cells = {(label, answer): (now, was) for label, answer, now, was in counts.iter_rows()}
+        if cells:
+            name = field or spec.label or ""
+            found.append(ConfusionPlot(name, expected.to_list(), given.to_list(), cells))
     return found
 
 
 def _pair_counts(result: Result, tally: Tally, field: str | None, name: str) -> pl.DataFrame:
-    pairs = confusion_pairs(tally.on(field) if field else tally)
+    if field:
+        tally = tally.on(field)
+    pairs = confusion_pairs(tally)
     pairs = pairs.filter(result.gate.gated.gather(pairs["case"]))
     return pairs.group_by("label", col("predicted").fill_null(_NO_ANSWER)).len(name)
 
@@ -96,18 +108,23 @@ class Histogram(Struct, frozen=True):
 
 def score_histogram(result: Result) -> Histogram | None:
     """The gated cases' scores, grouped by whether a case has the positive label or, without one, is answered right."""
-    cases, positive = result.gate.cases.filter(result.gate.gated), result.gate.evidence.classes.positive
-    if (cases := cases.drop_nulls(["score", "label"])).is_empty():
+    cases = result.gate.cases.filter(result.gate.gated).drop_nulls(["score", "label"])
+    if cases.is_empty():
         return None
-    threshold = result.provenance.candidate.threshold
-    low, high = cases.select(low=col("score").min().clip(None, 0), high=col("score").max().clip(1, None)).row(0)
-    place = ((col("score") - low) / (high - low) * _BINS).floor().cast(pl.Int64).clip(0, _BINS - 1)
+    # The axis covers at least 0 to 1.
+    score = col("score")
+    low, high = cases.select(low=score.min().clip(None, 0), high=score.max().clip(1, None)).row(0)
+    position = (score - low) / (high - low)
+    place = (position * _BINS).floor().cast(pl.Int64).clip(0, _BINS - 1)
     counts = cases.group_by(place).agg(yes=col("hit").sum(), no=(~col("hit")).sum())
-    bins = {at: (yes, no) for at, yes, no in counts.iter_rows()}
-    return Histogram(
-        (f"labelled {positive}", "other cases") if positive else ("best label is right", "best label is wrong"),
-        [bins.get(at, (0, 0)) for at in range(_BINS)],
-        low,
-        high,
-        threshold if isinstance(threshold, int | float) and low <= threshold <= high else None,
-    )
+    filled = {at: (yes, no) for at, yes, no in counts.iter_rows()}
+    bins = [filled.get(at, (0, 0)) for at in range(_BINS)]
+
+    positive = result.gate.evidence.classes.positive
+    names = ("best label is right", "best label is wrong")
+    if positive:
+        names = (f"labelled {positive}", "other cases")
+    threshold = result.provenance.candidate.threshold
+    if isinstance(threshold, int | float) and low <= threshold <= high:
+        return Histogram(names, bins, low, high, threshold)
+    return Histogram(names, bins, low, high, None)

@@ -3,7 +3,7 @@
 from msgspec import structs
 
 from workbench.reports.layout import SIGNS
-from workbench.reports.tables.table import ESSENTIAL, EXTRA, HIDDEN, TONES, Cell, Table, TableColumn
+from workbench.reports.tables.table import ESSENTIAL, EXTRA, HIDDEN, TONES, Cell, Table, TableColumn, Tone
 from workbench.result.case_table import Answer, CaseTable, CaseView, GradedField
 from workbench.result.result import Result
 
@@ -26,7 +26,18 @@ def _input(view: CaseView) -> Cell:
 
 
 def _named_inputs(view: CaseView) -> Cell:
-    return _input(view) if view.veiled else Cell(" · ".join(f"{name}={cell}" for name, cell in view.inputs.items()))
+    if view.veiled:
+        return HIDDEN
+    return Cell(" · ".join(f"{name}={cell}" for name, cell in view.inputs.items()))
+
+
+def _split(view: CaseView) -> Cell:
+    tone: Tone = "accent" if view.must_pass else "muted"
+    return Cell(view.place, tone)
+
+
+def _brief(answer: Answer | None) -> str:
+    return answer.brief if answer else ""
 
 
 def _named(field: GradedField, answer: Answer, words: str) -> str:
@@ -63,7 +74,8 @@ def _field_change(was: GradedField, now: GradedField, answer: Answer) -> str:
     if now.is_check:
         if was.right == now.right or now.skipped:
             return ""
-        return f"{'passes' if now.right else 'failed'} “{now.name}”"
+        verb = "passes" if now.right else "failed"
+        return f"{verb} “{now.name}”"
     if was.given == now.given:
         return ""
     if now.is_list and now.right:
@@ -75,7 +87,8 @@ def _field_change(was: GradedField, now: GradedField, answer: Answer) -> str:
 
 def _change(view: CaseView) -> Cell:
     """Only the fields whose answers differ, since the others would hide them."""
-    old, new = view.baseline, view.candidate
+    old = view.baseline
+    new = view.candidate
     if old is None or new is None:
         return Cell("")
     tone = TONES[view.flip] if view.flip else "plain"
@@ -84,14 +97,18 @@ def _change(view: CaseView) -> Cell:
     if old.error:
         return Cell(f"no answer → {new.brief}", tone)
     before = {field.name: field for field in old.fields}
-    changes = [_field_change(before[field.name], field, new) for field in new.fields if field.name in before]
+    changes = []
+    for field in new.fields:
+        if field.name in before:
+            changes.append(_field_change(before[field.name], field, new))
     return Cell("; ".join(filter(None, changes)) or "another output", tone)
 
 
 def attempts_right(attempts: int) -> CaseColumn:
     def cell(view: CaseView) -> Cell:
         passes = view.candidate.passes if view.candidate else 0
-        return Cell(f"{passes}/{attempts}", "warn" if 0 < passes < attempts else "muted")
+        tone: Tone = "warn" if 0 < passes < attempts else "muted"
+        return Cell(f"{passes}/{attempts}", tone)
 
     return CaseColumn("right", cell, "number")
 
@@ -100,10 +117,10 @@ OUTCOME = CaseColumn("", _outcome, priority=ESSENTIAL)
 FLIP = CaseColumn("", _flip, priority=ESSENTIAL)
 INPUT = CaseColumn("input", _input, "text", ESSENTIAL, quoted=True)
 ID = CaseColumn("case", lambda view: Cell(view.id, "muted"), priority=EXTRA + 1, most=14, quoted=True)
-SPLIT = CaseColumn("split", lambda view: Cell(view.place, "accent" if view.must_pass else "muted"), "bar", EXTRA)
+SPLIT = CaseColumn("split", _split, "bar", EXTRA)
 EXPECTED = CaseColumn("expected", lambda view: view.expected, priority=4, quoted=True)
-BASELINE = CaseColumn("baseline", lambda view: view.baseline.brief if view.baseline else "", quoted=True)
-CANDIDATE = CaseColumn("candidate", lambda view: view.candidate.brief if view.candidate else "", quoted=True)
+BASELINE = CaseColumn("baseline", lambda view: _brief(view.baseline), quoted=True)
+CANDIDATE = CaseColumn("candidate", lambda view: _brief(view.candidate), quoted=True)
 ANSWER = CaseColumn("label, or what is wrong", _answer, "name", 8, _MOST_ANSWER)
 CHANGE = CaseColumn("baseline → candidate", _change, "name", 8, _MOST_ANSWER)
 

@@ -12,7 +12,9 @@ def commit_words(edit: BlamedEdit) -> str:
 
 
 def _summary(edit: BlamedEdit) -> Cell:
-    return Cell(edit.summary, "plain" if edit.flips.broke or edit.flips.fixed else "muted")
+    if edit.flips.broke or edit.flips.fixed:
+        return Cell(edit.summary)
+    return Cell(edit.summary, "muted")
 
 
 def _verdict(edit: BlamedEdit) -> Cell:
@@ -24,11 +26,18 @@ def edits_table(
     edits: Sequence[BlamedEdit], by_split: Callable[[list[str], int | None], str] = lambda ids, veiled: ""
 ) -> Table[BlamedEdit]:
     """A report counts each split's cases, with `by_split`. The screen has the totals, and lists the cases."""
-    largest = max((max(edit.flips.broke, edit.flips.fixed) for edit in edits), default=0) or 1
+    largest = 1
+    for edit in edits:
+        largest = max(largest, edit.flips.broke, edit.flips.fixed)
 
     def effect(edit: BlamedEdit) -> Cell:
-        broke, fixed = edit.flips.broke, edit.flips.fixed
-        return Cell(balance(broke / largest, fixed / largest), "bad" if broke else "good" if fixed else "muted")
+        flips = edit.flips
+        bars = balance(flips.broke / largest, flips.fixed / largest)
+        if flips.broke:
+            return Cell(bars, "bad")
+        if flips.fixed:
+            return Cell(bars, "good")
+        return Cell(bars, "muted")
 
     def short_place(edit: BlamedEdit) -> Cell:
         return Cell(one_line(edit.place.rpartition("/")[2], 28), "muted")

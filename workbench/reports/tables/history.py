@@ -34,7 +34,7 @@ class Version(Struct, frozen=True):
 
 
 def _name(version: Version) -> Cell:
-    return Cell(version.name, "accent" if version.is_commit else "plain")
+    return Cell(version.name, "accent") if version.is_commit else Cell(version.name)
 
 
 def _verdict(version: Version) -> Cell:
@@ -46,7 +46,9 @@ def _verdict(version: Version) -> Cell:
 
 def _compared(version: Version) -> SplitScore | None:
     """Broken and fixed cases are counted in the first split, which is dev where there is one."""
-    return version.scores[0] if version.scores and version.scores[0].compared else None
+    if not version.scores or not version.scores[0].compared:
+        return None
+    return version.scores[0]
 
 
 def _broke(version: Version) -> Cell | str:
@@ -61,7 +63,10 @@ def _fixed(version: Version) -> Cell | str:
 
 def versions_table(splits: Sequence[str], share_text: Callable[[SplitScore], str]) -> Table[Version]:
     def share(split: str, version: Version) -> str:
-        return next((share_text(score) for score in version.scores if score.split == split), "")
+        for score in version.scores:
+            if score.split == split:
+                return share_text(score)
+        return ""
 
     return [
         TableColumn("when", lambda version: Cell(version.when, "muted"), priority=ESSENTIAL, only="screen"),
@@ -89,8 +94,11 @@ def recorded_values_table(titles: Sequence[str]) -> Table[RecordedLine]:
     """Each line's value at several entries of the ledger, whose columns have these titles."""
 
     def value(at: int, line: RecordedLine) -> Cell:
-        figure = line[1][at]
-        return Cell(value_text(figure), TONES.get(figure.status, "plain")) if figure else Cell("")
+        _, figures = line
+        figure = figures[at]
+        if not figure:
+            return Cell("")
+        return Cell(value_text(figure), TONES.get(figure.status, "plain"))
 
     return [
         TableColumn("line", lambda line: line[0], only="report"),

@@ -16,10 +16,12 @@ _TEXT_CHARACTERS = 2_000
 
 
 def _about(longest_example: int, entry: LabelEntry) -> Cell:
-    about = entry.means or "".join(f"“{one_line(text, longest_example)}”" for text in entry.examples[:1])
+    about = entry.means or ""
+    if not about and entry.examples:
+        about = f"“{one_line(entry.examples[0], longest_example)}”"
     if entry.was:
         about += f" (was {', '.join(entry.was)})"
-    return Cell(about, "plain" if entry.means else "muted")
+    return Cell(about) if entry.means else Cell(about, "muted")
 
 
 def _count_in(split: str) -> TableColumn[LabelEntry]:
@@ -28,10 +30,15 @@ def _count_in(split: str) -> TableColumn[LabelEntry]:
 
 def labels_table(entries: Sequence[LabelEntry]) -> Table[LabelEntry]:
     largest = max((sum(entry.counts.values()) for entry in entries), default=0) or 1
+    splits = list(entries[0].counts) if entries else []
+
+    def size(entry: LabelEntry) -> Cell:
+        return Cell(bar(sum(entry.counts.values()) / largest), "accent")
+
     return [
         TableColumn("label", lambda entry: one_line(entry.label, 60), priority=ESSENTIAL, most=40),
-        *map(_count_in, entries[0].counts if entries else ()),
-        TableColumn("", lambda entry: Cell(bar(sum(entry.counts.values()) / largest), "accent"), "bar", only="screen"),
+        *map(_count_in, splits),
+        TableColumn("", size, "bar", only="screen"),
         TableColumn("meaning, or an example", partial(_about, 300), "text", EXTRA, only="screen"),
         TableColumn("meaning, or an example", partial(_about, 70), only="report"),
     ]
@@ -49,12 +56,14 @@ class Suspect(Struct, frozen=True):
 
 def suspects_of(snapshot: CaseSnapshot, found: pl.DataFrame, shows_holdout: bool = False) -> list[Suspect]:
     """`found` is what `still_suspect` gives."""
-    cases, suspects = snapshot.cases, []
+    cases = snapshot.cases
+    suspects = []
     texts = snapshot.checker.texts.shown(cases.values[found["row"]])
     for (id, label, suggested, row), text in zip(found.rows(), texts, strict=True):
         is_veiled = snapshot.checker.veiled[row] and not shows_holdout
         shown = None if is_veiled else text[:_TEXT_CHARACTERS]
-        suspects.append(Suspect(id, name_of(cases, row), cases.meta["split"][row], label, suggested, shown))
+        split = cases.meta["split"][row]
+        suspects.append(Suspect(id, name_of(cases, row), split, label, suggested, shown))
     return suspects
 
 

@@ -21,7 +21,8 @@ def change_of(row: LineResult) -> float | None:
     value = row.value if row.together else row.paired
     if row.baseline is None or value is None:
         return None
-    return value - row.baseline if abs(value - row.baseline) > TOLERANCE else 0.0
+    change = value - row.baseline
+    return change if abs(change) > TOLERANCE else 0.0
 
 
 def gain_of(row: LineResult) -> float:
@@ -47,7 +48,12 @@ def _change(row: LineResult) -> Cell:
     change = change_of(row)
     if not change:
         return Cell("")
-    return Cell(row.figure(change, signed=True), "good" if gain_of(row) > 0 else "warn")
+    tone: Tone = "good" if gain_of(row) > 0 else "warn"
+    return Cell(row.figure(change, signed=True), tone)
+
+
+def baseline_figure(row: LineResult) -> str:
+    return "" if row.baseline is None else row.figure(row.baseline)
 
 
 def _margin(row: LineResult) -> Cell:
@@ -65,14 +71,11 @@ def lines_table(dev: DevValues | None = None, note: Callable[[LineResult], str] 
     def on_dev(row: LineResult) -> Cell:
         return Cell((dev or {}).get((row.index, row.group), ""), "muted")
 
-    def baseline(row: LineResult) -> Cell:
-        return Cell("" if row.baseline is None else row.figure(row.baseline), "muted")
-
     return [
         TableColumn("line", lambda row: f"{SIGNS[row.status]} {row.title}", only="report"),
         TableColumn("", lambda row: Cell(SIGNS[row.status], TONES[row.status]), priority=ESSENTIAL, only="screen"),
         TableColumn("metric", lambda row: Cell(plain_title(row), _tone(row)), "name", ESSENTIAL, 48, only="screen"),
-        TableColumn("baseline", baseline, "number", 4),
+        TableColumn("baseline", lambda row: Cell(baseline_figure(row), "muted"), "number", 4),
         TableColumn("value", lambda row: Cell(row.figure(row.value), _tone(row)), "number", ESSENTIAL),
         TableColumn("change", _change, "number", 6),
         TableColumn("", give_or_take, only="report"),

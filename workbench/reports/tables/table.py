@@ -23,8 +23,10 @@ TONES: dict[str, Tone] = {
     "-": "bad",
 }
 """The tones of verdicts, statuses, flips and diff lines. Their signs are in `reports.layout.SIGNS`."""
-ESSENTIAL, USEFUL, EXTRA = 9, 5, 1
-"""Priorities. A narrow screen shows the essential columns, and a wider one adds the others in order."""
+# Priorities. A narrow screen shows the essential columns, and a wider one adds the others in order.
+ESSENTIAL = 9
+USEFUL = 5
+EXTRA = 1
 
 
 class Cell(Struct, frozen=True):
@@ -55,7 +57,9 @@ class TableColumn(Struct, Generic[T], frozen=True):
 
     def text(self, item: T) -> str:
         cell = self.cell(item)
-        return cell if isinstance(cell, str) else cell.in_report or cell.text
+        if isinstance(cell, str):
+            return cell
+        return cell.in_report or cell.text
 
 
 Table = Sequence[TableColumn[T]]
@@ -66,20 +70,26 @@ def report_table(
     table: Table[T], items: Iterable[T], tones: Sequence[str | None] = (), longest_cell: int | None = None
 ) -> ReportTable:
     columns = [column for column in table if column.only != "screen"]
+
+    def places(test: Callable[[TableColumn[T]], bool]) -> list[int]:
+        return [at for at, column in enumerate(columns) if test(column)]
+
     return ReportTable(
         header=[column.title for column in columns],
         rows=[[column.text(item) for column in columns] for item in items],
         tones=tones,
-        numbers=[at for at, column in enumerate(columns) if column.kind == "number"],
-        quoted=[at for at, column in enumerate(columns) if column.quoted],
-        long=[at for at, column in enumerate(columns) if column.below],
+        numbers=places(lambda column: column.kind == "number"),
+        quoted=places(lambda column: column.quoted),
+        long=places(lambda column: column.below),
         longest_cell=longest_cell,
     )
 
 
 def tally(number: int, tone: Tone) -> Cell:
     """A count that is coloured unless it is zero."""
-    return Cell(f"{number:,}", tone if number else "muted")
+    if not number:
+        tone = "muted"
+    return Cell(f"{number:,}", tone)
 
 
 def bar(share: float, width: int = 10) -> str:

@@ -19,29 +19,25 @@ def _tone(theme: Theme) -> Tone:
     return "good" if theme.outcome == "fixed" else "bad"
 
 
-def _counted(theme: Theme) -> str:
-    return f"{theme.inside:,} of {theme.cases:,}"
-
-
 def theme_table(outcome: Outcome | None = None) -> Table[Theme]:
     """With no `outcome`, the table may hold themes of any, and each row says which."""
 
     def counted(theme: Theme) -> Cell:
-        return Cell(
-            _counted(theme) if outcome else f"{theme.inside:,} of its {theme.cases:,} {theme.outcome}", _tone(theme)
-        )
+        if outcome:
+            return Cell(f"{theme.inside:,} of {theme.cases:,}", _tone(theme))
+        return Cell(f"{theme.inside:,} of its {theme.cases:,} {theme.outcome}", _tone(theme))
 
     def opposite(theme: Theme) -> str:
         return f"{theme.opposite:,}" if outcome and theme.opposite else ""
 
+    inside_title = "share" if outcome else "rate"
+    outside_title = "elsewhere" if outcome else "rate elsewhere"
     return [
         TableColumn("theme", lambda theme: theme.title, priority=ESSENTIAL, most=60),
         TableColumn(outcome or "cases", counted, "number", ESSENTIAL),
-        TableColumn("share" if outcome else "rate", lambda theme: share_words(theme.share_inside), "number", ESSENTIAL),
+        TableColumn(inside_title, lambda theme: share_words(theme.share_inside), "number", ESSENTIAL),
         TableColumn("", lambda theme: Cell(bar(theme.share_inside), _tone(theme)), "bar", EXTRA + 1, only="screen"),
-        TableColumn(
-            "elsewhere" if outcome else "rate elsewhere", lambda theme: share_words(theme.share_outside), "number"
-        ),
+        TableColumn(outside_title, lambda theme: share_words(theme.share_outside), "number"),
         TableColumn(OPPOSITES.get(outcome or "", ""), opposite, "number", EXTRA),
         TableColumn("filter", lambda theme: theme.where, "text", only="report", quoted=True),
     ]

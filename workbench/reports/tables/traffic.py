@@ -17,7 +17,8 @@ def percent(share: float | None) -> str:
 
 
 def flow_title(found: TrafficSummary, flow: Flow) -> str:
-    lead = "" if flow.graded_field == (found.label or flow.graded_field) else f"{flow.graded_field}: "
+    is_other_field = found.label and flow.graded_field != found.label
+    lead = f"{flow.graded_field}: " if is_other_field else ""
     return f"{lead}{one_line(flow.old, 40)} → {one_line(flow.new, 40)}"
 
 
@@ -36,12 +37,17 @@ def flows_table(found: TrafficSummary) -> Table[Flow]:
     ]
 
 
+def _move(share: Share) -> float:
+    return share.after - (share.before or 0)
+
+
 def shares_table(shares: list[Share]) -> Table[Share]:
-    largest = max((abs(share.after - (share.before or 0)) for share in shares), default=0) or 1
+    largest = max((abs(_move(share)) for share in shares), default=0) or 1
 
     def moved(share: Share) -> Cell:
-        change = (share.after - (share.before or 0)) / largest
-        return Cell("" if share.before is None else balance(-change, change), "accent")
+        change = _move(share) / largest
+        bars = "" if share.before is None else balance(-change, change)
+        return Cell(bars, "accent")
 
     return [
         TableColumn("share of traffic", lambda share: share.label, priority=ESSENTIAL, most=48),

@@ -11,7 +11,7 @@ from msgspec import Struct
 from workbench.gate.rows import LineResult
 from workbench.reports.headline import interval
 from workbench.reports.layout import SIGNS
-from workbench.reports.tables.lines import plain_bounds, plain_title
+from workbench.reports.tables.lines import baseline_figure, plain_bounds, plain_title
 from workbench.reports.tables.table import ESSENTIAL, EXTRA, TONES, Cell, Table, TableColumn
 
 if TYPE_CHECKING:
@@ -40,15 +40,12 @@ def side_by_side_table(names: Sequence[str]) -> Table[LineSides]:
     def side(at: int, line: LineSides) -> Cell:
         return value_with_sign(line.sides[at])
 
-    def baseline(line: LineSides) -> str:
-        return "" if line.row.baseline is None else line.row.figure(line.row.baseline)
-
     return [
         TableColumn("line", lambda line: line.row.title, only="report"),
         TableColumn("metric", lambda line: plain_title(line.row), "name", ESSENTIAL, 40, only="screen"),
         TableColumn("bound", lambda line: line.row.bounds_text, only="report"),
         TableColumn("must be", lambda line: plain_bounds(line.row), priority=3, only="screen"),
-        TableColumn("baseline", baseline, "number", only="report"),
+        TableColumn("baseline", lambda line: baseline_figure(line.row), "number", only="report"),
         *(TableColumn(name, partial(side, at), "number", ESSENTIAL) for at, name in enumerate(names)),
         TableColumn("interval", lambda line: Cell(interval(line.row), "muted"), "number", EXTRA, only="screen"),
         TableColumn("saved", lambda line: Cell(value_with_sign(line.saved).text, "muted"), "number", 2, only="screen"),
@@ -56,7 +53,9 @@ def side_by_side_table(names: Sequence[str]) -> Table[LineSides]:
 
 
 def cost_text(cost: float) -> str:
-    return f"{cost:,.0f}" if float(cost).is_integer() or cost >= 1000 else f"{cost:.4g}"
+    if float(cost).is_integer() or cost >= 1000:
+        return f"{cost:,.0f}"
+    return f"{cost:.4g}"
 
 
 def counts_table(prices: tuple[float, float] | None) -> Table[SplitVerdict]:
@@ -66,12 +65,12 @@ def counts_table(prices: tuple[float, float] | None) -> Table[SplitVerdict]:
         return f"{getattr(outcome.counts, name):,}"
 
     def cost(outcome: SplitVerdict) -> str:
-        return cost_text(outcome.counts.cost(*prices)) if prices and outcome.counts else ""
+        if not prices or not outcome.counts:
+            return ""
+        return cost_text(outcome.counts.cost(*prices))
 
-    return [
-        *(
-            TableColumn(title, partial(counted, name), "number", EXTRA if name == "passed_over" else ESSENTIAL)
-            for name, title in COUNTS.items()
-        ),
-        TableColumn("cost", cost, "number"),
-    ]
+    columns = []
+    for name, title in COUNTS.items():
+        priority = EXTRA if name == "passed_over" else ESSENTIAL
+        columns.append(TableColumn(title, partial(counted, name), "number", priority))
+    return [*columns, TableColumn("cost", cost, "number")]
