@@ -132,7 +132,8 @@ def _differences(comparison: GateComparison) -> list[Difference]:
         difference = explanations.difference(edit, needs_entry, comparison.reasons.get(edit, ()))
         ids = comparison.case_edits.get(edit)
         if ids is not None:
-            details = case_differences(old.cases(old.suite.spec), current.cases, current.result.suite.spec, ids)
+            old_cases = old.cases(old.suite.spec)
+            details = case_differences(old_cases, current.cases, current.result.suite.spec, ids)
             difference = structs.replace(difference, details=details)
         differences.append(difference)
     return differences
@@ -145,7 +146,11 @@ def _veiled(differences: list[Difference], current: CurrentRun) -> list[Differen
     def shown(why: Explanation) -> Explanation:
         return structs.replace(why, reason=holdout.redacted_lines(why.reason))
 
-    return [structs.replace(it, explained=tuple(map(shown, it.explained))) for it in differences]
+    veiled = []
+    for difference in differences:
+        explained = tuple(shown(why) for why in difference.explained)
+        veiled.append(structs.replace(difference, explained=explained))
+    return veiled
 
 
 def _moved_lines(old: Result | None, new: Result) -> tuple[MovedLine, ...]:
@@ -158,7 +163,9 @@ def _moved_lines(old: Result | None, new: Result) -> tuple[MovedLine, ...]:
         # Two lines may share a title, so match an unchanged line first.
         was = by_line.get((row.line, row.title)) or by_title.get(row.title)
         if was and (was.value, was.status) != (row.value, row.status):
-            moved.append(MovedLine(row.title, was.figure(was.value), row.figure(row.value), was.status, row.status))
+            old_value = was.figure(was.value)
+            new_value = row.figure(row.value)
+            moved.append(MovedLine(row.title, old_value, new_value, was.status, row.status))
     # Lines whose value moved come first, and among them those whose status changed too.
     moved.sort(key=lambda line: (line.old_value == line.new_value, line.old_status == line.new_status))
     return tuple(moved[:_MOST_MOVED])
@@ -190,7 +197,10 @@ def role_warning(spec: Spec, role: str) -> str | None:
     """An owner may sign by name, or as `release owner`, `label owner` or `custodian`."""
     custodian = spec.sealed.custodian if spec.sealed else None
     stated = {"release owner": spec.release_owner, "label owner": spec.label_owner, "custodian": custodian}
-    owners = {title: name for title, name in stated.items() if name and name.strip() not in ("", NEEDS_OWNER)}
+    owners = {}
+    for title, name in stated.items():
+        if name and name.strip() not in ("", NEEDS_OWNER):
+            owners[title] = name
     signatures = {column_key(text) for text in (*owners.keys(), *owners.values())}
     if not owners or column_key(role) in signatures:
         return None

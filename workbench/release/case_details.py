@@ -27,9 +27,13 @@ def case_differences(old: Cases, new: Cases, spec: Spec, ids: pl.Series) -> tupl
     details = _dropped(old, new, deleted["old"])
 
     for field, (before, after) in _compared_fields(old, new, spec).items():
-        moves = pl.DataFrame({"id": kept["id"], "old": before[kept["old"]], "new": after[kept["new"]]})
-        moves = moves.filter(col("old").ne_missing(col("new"))).fill_null("(none)")
-        groups = moves.group_by("old", "new", maintain_order=True).agg(col("id").head(MOST_IDS), total=pl.len())
+        moves = (
+            pl.DataFrame({"id": kept["id"], "old": before[kept["old"]], "new": after[kept["new"]]})
+            .filter(col("old").ne_missing(col("new")))
+            .fill_null("(none)")
+        )
+        by_move = moves.group_by("old", "new", maintain_order=True)
+        groups = by_move.agg(col("id").head(MOST_IDS), total=pl.len())
         largest = groups.sort("total", descending=True, maintain_order=True).head(MOST_DETAILS)
         for was, now, first_ids, total in largest.iter_rows():
             move = f"{one_line(was, 60)} → {one_line(now, 60)}"

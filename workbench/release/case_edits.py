@@ -51,7 +51,8 @@ def with_answers_of(old: Cases, current: Cases, columns: Collection[str]) -> Cas
     if not columns:
         return old
     answers = current.values.select(*columns, current.ids.alias(":id"))
-    aligned = old.ids.alias(":id").to_frame().join(answers, on=":id", how="left", maintain_order="left")
+    old_ids = old.ids.to_frame(":id")
+    aligned = old_ids.join(answers, on=":id", how="left", maintain_order="left")
     return structs.replace(old, values=old.values.with_columns(aligned.drop(":id")))
 
 

@@ -81,9 +81,12 @@ def _with_suite(row: SystemRow, suite: Suite, result: Result | None) -> SystemRo
             last = max(custody.runs, key=lambda run: run.at)
             verdict = (last.verdict or "").upper()
             row = structs.replace(row, sealed_run=f"{verdict} for {last.system} on {last.at[:10]}")
+    sealed: str = NEEDS_OWNER
+    if pin:
+        sealed = f"{pin.sha256[:7]}, held by {stated(pin.custodian)}"
     return structs.replace(
         row,
-        sealed=f"{pin.sha256[:7]}, held by {stated(pin.custodian)}" if pin else NEEDS_OWNER,
+        sealed=sealed,
         lines=[_line(line, index, result) for index, line in enumerate(spec.lines)],
         lacks=missing_lines(spec),
         **{name: stated(getattr(spec, name)) for name in FACTS},

@@ -70,22 +70,27 @@ class MergeBase:
     def copy_untracked(self, paths: Iterable[Path]) -> None:
         """Copies today's files into the old tree if git has none, because they are ignored or outside it."""
         files = [path for path in paths if path.is_file() and path.is_absolute()]
-        missing = [path for path in files if not os.path.lexists(self.old_path(path))]
+        missing = [path for path in files if self._is_new(path)]
         known_to_git = set(unignored_files(self.top)) if missing else set()
         for path in missing:
             # Git tracks a symbolic link, but not the files behind it. If it is new, so are those files.
-            new = (place for place in (path, *path.parents) if not os.path.lexists(self.old_path(place)))
+            new = [place for place in (path, *path.parents) if self._is_new(place)]
             if known_to_git.isdisjoint(new):
                 self.untracked.add(path)
         for path in self.untracked.intersection(files):
             with suppress(OSError):
                 self.tree.copy_in(path)
 
+    def _is_new(self, path: Path) -> bool:
+        """Whether the old tree has nothing in this place, not even a symbolic link."""
+        return not os.path.lexists(self.old_path(path))
+
     def deleted(self) -> set[Path]:
         return self._listed("diff", "--name-only", "--no-renames", "--diff-filter=D", "-z", self.commit, "--")
 
     def _listed(self, *arguments: str) -> set[Path]:
-        return {self.top / name for name in repo.run_git(self.top, *arguments).split("\0") if name}
+        names = repo.run_git(self.top, *arguments).split("\0")
+        return {self.top / name for name in names if name}
 
     def baseline_commit(self, ref: str) -> str:
         """The commit that a git baseline named at the merge-base. It is never one that this branch made later."""

@@ -101,7 +101,9 @@ class OldGate:
             text = text.replace(working_folder, _json_path_prefix(base.tree.home))
             moved = msgspec.json.decode(text, type=Spec)
             spec = structs.replace(moved, candidate=spec.candidate)
-        return structs.replace(self.suite, spec=spec, path=base.old_path(self.path), root=base.old_path(base.root))
+        path = base.old_path(self.path)
+        root = base.old_path(base.root)
+        return structs.replace(self.suite, spec=spec, path=path, root=root)
 
     def cases(self, spec: Spec) -> Cases:
         key = repr(spec.case_settings)
@@ -250,4 +252,6 @@ def _points_to(gone: Path, read_file: Path, suite: Suite) -> bool:
 def _named_in_a_suite(path: Path, suite: Suite) -> bool:
     """Whether a suite file gives this file's name. If so, the file was not found by listing its folder."""
     name = f'"{suite.shown(path)}"'
-    return name in suite.text or any(name.encode() in other.read_bytes() for other in suite_files(suite.root))
+    if name in suite.text:
+        return True
+    return any(name.encode() in other.read_bytes() for other in suite_files(suite.root))

@@ -28,7 +28,10 @@ def recorded_answers(run: CurrentRun) -> bytes:
         )
     rows = _answer_rows(run)
     # Only the first line says what holds for the whole file.
-    about = [pl.lit(value).alias(key) for key, value in _about_file(result).items() if value is not None]
+    about = []
+    for key, value in _about_file(result).items():
+        if value is not None:
+            about.append(pl.lit(value).alias(key))
     first_row = rows.head(1).with_columns(about)
     text = first_row.write_ndjson() + rows.slice(1).write_ndjson()
     for key, placeholder in secrets().items():
@@ -58,7 +61,8 @@ def _answer_rows(run: CurrentRun) -> pl.DataFrame:
     if not run.cases.inputs.has_nulls():
         columns["input_hash"] = per_attempt(digests(run.cases.inputs), spec.attempts)
     has_answer = outcomes["answer"].is_not_null()
-    columns["label"] = pl.select(pl.when(has_answer).then(fields.label(suite))).to_series()
+    label = pl.when(has_answer).then(fields.label(suite))
+    columns["label"] = pl.select(label).to_series()
     for name in spec.also or ():
         columns[also_column(name)] = fields.get(name)
     columns["output"] = fields.get("output", bare=spec.label is None or bool(spec.check))
@@ -76,11 +80,13 @@ def _answer_rows(run: CurrentRun) -> pl.DataFrame:
 
 def _about_file(result: Result) -> dict[str, object]:
     threshold = result.provenance.candidate.threshold
+    if not isinstance(threshold, float):
+        threshold = None
     classes = result.gate.evidence.classes
     return {
         "workbench_answers": ANSWERS_FORMAT,
         "system": result.candidate,
-        "threshold": threshold if isinstance(threshold, float) else None,
+        "threshold": threshold,
         "positive": classes.positive,
         "fallback": classes.fallback,
     }

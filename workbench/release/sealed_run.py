@@ -67,7 +67,8 @@ def sealed_cases(suite: Suite, name: str, data: bytes, digest: str) -> Cases:
         cases = build_cases(_sealed_suite(suite), [(table, _SPLIT)], digest[:16])
     except InputError as error:
         message = "The sealed set does not load as this suite's cases. The cause is withheld, as it may quote one."
-        raise InputError(message, name, error.line if error.file != suite.file else None) from None
+        line = None if error.file == suite.file else error.line
+        raise InputError(message, name, line) from None
     for column in _LABELLER_COLUMNS:
         if column not in cases.values:
             continue
@@ -90,14 +91,17 @@ def also_open(suite: Suite, sealed: Cases, open_cases: Cases) -> pl.Series:
 
 def _sealed_suite(suite: Suite, keep_baseline: bool = True) -> Suite:
     spec = suite.spec
-    lines = tuple(structs.replace(line, split=None) for line in spec.line if _applies(line, spec.split))
+    applying = [line for line in spec.line if _applies(line, spec.split)]
+    lines = tuple(structs.replace(line, split=None) for line in applying)
     baseline = spec.baseline if keep_baseline else None
     return structs.replace(suite, spec=structs.replace(spec, split=_SPLIT, line=lines, baseline=baseline))
 
 
 def _applies(line: Line, holdout: str) -> bool:
-    on_holdout = line.split is None or line.split.strip().lower() in (holdout.strip().lower(), _SPLIT)
-    return on_holdout and not metric_named(line.metric).unlabelled
+    gated_splits = (holdout.strip().lower(), _SPLIT)
+    if line.split is not None and line.split.strip().lower() not in gated_splits:
+        return False
+    return not metric_named(line.metric).unlabelled
 
 
 def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:

@@ -68,7 +68,9 @@ class WhatIfSettings(Struct, frozen=True):
         bounds = {new_place[place]: bound for place, bound in self.bounds.items() if place in new_place}
         costs = {}
         if new.suite.spec.score:
-            costs = {key: cost for key, cost in self.costs.items() if _cost(old, key) == _cost(new, key)}
+            for key, cost in self.costs.items():
+                if _cost(old, key) == _cost(new, key):
+                    costs[key] = cost
         return WhatIfSettings(threshold, bounds, costs)
 
 

@@ -23,7 +23,8 @@ from workbench.suite.line import Line
 from workbench.suite.model import Suite
 from workbench.suite.places import KeyPath
 
-_MOST_FIGURES, _MOST_PROBLEMS = 200, 20
+_MOST_FIGURES = 200
+_MOST_PROBLEMS = 20
 
 
 def record_edits(suite: Suite, edits: Sequence[Edit], reason: str, role: str, before: Result | None) -> Change:
@@ -140,8 +141,11 @@ def not_passing(result: Result) -> list[Line]:
 def figures(rows: Sequence[LineResult]) -> tuple[Figure, ...]:
     """The rows in the ledger's form. If there are too many, ungrouped rows and failing rows are kept first."""
     if len(rows) > _MOST_FIGURES:
-        rows = sorted(rows, key=lambda row: (row.group is not None, row.status != "fail"))[:_MOST_FIGURES]
-    return tuple(Figure(row.title, row.value, row.bounds_text, row.status, row.metric.count) for row in rows)
+        rows = sorted(rows, key=lambda row: (row.group is not None, row.status != "fail"))
+    found = []
+    for row in rows[:_MOST_FIGURES]:
+        found.append(Figure(row.title, row.value, row.bounds_text, row.status, row.metric.count))
+    return tuple(found)
 
 
 def _verdict_fields(result: Result) -> dict[str, Any]:

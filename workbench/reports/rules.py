@@ -25,12 +25,14 @@ HEADINGS: dict[RuleStatus, tuple[str, str | None]] = {
     "waiting": ("Not yet measured", "dim"),
 }
 _FIRST_ROWS = 8
-_NARROWEST_CELL, _WIDEST_CELL = 24, 60
+_NARROWEST_CELL = 24
+_WIDEST_CELL = 60
 
 
 def section_name(section: Section) -> str:
     """As the suite's `rules` key would name it."""
-    return one_line(f"{section.file}#{section.name}" if section.name else section.file)
+    name = f"{section.file}#{section.name}" if section.name else section.file
+    return one_line(name)
 
 
 def rules_summary(measurement: Measurement) -> str:
@@ -60,15 +62,16 @@ def fold_words(section: Section | None, effects: Sequence[Effect]) -> str:
     if section is not None:
         return f"{section_name(section)} is idle: no answer changes without its {count(len(effects), 'rule')}"
     verb = "matches" if len(effects) == 1 else "match"
-    texts = some([in_quotes(one_line(effect.rule.text, 20)) for effect in effects[:3]], 3, len(effects))
-    return f"{count(len(effects), 'unused rule')} {verb} no case: {texts}"
+    texts = [in_quotes(one_line(effect.rule.text, 20)) for effect in effects[:3]]
+    return f"{count(len(effects), 'unused rule')} {verb} no case: {some(texts, 3, len(effects))}"
 
 
 def skipped_lines(measurement: Measurement) -> list[str]:
     """One line for each reason."""
     places = defaultdict(list)
-    for it in measurement.skipped:
-        places[it.reason].append(one_line(f"{it.file}:{it.line}" if it.line else it.file))
+    for skipped in measurement.skipped:
+        place = f"{skipped.file}:{skipped.line}" if skipped.line else skipped.file
+        places[skipped.reason].append(one_line(place))
     return [f"{some(names, 4)}: {one_line(reason)}" for reason, names in places.items()]
 
 
@@ -86,12 +89,13 @@ def _rule_data(rule: Rule) -> dict[str, object]:
 
 
 def _effect_data(rule_set: RuleSet, effect: Effect, idle: list[Section]) -> dict[str, object]:
+    matches = None if effect.matches is None else len(effect.matches)
     return _rule_data(effect.rule) | {
         "section": effect.rule.section,
         "label": effect.label,
         "status": effect.status,
         "idle": section_of(effect.rule) in idle,
-        "matches": None if effect.matches is None else len(effect.matches),
+        "matches": matches,
         "right": effect.right,
         "helps": rule_set.ids(effect.helps),
         "hurts": rule_set.ids(effect.hurts),
@@ -103,14 +107,15 @@ def _effect_data(rule_set: RuleSet, effect: Effect, idle: list[Section]) -> dict
 
 
 def rules_data(rule_set: RuleSet, measurement: Measurement, unguarded: bool = False) -> dict[str, object]:
+    effects = measurement.effects
+    if unguarded:
+        effects = [effect for effect in effects if effect.unguarded]
     return {
         "format": 1,
         "complete": measurement.is_complete,
         "cases": rule_set.cases.height,
-        "rules": [
-            _effect_data(rule_set, it, measurement.idle) for it in measurement.effects if it.unguarded or not unguarded
-        ],
-        "idle": [{"file": it.file, "section": it.name} for it in measurement.idle],
+        "rules": [_effect_data(rule_set, effect, measurement.idle) for effect in effects],
+        "idle": [{"file": section.file, "section": section.name} for section in measurement.idle],
         "skipped": measurement.skipped,
         "varying": rule_set.ids(measurement.varying),
     }
@@ -121,9 +126,12 @@ def _listing(effects: Sequence[Effect], limit: int, width: int | None) -> list[s
     shown = effects[:limit]
     if not shown:
         return []
-    longest_cell = min(max(width // 4, _NARROWEST_CELL), _WIDEST_CELL) if width else _WIDEST_CELL
+    longest_cell = _WIDEST_CELL
+    if width:
+        longest_cell = min(max(width // 4, _NARROWEST_CELL), _WIDEST_CELL)
     header, *rows = report_table(RULES, shown).lines(longest_cell, width)
-    lines, status = [], None
+    lines = []
+    status = None
     for effect, row in zip(shown, rows, strict=True):
         if effect.status != status:
             status = effect.status
@@ -159,7 +167,8 @@ def rules_text(rule_set: RuleSet, measurement: Measurement, limit: int, width: i
         notes.append("--unguarded lists them.")
     if measurement.whole_words:
         notes.append(whole_words_note(measurement))
-    if any(effect.label is None and effect.matches for effect in listed[:limit]) and measurement.is_complete:
+    lacks_labels = any(effect.label is None and effect.matches for effect in listed[:limit])
+    if lacks_labels and measurement.is_complete:
         notes.append("`gives` and `right` are empty where neither the code nor the runs show one label for a rule.")
     measured = [effect for effect in listed if effect.status != "waiting"]
     return paragraphs(top, _listing(measured, limit, width), notes, _not_measured(measurement))
@@ -181,15 +190,20 @@ def unguarded_text(rule_set: RuleSet, measurement: Measurement, limit: int, widt
 
 def deciding_words(reasons: Sequence[Reason]) -> re.Pattern[str] | None:
     """Finds the words of an input that the deciding rules match."""
-    words = sorted({word for reason in reasons for word in reason.words}, key=len, reverse=True)
-    return re.compile("|".join(map(re.escape, words)), re.IGNORECASE) if words else None
+    words = {word for reason in reasons for word in reason.words}
+    if not words:
+        return None
+    longest_first = sorted(words, key=len, reverse=True)
+    return re.compile("|".join(map(re.escape, longest_first)), re.IGNORECASE)
 
 
 def reasons_text(text: str, reasons: Sequence[Reason]) -> str:
     """The deciding rules, and under them the input with the matching words in brackets."""
     lines = [f"  {line}" for line in reason_lines(reasons)]
-    if words := deciding_words(reasons):
-        lines.append("  " + words.sub(lambda found: paint(f"[{found[0]}]", "bold"), one_line(text, 500)))
+    words = deciding_words(reasons)
+    if words:
+        marked = words.sub(lambda found: paint(f"[{found[0]}]", "bold"), one_line(text, 500))
+        lines.append(f"  {marked}")
     return "\n".join(lines)
 
 
@@ -202,7 +216,8 @@ def reason_lines(reasons: Sequence[Reason]) -> list[str]:
 
 
 def reasons_data(reasons: Sequence[Reason]) -> list[dict[str, object]]:
-    return [
-        {"rules": [_rule_data(rule) for rule in it.rules], "otherwise": it.otherwise, "words": it.words}
-        for it in reasons
-    ]
+    found: list[dict[str, object]] = []
+    for reason in reasons:
+        rules = [_rule_data(rule) for rule in reason.rules]
+        found.append({"rules": rules, "otherwise": reason.otherwise, "words": reason.words})
+    return found

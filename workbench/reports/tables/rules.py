@@ -29,10 +29,11 @@ def short_place(place: str) -> str:
 
 def rule_words(*rules: Rule) -> str:
     """Such as `"fee" or "bill", rules.py:9`. Rules on the same line share one file and line number."""
-    return "; or ".join(
-        f"{' or '.join(in_quotes(rule.text) for rule in same_line)}, {short_place(place)}"
-        for place, same_line in groupby(rules, key=lambda rule: rule.place)
-    )
+    parts = []
+    for place, same_line in groupby(rules, key=lambda rule: rule.place):
+        texts = " or ".join(in_quotes(rule.text) for rule in same_line)
+        parts.append(f"{texts}, {short_place(place)}")
+    return "; or ".join(parts)
 
 
 def overlap_words(effect: Effect) -> str:
@@ -67,19 +68,24 @@ def _right(effect: Effect) -> str:
 
 def _effect(effect: Effect) -> Cell:
     """The bars grow with the logarithm of the cases, so that they keep their length while rules are being measured."""
-    hurts, helps = (log2(1 + len(cases)) / _FULL_BAR for cases in (effect.hurts, effect.helps))
+    hurts = log2(1 + len(effect.hurts)) / _FULL_BAR
+    helps = log2(1 + len(effect.helps)) / _FULL_BAR
     return Cell(balance(hurts, helps), STATUS_TONES[effect.status])
 
 
+def _status(effect: Effect) -> Cell:
+    return Cell(effect.status, STATUS_TONES[effect.status])
+
+
 RULES: Table[Effect] = [
-    TableColumn("rule", lambda it: it.rule.text, priority=ESSENTIAL, most=40, quoted=True),
-    TableColumn("gives", lambda it: it.label or "", priority=7, most=20),
+    TableColumn("rule", lambda effect: effect.rule.text, priority=ESSENTIAL, most=40, quoted=True),
+    TableColumn("gives", lambda effect: effect.label or "", priority=7, most=20),
     TableColumn("matches", _matches, "number", priority=8),
     TableColumn("right", _right, "number", priority=6),
-    TableColumn("helps", lambda it: _cases(it, it.helps, "good"), "number", ESSENTIAL),
-    TableColumn("hurts", lambda it: _cases(it, it.hurts, "bad"), "number", ESSENTIAL),
+    TableColumn("helps", lambda effect: _cases(effect, effect.helps, "good"), "number", ESSENTIAL),
+    TableColumn("hurts", lambda effect: _cases(effect, effect.hurts, "bad"), "number", ESSENTIAL),
     TableColumn("", _effect, "bar", 5, only="screen"),
-    TableColumn("status", lambda it: Cell(it.status, STATUS_TONES[it.status]), priority=8, only="screen"),
-    TableColumn("where", lambda it: Cell(short_place(it.rule.place), "muted")),
-    TableColumn("", lambda it: Cell(effect_note(it), "muted"), "text", EXTRA),
+    TableColumn("status", _status, priority=8, only="screen"),
+    TableColumn("where", lambda effect: Cell(short_place(effect.rule.place), "muted")),
+    TableColumn("", lambda effect: Cell(effect_note(effect), "muted"), "text", EXTRA),
 ]
