@@ -1,24 +1,38 @@
 """Compares values with bounds. These are expressions, so they judge one threshold or a million alike."""
 
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, lru_cache
 
 import polars as pl
+from msgspec import Struct
 from polars import col
 
 from workbench.gate.metrics import metric_named
+from workbench.gate.status import BLOCKING, Status
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.line import Line
 
 TOLERANCE = 1e-12
 """Far below one case in any set, and far above rounding: so 0.7 - 0.6 is a drop of exactly 0.1."""
 Z95 = 1.959963984540054
+LIMITS = ("min", "max", "max_drop", "max_rise", "max_rise_percent")
+"""The bounds that a row's value is compared with. `max_gap` is the `max` of the row about all of a line's groups."""
+SLACKS = [f"{key} slack" for key in LIMITS]
+SMALL = col("n") < col("min_cases")
+
+_NUMBER_COLUMNS = dict.fromkeys((*LIMITS, *SLACKS, "z", "per_case", "min_cases"), pl.Float64)
+_FLAG_COLUMNS = dict.fromkeys(("unowned", "shown_only", "doubted", "grouped", "together"), pl.Boolean)
+_RULE_COLUMNS = _NUMBER_COLUMNS | _FLAG_COLUMNS
+"""The columns that say what a row is compared with. The slacks are empty until `Comparison.judged` fills them."""
 
 
 def wilson(share: pl.Expr, n: pl.Expr, z: pl.Expr | float) -> tuple[pl.Expr, pl.Expr]:
-    middle, scale = share + z * z / (2 * n), 1 + z * z / n
+    middle = share + z * z / (2 * n)
     half = z * (share * (1 - share) / n + z * z / (4 * n * n)).sqrt()
-    return ((middle - half) / scale).clip(0, 1), ((middle + half) / scale).clip(0, 1)
+    scale = 1 + z * z / n
+    low = (middle - half) / scale
+    high = (middle + half) / scale
+    return low.clip(0, 1), high.clip(0, 1)
 
 
 def wilson_of(share: float, n: float) -> tuple[float, float]:
@@ -39,24 +53,33 @@ def z_of(confidence: float) -> float:
     return NormalDist().inv_cdf((1 + confidence) / 2)
 
 
+class Rules(Struct, frozen=True):
+    """Each table has the `_RULE_COLUMNS`, and a row for each line."""
+
+    own: pl.DataFrame
+    """What the line's values are compared with."""
+    gap: pl.DataFrame
+    """What the gap between its groups is compared with."""
+
+
 @lru_cache(16)
-def rules_of(lines: tuple[Line, ...], doubts: tuple[str | None, ...], attempts: int) -> pl.DataFrame:
-    """Two rows for each line: what its values are compared with, and then what the gap between its groups is."""
-    rows = []
+def rules_of(lines: tuple[Line, ...], doubts: tuple[str | None, ...], attempts: int) -> Rules:
+    own_rows = []
+    gap_rows = []
     for line, doubt in zip(lines, doubts, strict=True):
-        own = line.bounds
-        gap = {"max": own.pop("max_gap")} if "max_gap" in own else {}
+        own_bounds = line.bounds
+        gap_bounds = {}
+        if "max_gap" in own_bounds:
+            gap_bounds["max"] = own_bounds.pop("max_gap")
         # Attempts at one case are not independent, so an interval counts cases.
         per_case = attempts if metric_named(line.metric).over == "labels" else 1
-        both = {"per_case": per_case, "doubted": bool(doubt), "grouped": bool(line.per)}
         z = z_of(line.confidence) if line.confidence else None
-        rows.append(
-            both | _limits(own) | {"together": False, "shown_only": not own, "min_cases": line.min_cases, "z": z}
-        )
-        rows.append(both | _limits(gap) | {"together": True, "shown_only": line.report, "min_cases": 0})
-    flags = dict.fromkeys(("unowned", "shown_only", "doubted", "grouped", "together"), pl.Boolean)
-    numeric = dict.fromkeys((*REACH, "z", "per_case", "min_cases"), pl.Float64)
-    return pl.DataFrame(rows, numeric | flags)
+        common = {"per_case": per_case, "doubted": bool(doubt), "grouped": bool(line.per)}
+        own = {"together": False, "shown_only": not own_bounds, "min_cases": line.min_cases, "z": z}
+        gap = {"together": True, "shown_only": line.report, "min_cases": 0}
+        own_rows.append(common | own | _limits(own_bounds))
+        gap_rows.append(common | gap | _limits(gap_bounds))
+    return Rules(pl.DataFrame(own_rows, _RULE_COLUMNS), pl.DataFrame(gap_rows, _RULE_COLUMNS))
 
 
 def _limits(bounds: Mapping[str, float | str]) -> dict[str, float | None]:
@@ -65,62 +88,84 @@ def _limits(bounds: Mapping[str, float | str]) -> dict[str, float | None]:
     return {**numbers, "unowned": NEEDS_OWNER in bounds.values()}
 
 
-_low, _high = wilson(col("value"), group_count(col("per_case")), col("z"))
-REACH = {
-    "min": pl.when(col("z").is_null()).then("value").otherwise(_low),
-    "max": pl.when(col("z").is_null()).then("value").otherwise(_high),
-    "max_drop": col("baseline") - col("paired"),
-    "max_rise": col("paired") - col("baseline"),
-    "max_rise_percent": ((col("paired") / col("baseline") - 1) * 100).fill_nan(0),
-}
-"""For each bound, the figure that is compared with it."""
-_SLACK = {f"{key} slack": reach - col(key) if key == "min" else col(key) - reach for key, reach in REACH.items()}
-# Every slack is in the metric's own unit, so that the smallest slack is the margin.
-_SLACK["max_rise_percent slack"] = col("baseline") * (1 + col("max_rise_percent") / 100) - col("paired")
-SLACKS = list(_SLACK)
-
-SMALL = col("n") < col("min_cases")
-_unknown = pl.any_horizontal(col(key).is_not_null() & col(f"{key} slack").is_null() for key in REACH)
-_STATUS = (
-    pl.when(SMALL & col("grouped"))
-    .then(pl.lit("skipped"))
-    .when("shown_only")
-    .then(pl.lit("reported"))
-    .when(SMALL | col("doubted"))
-    .then(pl.lit("undecided"))
-    .when(col("margin") < -TOLERANCE)
-    .then(pl.lit("fail"))
-    .when(_unknown | col("unowned") | (col("n") == 0))
-    .then(pl.lit("undecided"))
-    .otherwise(pl.lit("pass"))
-)
+def with_rules(table: pl.DataFrame, rules: pl.DataFrame) -> pl.DataFrame:
+    """Each row with the rule for its line."""
+    return table.hstack(rules[table["line"].cast(pl.UInt32)])
 
 
-def judged(rows: pl.LazyFrame) -> pl.LazyFrame:
-    """Takes rows from `with_rules`. Adds the distance to each bound (`SLACKS`), the least as `margin`, and `status`."""
-    return rows.with_columns(**_SLACK).with_columns(margin=pl.min_horizontal(SLACKS)).with_columns(status=_STATUS)
+def _figure(key: str, with_confidence: bool) -> pl.Expr:
+    """The figure that is compared with a bound."""
+    if key == "max_drop":
+        return col("baseline") - col("paired")
+    if key == "max_rise":
+        return col("paired") - col("baseline")
+    if key == "max_rise_percent":
+        return ((col("paired") / col("baseline") - 1) * 100).fill_nan(0)
+    if not with_confidence:
+        return col("value")
+    low, high = wilson(col("value"), group_count(col("per_case")), col("z"))
+    worse_end = low if key == "min" else high
+    return pl.when(col("z").is_null()).then("value").otherwise(worse_end)
 
 
-def with_rules(table: pl.DataFrame, rules: pl.DataFrame, together: bool = False) -> pl.DataFrame:
-    return table.hstack(rules[table["line"] * 2 + (1 if together else 0)])
+def _slack(key: str, figure: pl.Expr) -> pl.Expr:
+    """How far a figure is from its bound. It is in the metric's own unit, so that the smallest slack is the margin."""
+    if key == "min":
+        return figure - col(key)
+    if key == "max_rise_percent":
+        return col("baseline") * (1 + col(key) / 100) - col("paired")
+    return col(key) - figure
 
 
-def extremes(value: str = "value") -> dict[str, pl.Expr]:
-    """What a group adds to its line's gap. `high` and `low` combine by max and min, and the others by sum."""
-    counted = pl.when(~SMALL).then(value)
-    return {
-        f"{value}_high": counted.fill_null(float("-inf")),
-        f"{value}_low": counted.fill_null(float("inf")),
-        f"{value}_groups": (~SMALL).cast(pl.Float64),
-        f"{value}_undefined": (~SMALL & col(value).is_null()).cast(pl.Float64),
-    }
+def _by_status(has_unknown_slack: pl.Expr, outcome: Callable[[Status], str | bool]) -> pl.Expr:
+    """The whole rule for a row's status. It gives the `outcome` of that status."""
+    return (
+        pl.when(SMALL & col("grouped"))
+        .then(pl.lit(outcome("skipped")))
+        .when("shown_only")
+        .then(pl.lit(outcome("reported")))
+        .when(SMALL | col("doubted"))
+        .then(pl.lit(outcome("undecided")))
+        .when(col("margin") < -TOLERANCE)
+        .then(pl.lit(outcome("fail")))
+        .when(has_unknown_slack | col("unowned") | (col("n") == 0))
+        .then(pl.lit(outcome("undecided")))
+        .otherwise(pl.lit(outcome("pass")))
+    )
 
 
-def gap(value: str = "value") -> pl.Expr:
-    sound = (col(f"{value}_groups") >= 2) & (col(f"{value}_undefined") == 0)
-    return pl.when(sound).then(col(f"{value}_high") - col(f"{value}_low"))
+class Comparison(Struct, frozen=True):
+    """The expressions that judge rows. They cover only the bounds that some lines use, since each takes time."""
+
+    figures: dict[str, pl.Expr]
+    """For each bound, the figure that is compared with it."""
+    slacks: dict[str, pl.Expr]
+    status: pl.Expr
+    blocks: pl.Expr
+    """Whether the status keeps the gate from passing."""
+
+    def with_margin(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        """Takes rows from `with_rules`. Fills in the distance to each bound, and adds the least as `margin`."""
+        return rows.with_columns(**self.slacks).with_columns(margin=pl.min_horizontal(*self.slacks))
+
+    def judged(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        """The same, with each row's `status`."""
+        return self.with_margin(rows).with_columns(status=self.status)
 
 
-def combined(name: str) -> str:
-    """How a column of `extremes` is combined."""
-    return {"high": "max", "low": "min"}.get(name.rpartition("_")[2], "sum")
+def comparison_for(lines: Sequence[Line]) -> Comparison:
+    used = {"max"}  # It stands for `max_gap` too.
+    for line in lines:
+        used.update(line.bounds)
+    keys = tuple(key for key in LIMITS if key in used)
+    return _comparison(keys, any(line.confidence for line in lines))
+
+
+@cache
+def _comparison(keys: tuple[str, ...], with_confidence: bool) -> Comparison:
+    figures = {key: _figure(key, with_confidence) for key in keys}
+    slacks = {f"{key} slack": _slack(key, figure) for key, figure in figures.items()}
+    has_unknown_slack = pl.any_horizontal(col(key).is_not_null() & col(f"{key} slack").is_null() for key in keys)
+    status = _by_status(has_unknown_slack, lambda status: status)
+    blocks = _by_status(has_unknown_slack, lambda status: status in BLOCKING)
+    return Comparison(figures, slacks, status, blocks)

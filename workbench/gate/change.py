@@ -168,7 +168,7 @@ class Changes:
         changes = []
         for tally, sign in self._sides(index):
             frame = tally.frame(index, self._mask(chosen)).changed(lambda rows: rows.join(members.lazy(), on="case"))
-            values = metric.measure(MetricInput(frame.rows, [*keys, "half"], frame.of, frame.attempts))
+            values = metric.measure(MetricInput(frame.rows, [*keys, "half"], frame.classes, frame.attempts))
             changes.append(values.select(*keys, "half", change=sign * col("value")).drop_nulls("change"))
         each = pl.concat(changes).group_by(*keys, "half").agg(col("change").sum(), sides=pl.len())
         moved = col("change").filter(col("half") > 0) - col("change").filter(col("half") == 0).first()

@@ -4,7 +4,7 @@ import polars as pl
 from msgspec import Struct, field, structs
 
 from workbench.gate.churn import NOT_MEASURED, Churn
-from workbench.gate.metrics import metric_named
+from workbench.gate.metrics import Metric, metric_named
 from workbench.grading.classes import Classes
 from workbench.suite.base import Undecided
 from workbench.suite.line import Line
@@ -28,7 +28,20 @@ class Scope(Struct, frozen=True):
 
     @property
     def keys(self) -> list[str]:
-        return [key for key, groups in (("slice", self.slices), ("label", self.labels)) if groups is not None]
+        """The columns that tell the line's rows apart."""
+        keys = []
+        if self.slices is not None:
+            keys.append("slice")
+        if self.labels is not None:
+            keys.append("label")
+        return keys
+
+    @property
+    def classes(self) -> list[str]:
+        """The labels that a metric of one class is asked about."""
+        if self.labels is not None:
+            return self.labels
+        return [] if self.of is None else [self.of]
 
 
 class Side(Struct, frozen=True):
@@ -81,10 +94,19 @@ class Evidence(Struct, frozen=True):
     def needed(self) -> pl.Series:
         return planned(self.cases, self.scopes) & self.cases["counted"]
 
+    def metric_of(self, index: int) -> Metric:
+        return metric_named(self.lines[index].metric)
+
+    def follows_threshold(self, index: int) -> bool:
+        """Whether the decision threshold can change a line's values. It decides only the label."""
+        return self.metric_of(index).moves and not self.field_of(index)
+
     def churn_of(self, index: int) -> Churn | None:
         """The measurement for a line about unlabelled inputs. None for any other line."""
-        metric = metric_named(self.lines[index].metric)
-        return self.churn.get(metric.over, NOT_MEASURED) if metric.unlabelled else None
+        metric = self.metric_of(index)
+        if not metric.unlabelled:
+            return None
+        return self.churn.get(metric.over, NOT_MEASURED)
 
     def field_of(self, index: int) -> str | None:
         """The `also` field that a line measures. None for the label."""
@@ -92,10 +114,17 @@ class Evidence(Struct, frozen=True):
 
     def inside(self, index: int) -> pl.Series:
         """The cases that count towards a line."""
-        line, scope, cases = self.lines[index], self.scopes[index], self.cases
-        among = cases["gated"] if scope.split is None else scope.split
-        if (reach := metric_named(line.metric).reach) != "gated" and scope.split is None:
-            among = planned(cases, self.scopes) if reach == "planned" else among | cases["must_pass"]
+        scope = self.scopes[index]
+        cases = self.cases
+        reach = self.metric_of(index).reach
+        if scope.split is not None:
+            among = scope.split
+        elif reach == "planned":
+            among = planned(cases, self.scopes)
+        elif reach == "must_pass":
+            among = cases["gated"] | cases["must_pass"]
+        else:
+            among = cases["gated"]
         return among & scope.matches & cases["counted"]
 
     def with_cases(self, **columns: pl.Expr | pl.Series) -> "Evidence":

@@ -172,7 +172,7 @@ class RewordingChurn(ChurnMetric, frozen=True):
     over = "rewordings"
 
 
-# The counts for one class, as `sums.by_class` gives them, and the number of all attempts.
+# The counts for one class, as `sums.CLASS_COUNTS` describes them, and the number of all attempts.
 _TP = col("tp")
 _ACTUAL = col("actual")
 _CALLED = col("called")
@@ -184,10 +184,17 @@ _GIVEN = col("given")
 
 _F1 = (2 * _TP / (_ACTUAL + _CALLED)).fill_nan(0)
 _POSITIVES = col("hit").sum().cast(pl.Float64)
-_RANK_SUM = (col("score").rank("average") * col("hit")).sum()
-_PAIRS_WON = _RANK_SUM - _POSITIVES * (_POSITIVES + 1) / 2
 _ANSWER_SPREAD = _N**2 - col("calls") - (_N - col("labelled")) ** 2
 _LABEL_SPREAD = _N**2 - col("truths")
+
+
+def _pairs_won() -> pl.Expr:
+    """In how many pairs of a positive and a negative case the positive one scores higher. A tie counts half."""
+    negatives = col("score").filter(~col("hit")).sort()
+    positives = col("score").filter(col("hit")).sort()
+    beaten = negatives.search_sorted(positives, "left").cast(pl.Float64).sum()
+    beaten_or_tied = negatives.search_sorted(positives, "right").cast(pl.Float64).sum()
+    return (beaten + beaten_or_tied) / 2
 
 
 def _agreement(summary: str, scale: pl.Expr, **terms: pl.Expr) -> Metric:
@@ -309,7 +316,7 @@ METRICS: dict[str, Metric] = {
     "kappa": _agreement("Cohen's kappa", _N**2 - col("chance")),
     "roc_auc": ScoreMetric(
         "Chance that a positive case outscores a negative one",
-        aggregated(_PAIRS_WON / (_POSITIVES * (pl.len() - _POSITIVES)), pl.len()),
+        aggregated(_pairs_won() / (_POSITIVES * (pl.len() - _POSITIVES)), pl.len()),
     ),
     "brier": ProbabilityMetric(
         "Mean squared error of the scores",

@@ -1,6 +1,7 @@
 """A result under other thresholds and bounds, on the gated cases and on dev. The What-if pane and `sweep` use it."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
 from msgspec import Struct
@@ -8,7 +9,7 @@ from msgspec import Struct
 from workbench.base.words import count
 from workbench.gate.ranges import PassingRanges
 from workbench.gate.tradeoff import Counts
-from workbench.gate.verdict import VerdictSummary
+from workbench.gate.verdict import Gate, VerdictSummary
 from workbench.gate.whatif import WhatIf
 from workbench.result.result import Result
 from workbench.result.slices import Slice, in_slices, slice_words
@@ -53,21 +54,29 @@ class Exploration:
         self, result: Result, without: Sequence[Slice] = (), progress: Callable[[str], object] = lambda part: None
     ) -> None:
         """`progress` is called with each split's name before that split is worked out. It may raise to stop."""
-        self.result, self.without = result, tuple(without)
-        gates = [(result.split or "cases", result.gate)]
-        if dev := dev_gate(result):
-            gates.insert(0, ("other" if result.split == "dev" else "dev", dev))
+        self.result = result
+        self.without = tuple(without)
         left_out = in_slices(result, without)
         self.left_out = int((result.gate.gated & left_out).sum())
-        self.parts: list[ExploredSplit] = []
-        """Dev first, if there is one, and the gated cases last."""
-        for name, gate in gates:
+
+        def explored(name: str, gate: Gate) -> ExploredSplit:
             progress(name)
             whatif = WhatIf(gate.evidence.without(left_out)) if without else WhatIf(gate.evidence, gate.measures)
-            self.parts.append(ExploredSplit(name, int((gate.gated & ~left_out).sum()), whatif))
-        self.gated = self.parts[-1]
+            return ExploredSplit(name, int((gate.gated & ~left_out).sum()), whatif)
+
+        self.parts: list[ExploredSplit] = []
+        """Dev first, if there is one, and the gated cases last."""
+        # Most steps for one split use one core, so the splits are worked out side by side.
+        with ThreadPoolExecutor(1) as pool:
+            gated = pool.submit(explored, result.split or "cases", result.gate)
+            dev = dev_gate(result)
+            if dev:
+                dev_name = "other" if result.split == "dev" else "dev"
+                self.parts.append(explored(dev_name, dev))
+        self.gated = gated.result()
+        self.parts.append(self.gated)
         self.scored = self.gated.whatif.scored
-        self.tuning = gates_holdout(result) and len(gates) == 1
+        self.tuning = gates_holdout(result) and dev is None
         """Whether there is no dev, so that choosing a threshold means tuning on the holdout."""
 
     @cached_property
@@ -87,7 +96,8 @@ class Exploration:
 
     def advice(self, lines: Sequence[Line] | None = None, prices: tuple[float, float] | None = None) -> ThresholdAdvice:
         """Where the gate passes, and which threshold to take. The first call is slow, and so is a changed line."""
-        passing = [part.whatif.passing(lines) for part in self.parts]
+        with ThreadPoolExecutor(len(self.parts)) as pool:
+            passing = list(pool.map(lambda part: part.whatif.passing(lines), self.parts))
         source, tuning = self.parts[0], self.tuning
         threshold = source.whatif.recommended(passing[0], *prices or ())
         how = "the cheapest that passes" if prices else "the middle of the widest passing range"

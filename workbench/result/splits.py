@@ -1,6 +1,7 @@
 """Compares dev with the holdout: the share of each that passes, and whether dev is pulling ahead."""
 
 from math import sqrt
+from threading import Lock
 
 import polars as pl
 from msgspec import Struct, structs
@@ -11,6 +12,7 @@ from workbench.result.result import Result
 
 LEAST_WIDENING, SIGMAS = 0.05, 2
 """A gap has widened when dev gained this much more than the holdout, and by this many standard errors."""
+_DEV_GATE_LOCK = Lock()
 
 
 class SplitScore(Struct, frozen=True):
@@ -85,9 +87,10 @@ def on_dev(result: Result, evidence: Evidence) -> Evidence | None:
 def dev_gate(result: Result) -> Gate | None:
     """The result's gate on dev. It is cached on the result, since both the Gate pane and What-if show it."""
     kept: dict[str, Gate | None] = vars(result)
-    if "dev_gate" not in kept:
-        evidence = on_dev(result, result.gate.evidence)
-        kept["dev_gate"] = None if evidence is None else Gate(evidence)
+    with _DEV_GATE_LOCK:
+        if "dev_gate" not in kept:
+            evidence = on_dev(result, result.gate.evidence)
+            kept["dev_gate"] = None if evidence is None else Gate(evidence)
     return kept["dev_gate"]
 
 
