@@ -42,14 +42,16 @@ class CheckSetup(Struct, frozen=True):
 
     @property
     def role(self) -> str:
-        return f"{'judge of' if self.check.judge else 'check'} {self.check.name!r}"
+        kind = "judge of" if self.check.judge else "check"
+        return f"{kind} {self.check.name!r}"
 
     def error(self, message: str) -> InputError:
         return self.suite.error(message, "check", self.number, self.check.kind)
 
     def start(self, system: System, adapter: str | None, fixed_inputs: dict[str, object]) -> Source:
         """Starts the judge or the code that this check asks, unless it is running already."""
-        root, tree = self.suite.root, self.tree
+        root = self.suite.root
+        tree = self.tree
         key = ("check", self.number, "judge") if self.check.judge else ("check", self.number)
         home = tree.home if tree else (top_of(root) or root)
         setup = Setup(self.role, system, self.suite, home, tree, adapter, fixed_inputs, key)
@@ -84,17 +86,16 @@ class Batch(Struct, frozen=True):
         doubt = source.doubt() if source.setup.tree else None
         if doubt:
             raise source.setup.error(f"At the merge-base, {doubt}.")
-        if OUTAGE in found and (lost := found[ERROR].filter(found[OUTAGE].is_not_null())).len():
-            raise source.setup.error(
-                f"The {source.setup.role} {lost[0]}, also when asked again, so nothing was scored."
-            )
+        if OUTAGE in found and found[OUTAGE].count():
+            cause = found[ERROR].filter(found[OUTAGE].is_not_null())[0]
+            raise source.setup.error(f"The {source.setup.role} {cause}, also when asked again, so nothing was scored.")
         return found
 
     def verdicts(self, found: pl.DataFrame) -> pl.DataFrame:
-        label, why, error, detail = (
-            pl.lit(found[name]) if name in found else NULL for name in ("label", "output", ERROR, DETAIL)
-        )
-        return self.results(label == "pass", why, error, detail)
+        def column(name: str) -> pl.Expr:
+            return pl.lit(found[name]) if name in found else NULL
+
+        return self.results(column("label") == "pass", column("output"), column(ERROR), column(DETAIL))
 
 
 CheckFunction = Callable[[Batch], pl.DataFrame]

@@ -51,9 +51,10 @@ def applying(suite: Suite, cases: Cases, require_columns: bool = False) -> dict[
         for name in check.columns:
             with suite.at("check", index, check.kind):
                 empty = cases.column(name).str.strip_chars().fill_null("") == ""
-            if require_columns and len(rows := (empty & applies).arg_true()):
+            if require_columns and (empty & applies).any():
                 message = f"This case has no {name!r}, which the check {check.name!r} needs."
-                raise cases.error(f"{message} Fill it in, or narrow the check with `where`.", rows[0])
+                first = (empty & applies).arg_true()[0]
+                raise cases.error(f"{message} Fill it in, or narrow the check with `where`.", first)
             applies &= ~empty
         call_checks.refuse_unusable_lists(check, cases, applies)
         text_checks.refuse_unusable_numbers(suite, index, cases, applies)
@@ -65,7 +66,8 @@ class Checker:
     """Applies a suite's checks. It lasts from run to run, so that judges and code keep their answers."""
 
     def __init__(self, workers: WorkerPool, calibrate: Callable[[Suite, Job], Calibration] | None = None) -> None:
-        self.workers, self._calibrate = workers, calibrate
+        self.workers = workers
+        self._calibrate = calibrate
         self.doubts: dict[str, str] = {}
         """The checks of the last run that no line may rely on, each with the reason."""
         self.warnings: list[str] = []
@@ -82,8 +84,11 @@ class Checker:
 
     def prepare(self, suite: Suite, tree: "Tree | None" = None) -> None:
         """Begins a run, and refuses a faulty check before any system is asked."""
-        self.doubts, self.warnings, self.answered = {}, [], None
-        self._calls, self._usage = {}, {}
+        self.doubts = {}
+        self.warnings = []
+        self.answered = None
+        self._calls = {}
+        self._usage = {}
         self._tracked[suite.root] = tracked = TrackedFiles(suite.root)
         pool = self._pools.setdefault(suite.root, SystemPool(self.workers))
         pool.close(pool.sources.keys() - {check.name for check in suite.spec.check})
@@ -141,30 +146,35 @@ class Checker:
         job: Job,
     ) -> pl.DataFrame:
         """A judge costs money, so it is not asked where another check has failed, unless a line is about it."""
-        check, source = judge.setup.check, judge.source
+        check = judge.setup.check
+        source = judge.source
         self.calibrate(judge, job)
         skipped = pl.repeat(False, len(due), eager=True)
         earlier = columns.named(outcomes.columns, columns.holds(""))
         if earlier and check.name not in self._named_by_lines:
-            skipped = (
-                due & ~outcomes.select(pl.all_horizontal(col(name).fill_null(True) for name in earlier)).to_series()
-            )
+            all_hold = pl.all_horizontal(col(name).fill_null(True) for name in earlier)
+            skipped = due & ~outcomes.select(all_hold).to_series()
         due &= per_attempt(request.wanted, request.attempts) & ~skipped
         outcomes = _with_check(outcomes, check, judge, due, applies, request, job)
         if due.any():
             self._note_use(role, judge.usage, source.remarks.calls, source.identity().answered)
             self.warnings += [warning for warning in source.remarks.warnings if warning not in self.warnings]
-        if doubt := judge.doubt():
+        doubt = judge.doubt()
+        if doubt:
             self.doubts[check.name] = doubt
         # A doubt affects only the lines over cases where the check is not null, so then the skipped cases get False.
-        if_skipped = {columns.holds(check.name): False if doubt else None, columns.why(check.name): _NOT_ASKED}
+        holds_if_skipped = False if doubt else None
+        holds = columns.holds(check.name)
+        why = columns.why(check.name)
         return outcomes.with_columns(
-            *(pl.when(skipped).then(pl.lit(value)).otherwise(key).alias(key) for key, value in if_skipped.items()),
+            pl.when(skipped).then(pl.lit(holds_if_skipped)).otherwise(holds).alias(holds),
+            pl.when(skipped).then(pl.lit(_NOT_ASKED)).otherwise(why).alias(why),
             skipped.alias(columns.skipped(check.name)),
         )
 
     def _note_use(self, role: str, usage: JudgeUsage, paid_calls: int, answered: str | None) -> None:
-        self._usage[usage.name, role], self._calls[usage.name, role] = usage, paid_calls
+        self._usage[usage.name, role] = usage
+        self._calls[usage.name, role] = paid_calls
         self.answered = min(filter(None, (self.answered, answered)), default=None)
 
     def sources(self) -> list[Source]:
@@ -172,7 +182,10 @@ class Checker:
         return [source for pool in list(self._pools.values()) for source in list(pool.sources.values())]
 
     def files(self) -> list[TrackedFiles]:
-        return [*self._tracked.values(), *(tracked for source in self.sources() for tracked in source.files())]
+        files = list(self._tracked.values())
+        for source in self.sources():
+            files += source.files()
+        return files
 
     def drop_stale(self) -> None:
         """Forgets only what came from files that have changed."""
@@ -214,7 +227,8 @@ def _with_check(
         rows = outcomes.select("case", col("output").fill_null(""), "trace", veiled=veiled).filter(due)
         results = function(Batch(rows, request.cases, job))
         if not due.all():
-            results = results.select(pl.all().gather(pl.when(due).then(due.cum_sum().cast(pl.Int64) - 1)))
+            place_among_due = due.cum_sum().cast(pl.Int64) - 1
+            results = results.select(pl.all().gather(pl.when(due).then(place_among_due)))
     holds = (results["holds"] != check.negate).fill_null(False)
     subject = "the judge of" if check.judge else "the check"
     return outcomes.with_columns(

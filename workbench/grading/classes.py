@@ -29,7 +29,9 @@ class Classes(Struct, frozen=True):
 
     def kind(self, field: str | None = None) -> Kind:
         """The kind of an `also` field, or else of the label."""
-        return KINDS[self.kind_name if field is None else self.also.get(field, "label")]
+        if field is None:
+            return KINDS[self.kind_name]
+        return KINDS[self.also.get(field, "label")]
 
     def also_named(self, name: str | None) -> str | None:
         """An `also` field as the suite spells it. None for the label."""
@@ -45,7 +47,9 @@ class Classes(Struct, frozen=True):
         """The two classes, where there are just two."""
         if self.positive and self.negative:
             return self.positive, self.negative
-        return (self.labels[0], self.labels[1]) if len(self.labels) == 2 and self.kind().single else None
+        if len(self.labels) == 2 and self.kind().single:
+            return self.labels[0], self.labels[1]
+        return None
 
     def find(self, name: str) -> str | None:
         """A label as the cases spell it."""
@@ -54,17 +58,45 @@ class Classes(Struct, frozen=True):
         return self.labels[keys.index(wanted)] if wanted in keys else None
 
     def named(self, name: str) -> str:
-        if (label := self.find(name)) is None:
+        label = self.find(name)
+        if label is None:
             raise InputError(f"No case has the label {name!r}.{suggest(name, self.labels)}")
         return label
 
 
+def _with_scored_labels(plain: Classes, suite: Suite, cases: Cases) -> Classes:
+    """Adds the labels that `[score]` names."""
+    score = suite.spec.score
+    label = suite.spec.label
+    if score is None:
+        return plain
+    if plain.kind().quotes_input:
+        raise suite.error(f"[score] turns a score into a label, and {label!r} holds entities.", "score")
+    if score.positive and not plain.kind().single:
+        raise suite.error(f"`positive` needs one label per case. For {label!r}, use `fallback`.", "score")
+    if score.positive is None:
+        name = score.fallback or ""
+        # The fallback may be a label that no case has. It is then always wrong.
+        as_written = name if cases.match_case else name.lower()
+        return structs.replace(plain, fallback=plain.find(name) or as_written)
+    with suite.at("score", "positive"):
+        positive = plain.named(score.positive)
+    if len(plain.labels) > 2:
+        counts = cases.meta["label"].drop_nulls().value_counts()
+        rarest = counts.sort("count", "label")["label"][0]
+        message = f"`positive` is for two classes, and the cases have {len(plain.labels)}: {some(plain.labels)}."
+        raise cases.error(message, (cases.meta["label"] == rarest).arg_true()[0])
+    negative = next((other for other in plain.labels if other != positive), f"not {positive}")
+    return structs.replace(plain, positive=positive, negative=negative)
+
+
 def classes_of(suite: Suite, cases: Cases, others: Cases | None = None) -> Classes:
     """The labels of `others` are included, so that a line about a label that `cases` lack is undecided."""
-    spec, score = suite.spec, suite.spec.score
+    spec = suite.spec
     kinds = {name: spec.kinds.get(column_key(name), ONE_LABEL).kind for name in spec.graded}
     also: dict[str, str] = {name: kinds[name] for name in spec.also or ()}
-    kind_name, names = kinds.get(spec.label or "", "label"), cases.field_table(None).names
+    kind_name = kinds.get(spec.label or "", "label")
+    names = cases.field_table(None).names
     plain = Classes(cases.labels(), cases.match_case, kind_name=kind_name, also=also, names=names)
     if others is not None:
 
@@ -74,22 +106,4 @@ def classes_of(suite: Suite, cases: Cases, others: Cases | None = None) -> Class
 
         labels = of_both(spec.label) if spec.label else []
         plain = structs.replace(plain, labels=labels, also_labels={field: of_both(field) for field in also})
-    if score is None:
-        return plain
-    if plain.kind().quotes_input:
-        raise suite.error(f"[score] turns a score into a label, and {spec.label!r} holds entities.", "score")
-    if score.positive and not plain.kind().single:
-        raise suite.error(f"`positive` needs one label per case. For {spec.label!r}, use `fallback`.", "score")
-    if score.positive is None:
-        name = score.fallback or ""
-        # The fallback may be a label that no case has. It is then always wrong.
-        fallback = plain.find(name) or (name if cases.match_case else name.lower())
-        return structs.replace(plain, fallback=fallback)
-    with suite.at("score", "positive"):
-        positive = plain.named(score.positive)
-    if len(plain.labels) > 2:
-        rarest = cases.meta["label"].drop_nulls().value_counts().sort("count", "label")["label"][0]
-        message = f"`positive` is for two classes, and the cases have {len(plain.labels)}: {some(plain.labels)}."
-        raise cases.error(message, (cases.meta["label"] == rarest).arg_true()[0])
-    negative = next((label for label in plain.labels if label != positive), f"not {positive}")
-    return structs.replace(plain, positive=positive, negative=negative)
+    return _with_scored_labels(plain, suite, cases)

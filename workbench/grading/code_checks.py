@@ -15,7 +15,8 @@ from workbench.grading.check_interface import Batch, CheckFunction, CheckSetup
 from workbench.suite.system import System
 from workbench.systems.source import Source
 
-BUILT_IN_SECONDS, USER_SECONDS = 5, 30
+BUILT_IN_SECONDS = 5
+USER_SECONDS = 30
 OUTPUT_JSON = as_json(pl.col("output"))
 
 
@@ -33,7 +34,8 @@ def input_json(batch: Batch) -> pl.Expr:
 def trace_json() -> pl.Expr:
     """Each trace as JSON. One that is not JSON already becomes a JSON string."""
     trace = pl.col("trace")
-    return pl.when(trace.str.json_path_match("$").is_not_null()).then(trace).otherwise(as_json(trace))
+    is_json = trace.str.json_path_match("$").is_not_null()
+    return pl.when(is_json).then(trace).otherwise(as_json(trace))
 
 
 def build_python(setup: CheckSetup) -> CheckFunction:
@@ -43,7 +45,8 @@ def build_python(setup: CheckSetup) -> CheckFunction:
 
     def apply(batch: Batch) -> pl.DataFrame:
         cells = batch.cases.values
-        case = pl.lit(batch.of_cases(inputs_for(batch.cases, cells, tuple(cells.columns))[0]))
+        whole_cases = inputs_for(batch.cases, cells, tuple(cells.columns))[0]
+        case = pl.lit(batch.of_cases(whole_cases))
         fields = {"output": OUTPUT_JSON, "trace": trace_json(), "input": input_json(batch), "case": case}
         return batch.ask(source, json_object(fields))
 
@@ -57,7 +60,8 @@ def build_json_schema(setup: CheckSetup) -> CheckFunction:
 
     schema: Any = setup.check.json_schema
     if isinstance(schema, str):
-        name, inline = schema, schema.lstrip().startswith("{")
+        name = schema
+        inline = schema.lstrip().startswith("{")
         try:
             text = name if inline else decode(setup.tracked.read(name, limits.SUITE_BYTES), name)
             schema = json.loads(text)
@@ -67,7 +71,8 @@ def build_json_schema(setup: CheckSetup) -> CheckFunction:
         raise setup.error("A schema is a JSON object.")
     text = json.dumps(schema, default=str)
     try:
-        (validator := validator_of(text)).check_schema(schema)
+        validator = validator_of(text)
+        validator.check_schema(schema)
     except (SchemaError, TypeError, AttributeError) as error:
         cause = getattr(error, "message", "see its `$schema`")
         raise setup.error(f"This is not a valid JSON Schema: {cause}.") from None
@@ -82,7 +87,10 @@ def build_json_schema(setup: CheckSetup) -> CheckFunction:
 
 def _references(part: object) -> Iterator[str]:
     if isinstance(part, dict):
-        yield from (part[key] for key in ("$ref", "$dynamicRef") if isinstance(part.get(key), str))
-    if isinstance(part, dict | list):
-        for each in part.values() if isinstance(part, dict) else part:
-            yield from _references(each)
+        for key in ("$ref", "$dynamicRef"):
+            if isinstance(part.get(key), str):
+                yield part[key]
+        yield from _references(list(part.values()))
+    elif isinstance(part, list):
+        for item in part:
+            yield from _references(item)

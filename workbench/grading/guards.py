@@ -15,10 +15,13 @@ from workbench.systems.answers import Answers
 
 def gradable_checks(suite: Suite, cases: Cases) -> dict[str, pl.Series]:
     """The cases that each check applies to. A case that nothing grades is an error."""
-    spec, applies = suite.spec, applying(suite, cases, require_columns=True)
+    spec = suite.spec
+    applies = applying(suite, cases, require_columns=True)
     gradable = cases.meta["label"].is_not_null()
-    for mask in (*applies.values(), *(cases.truth(name).is_not_null() for name in spec.also or ())):
+    for mask in applies.values():
         gradable |= mask
+    for name in spec.also or ():
+        gradable |= cases.truth(name).is_not_null()
     if not gradable.any() and spec.label is None:
         raise suite.error("There is nothing to grade the cases by. Set `label`, or add a [[check]].", "cases")
     if not gradable.all():
@@ -46,21 +49,32 @@ def refuse_third_class(suite: Suite, outcomes: pl.DataFrame, planned: pl.Series,
             raise suite.error(f"The {role} answers with a third class, neither {pair}.", "score", "positive")
 
 
+def _labels_as_written(suite: Suite, cases: Cases, answers: Fields, field: str | None, planned: pl.Series) -> pl.Series:
+    kind = cases.kind(field)
+    cells = answers.get(field) if field else answers.label(suite)
+    cells = cells.filter(planned)
+    if not kind.single:
+        cells = structs.replace(cases, match_case=True).spelled(cells.unique(), field)
+    return kind.labels(cells)
+
+
+def _with_keys(name: str, labels: pl.Series) -> pl.DataFrame:
+    """Labels that differ only in letter case get the same `key`."""
+    return pl.DataFrame({name: labels}).with_columns(key=folded(pl.col(name), False))
+
+
 def spelling_change(suite: Suite, cases: Cases, planned: pl.Series, candidate: Fields, baseline: Fields) -> str | None:
     """Describes a label that the candidate and the baseline write in different letter case, if there is one."""
-    spec = suite.spec
-    for field in (None, *(spec.also or ())):
-        kind, exact = cases.kind(field), structs.replace(cases, match_case=True)
-        given = [(side.get(field) if field else side.label(suite)).filter(planned) for side in (candidate, baseline)]
-        new, old = (kind.labels(cells if kind.single else exact.spelled(cells.unique(), field)) for cells in given)
-        new = new.filter(~new.is_in(old.implode()) & new.cast(pl.Float64, strict=False).is_null())
+    for field in (None, *(suite.spec.also or ())):
+        new = _labels_as_written(suite, cases, candidate, field, planned)
+        old = _labels_as_written(suite, cases, baseline, field, planned)
+        is_number = new.cast(pl.Float64, strict=False).is_not_null()
+        new = new.filter(~new.is_in(old.implode()) & ~is_number)
         if new.is_empty():
             continue
-        now, was, known = (
-            pl.DataFrame({name: cells}).with_columns(key=folded(pl.col(name), False))
-            for name, cells in (("now", new), ("was", old), ("label", kind.labels(cases.truth(field))))
-        )
-        both = now.join(was, on="key", maintain_order="left").join(known, on="key", how="semi")
+        known = _with_keys("label", cases.kind(field).labels(cases.truth(field)))
+        both = _with_keys("now", new).join(_with_keys("was", old), on="key", maintain_order="left")
+        both = both.join(known, on="key", how="semi")
         if both.height:
             return (
                 f"the candidate answers {both['now'][0]!r} where the baseline answers {both['was'][0]!r}, "

@@ -20,20 +20,30 @@ class JudgeUsage(Struct, frozen=True):
     """Both are None if unknown."""
 
 
+def price_of(prices: Sequence[Price], names: Iterable[str | None]) -> Price | None:
+    """The price of the first of a model's names that has one."""
+    by_model = {price.model: price for price in prices}
+    for name in names:
+        if name and name in by_model:
+            return by_model[name]
+    return None
+
+
 def usage_of(name: str, replies: pl.DataFrame, judge: Identity, prices: Sequence[Price]) -> JudgeUsage:
     """`replies` has one row for each call."""
 
     def total(column: str) -> float | None:
-        return float(numbers(replies[column]).sum()) if column in replies and replies[column].count() else None
+        if column not in replies or not replies[column].count():
+            return None
+        return float(numbers(replies[column]).sum())
 
-    tokens, tokens_in, tokens_out = total("tokens"), total("tokens_in"), total("tokens_out")
+    tokens = total("tokens")
+    tokens_in = total("tokens_in")
+    tokens_out = total("tokens_out")
     if tokens_in is None or tokens_out is None:
         return JudgeUsage(name, replies.height, tokens)
-    by_model = {price.model: price for price in prices}
     requested = str(replies[REQUESTED].first()) if REQUESTED in replies else None
-    price = next(
-        (by_model[model] for model in (requested, judge.model, judge.name) if model and model in by_model), None
-    )
+    price = price_of(prices, [requested, judge.model, judge.name])
     cost = (tokens_in * price.input + tokens_out * price.output) / 1e6 if price else None
     return JudgeUsage(name, replies.height, tokens or tokens_in + tokens_out, cost)
 

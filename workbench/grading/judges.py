@@ -34,7 +34,9 @@ class Calibration(Struct, frozen=True):
 
 def _judge_and_suite(setup: CheckSetup) -> tuple[System, Suite | None]:
     """A check's judge, and the suite that calibrates it. The judge is that suite's candidate, so they always match."""
-    suite, tracked, given = setup.suite, setup.tracked, setup.check.judge
+    suite = setup.suite
+    tracked = setup.tracked
+    given = setup.check.judge
     if not isinstance(given, str):
         assert given
         return given, None
@@ -44,7 +46,8 @@ def _judge_and_suite(setup: CheckSetup) -> tuple[System, Suite | None]:
         if not (suite.root / name).is_file():
             names = [path.stem for path in suite_files(suite.root)]
             raise InputError(f"There is no suite {given!r}.{suggest(given, names)}")
-        other = parse_suite(decode(tracked.read(name, limits.SUITE_BYTES), name), suite.root / name, suite.root)
+        text = decode(tracked.read(name, limits.SUITE_BYTES), name)
+        other = parse_suite(text, suite.root / name, suite.root)
         spec = other.spec
         if any(check.judge for check in spec.check):
             raise InputError(f"{name} uses a judge in its own checks, so it cannot calibrate one.")
@@ -73,17 +76,20 @@ class Judge:
         if self.calibration_suite is None and batch.rows["trace"].count():
             names += ("trace",)
         self.asked = True
-        tasks = batch.rows.select(json_object({name: self._field(name, batch) for name in names})).to_series()
+        fields = {name: self._field(name, batch) for name in names}
+        tasks = batch.rows.select(json_object(fields)).to_series()
         replies = batch.replies(self.source, tasks)
         # The same task is asked only once. The suite that calibrates the judge may be the one that lists its price.
-        prices = [*(self.calibration_suite.spec.price if self.calibration_suite else ()), *self.setup.suite.spec.price]
-        self.usage = usage_of(
-            self.setup.role, replies.filter(tasks.is_first_distinct()), self.source.identity(), prices
-        )
+        calls = replies.filter(tasks.is_first_distinct())
+        prices = list(self.setup.suite.spec.price)
+        if self.calibration_suite:
+            prices = [*self.calibration_suite.spec.price, *prices]
+        self.usage = usage_of(self.setup.role, calls, self.source.identity(), prices)
         return batch.verdicts(replies)
 
     def _field(self, name: str, batch: Batch) -> pl.Expr:
-        key, cases = column_key(name), batch.cases
+        key = column_key(name)
+        cases = batch.cases
         if key == "output":
             return OUTPUT_JSON
         if key == "trace":
@@ -100,7 +106,9 @@ class Judge:
 
     def doubt(self) -> str | None:
         """Why no line may rely on this judge's verdicts, if that is so."""
-        suite, tested, now = self.calibration_suite, self.calibration, self.source.identity()
+        suite = self.calibration_suite
+        tested = self.calibration
+        now = self.source.identity()
         if suite is None or tested is None:
             reason = 'test it in a suite of its own, and name that: judge = "SUITE"'
         elif tested.problem:

@@ -15,7 +15,6 @@ Outcomes have one row for each attempt at each case, in the cases' order:
 from typing import TypeVar
 
 import polars as pl
-from msgspec import structs
 
 from workbench.base.words import column_key
 from workbench.cases.cells import numbers
@@ -25,6 +24,7 @@ from workbench.cases.model import Cases
 from workbench.cases.spelling import fold, folded
 from workbench.grading import columns
 from workbench.grading.classes import Classes
+from workbench.grading.judge_usage import price_of
 from workbench.grading.synonyms import without_wrong_synonyms
 from workbench.suite.model import Spec, Suite
 from workbench.systems.answers import Answers, ShippedScoring
@@ -45,12 +45,16 @@ class Fields:
     """Finds a field of the answers under whichever name the system gave it."""
 
     def __init__(self, answers: pl.DataFrame, columns: dict[str, str]) -> None:
-        self.answers, self.columns = answers, columns
+        self.answers = answers
+        self.columns = columns
 
     def get(self, *names: str, bare: bool = False) -> pl.Series:
         keys = [column_key(name) for name in names]
         mapped = [column_key(self.columns[key]) for key in keys if key in self.columns]
-        found = [key for key in (*(mapped or keys), *([BARE] if bare else [])) if key in self.answers]
+        wanted = mapped or keys
+        if bare:
+            wanted.append(BARE)
+        found = [key for key in wanted if key in self.answers]
         if not found:
             return pl.Series([None], dtype=pl.String).new_from_index(0, self.answers.height)
         if len(found) == 1:
@@ -73,67 +77,102 @@ def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes, 
     def current(cells: pl.Series, field: str | None = None) -> pl.Series:
         return translated(cases, cells, field) if earlier else cells
 
+    spec = suite.spec
     answers = source.frame
-    spec, fields, attempts = suite.spec, Fields(answers, source.columns), suite.spec.attempts
-    label = current(cases.by_name(fields.label(suite)))
-    score = numbers(fields.get("score", bare=classes.positive is not None))
-    # A baseline with no scores at all is a plain classifier, which a scored one may well be replacing.
-    scored = spec.score is not None and not (source.role == "baseline" and not score.count() and label.count())
-    if shipped := source.shipped:
-        positive, fallback = (translated_name(cases, name) for name in (shipped.positive, shipped.fallback))
-        shipped = structs.replace(shipped, positive=positive, fallback=fallback)
-    if shipped and not _same_scoring(shipped, classes):
-        label, scored = _as_shipped(fields, label, shipped, source.identity.threshold, classes), False
-        # Today's threshold must not change this baseline's answers.
-        score = score.clear(len(score)) if spec.score else score
-    if classes.positive and scored and BARE in answers:
-        label = pl.select(pl.when(answers[BARE].is_null()).then(label)).to_series()
-    if classes.positive and scored:
-        score = _positive_score(label, score, classes.positive)
-    known = pl.Series(classes.labels, dtype=pl.String) if classes.kind().single else cases.meta["label"].unique()
-    answer = classes.kind().usable(cases.spelled(label, known=known))
-    truth = per_attempt(cases.meta["label"], attempts)
-    answer = without_wrong_synonyms(classes.kind(), answer, truth, cases.inputs, attempts)
-    faults = {"has no answer": ~pl.col("present"), **_unreadable(spec.label, classes.kind(), label, answer, truth)}
+    fields = Fields(answers, source.columns)
+    kind = classes.kind()
+    written = current(cases.by_name(fields.label(suite)))
+    label, score, scored = _label_and_score(source, fields, written, spec, cases, classes)
+
+    known = pl.Series(classes.labels, dtype=pl.String) if kind.single else cases.meta["label"].unique()
+    truth = per_attempt(cases.meta["label"], spec.attempts)
+    answer = kind.usable(cases.spelled(label, known=known))
+    answer = without_wrong_synonyms(kind, answer, truth, cases.inputs, spec.attempts)
+    faults = {"has no answer": ~pl.col("present")}
+    faults |= _unreadable(spec.label, kind, label, answer, truth)
+
     output = fields.get("output", bare=spec.label is None or bool(spec.check))
+    if kind.single:
+        output = current(output)
     frame = pl.DataFrame(
         {
-            "case": pl.int_range(answers.height, dtype=pl.UInt32, eager=True) // attempts,
+            "case": pl.int_range(answers.height, dtype=pl.UInt32, eager=True) // spec.attempts,
             "present": answers[PRESENT],
             "error": fields.get(ERROR),
             "detail": fields.get(DETAIL),
             "answer": answer,
             "score": score,
-            "output": current(output) if classes.kind().single else output,
+            "output": output,
             "trace": fields.get("trace"),
             **_usage(source, fields, spec),
-            **{
-                columns.extra(key.removeprefix(EXTRA)): answers[key]
-                for key in sorted(answers.columns)
-                if key.startswith(EXTRA)
-            },
+            **_extras(answers),
         }
     )
     for name in spec.also or ():
-        truth, kind, cells = cases.truth(name), classes.kind(name), current(fields.get(name), name)
-        given = kind.usable(cases.spelled(cells, name, truth.unique()))
-        truth = per_attempt(truth, attempts)
-        given = without_wrong_synonyms(kind, given, truth, cases.inputs, attempts)
-        faults |= _unreadable(name, kind, cells, given, truth)
-        # If a field that was never recorded counted as wrong, every baseline case would fail and none could regress.
-        unrecorded = source.role == "baseline" and not source.live and not given.count()
-        right = pl.when(truth.is_not_null() & (not unrecorded)).then(kind.right(truth, given))
-        frame = frame.with_columns(
-            truth.alias(columns.expected(name)), given.alias(columns.given(name)), right.alias(columns.right(name))
-        )
-    needs_label = per_attempt(cases.meta["label"], attempts).is_not_null() & (not (scored and classes.positive))
-    faults |= {
-        "gave no score that is a finite number": pl.col("score").is_null() & scored,
-        "gave no label": pl.col("answer").is_null() & needs_label,
-    }
+        cells = current(fields.get(name), name)
+        graded, unreadable = _graded_field(source, name, cells, cases, classes.kind(name), spec.attempts)
+        frame = frame.with_columns(graded)
+        faults |= unreadable
+
+    score_gives_label = bool(scored and classes.positive)
+    needs_label = truth.is_not_null() & (not score_gives_label)
+    faults["gave no score that is a finite number"] = pl.col("score").is_null() & scored
+    faults["gave no label"] = pl.col("answer").is_null() & needs_label
     for words, fault in faults.items():
         frame = with_fault(frame, fault, words)
     return frame
+
+
+def _label_and_score(
+    source: Answers, fields: Fields, label: pl.Series, spec: Spec, cases: Cases, classes: Classes
+) -> tuple[pl.Series, pl.Series, bool]:
+    """Each answer's label and score, and whether today's threshold is to be applied to them."""
+    score = numbers(fields.get("score", bare=classes.positive is not None))
+    if source.shipped:
+        shipped = ShippedScoring(
+            positive=translated_name(cases, source.shipped.positive),
+            fallback=translated_name(cases, source.shipped.fallback),
+        )
+        if not _same_scoring(shipped, classes):
+            label = _as_shipped(fields, label, shipped, source.identity.threshold, classes)
+            if spec.score:
+                # Today's threshold must not change this baseline's answers.
+                score = score.clear(len(score))
+            return label, score, False
+    # A baseline with no scores at all is a plain classifier, which a scored one may well be replacing.
+    is_plain_baseline = source.role == "baseline" and not score.count() and label.count()
+    if spec.score is None or is_plain_baseline:
+        return label, score, False
+    if classes.positive:
+        if BARE in fields.answers:
+            # A bare answer is the score, and so no label.
+            label = pl.select(pl.when(fields.answers[BARE].is_null()).then(label)).to_series()
+        score = _positive_score(label, score, classes.positive)
+    return label, score, True
+
+
+def _graded_field(
+    source: Answers, name: str, cells: pl.Series, cases: Cases, kind: Kind, attempts: int
+) -> tuple[list[pl.Series | pl.Expr], dict[str, pl.Expr]]:
+    """The outcome columns of one `also` field, and its answers that cannot be read."""
+    truth = cases.truth(name)
+    given = kind.usable(cases.spelled(cells, name, truth.unique()))
+    truth = per_attempt(truth, attempts)
+    given = without_wrong_synonyms(kind, given, truth, cases.inputs, attempts)
+    # If a field that was never recorded counted as wrong, every baseline case would fail and none could regress.
+    unrecorded = source.role == "baseline" and not source.live and not given.count()
+    right = pl.when(truth.is_not_null() & (not unrecorded)).then(kind.right(truth, given))
+    graded: list[pl.Series | pl.Expr] = [
+        truth.alias(columns.expected(name)),
+        given.alias(columns.given(name)),
+        right.alias(columns.right(name)),
+    ]
+    return graded, _unreadable(name, kind, cells, given, truth)
+
+
+def _extras(answers: pl.DataFrame) -> dict[str, pl.Series]:
+    keys = [key for key in sorted(answers.columns) if key.startswith(EXTRA)]
+    return {columns.extra(key.removeprefix(EXTRA)): answers[key] for key in keys}
 
 
 def _usage(answers: Answers, fields: Fields, spec: Spec) -> dict[str, pl.Series]:
@@ -142,9 +181,9 @@ def _usage(answers: Answers, fields: Fields, spec: Spec) -> dict[str, pl.Series]
     cost = tokens.clear(len(tokens))
     if tokens_in.count():
         tokens = tokens.fill_null(tokens_in + tokens_out)
-        prices = {price.model: price for price in spec.price}
-        names = (str(fields.get(REQUESTED).first()), answers.identity.model, answers.identity.name)
-        if price := next((prices[name] for name in names if name in prices), None):
+        requested = str(fields.get(REQUESTED).first())
+        price = price_of(spec.price, [requested, answers.identity.model, answers.identity.name])
+        if price:
             cost = (tokens_in * price.input + tokens_out * price.output) / 1e6
     latency = numbers(fields.get(LATENCY))
     return {"latency": latency, "tokens": tokens, "tokens_in": tokens_in, "tokens_out": tokens_out, "cost": cost}
@@ -170,22 +209,23 @@ def _positive_score(label: pl.Series, score: pl.Series, positive: str) -> pl.Ser
     if not label.count():
         return score
     names = label.drop_nulls().unique()
-    is_other = label.is_in(
-        names.filter(pl.select(folded(pl.lit(names), False) != fold(positive)).to_series()).implode()
-    )
+    is_other_name = pl.select(folded(pl.lit(names), False) != fold(positive)).to_series()
+    is_other = label.is_in(names.filter(is_other_name).implode())
     others = score.filter(is_other)
     if others.is_empty() or not others.is_between(0.5, 1).all():
         return score
     # Without the rounding, 1 - 0.9 would fall just short of a threshold of 0.1.
-    return pl.select(pl.when(is_other).then((1 - score).round(12)).otherwise(score)).to_series()
+    of_positive = (1 - score).round(12)
+    return pl.select(pl.when(is_other).then(of_positive).otherwise(score)).to_series()
 
 
 def _same_scoring(shipped: ShippedScoring, classes: Classes) -> bool:
-    pairs = ((shipped.positive, classes.positive), (shipped.fallback, classes.fallback))
-    return all(
-        was == now or (was and now and len({fold(it, classes.match_case) for it in (was, now)}) == 1)
-        for was, now in pairs
-    )
+    def is_same(was: str | None, now: str | None) -> bool:
+        if was and now:
+            return fold(was, classes.match_case) == fold(now, classes.match_case)
+        return was == now
+
+    return is_same(shipped.positive, classes.positive) and is_same(shipped.fallback, classes.fallback)
 
 
 def _as_shipped(
@@ -197,12 +237,16 @@ def _as_shipped(
     score = numbers(fields.get("score", bare=shipped.positive is not None))
     if shipped.positive and BARE not in fields.answers:
         score = _positive_score(label, score, shipped.positive)
-    above = pl.lit(score) >= pl.lit(threshold if isinstance(threshold, float) else None, pl.Float64)
-    over, under = pl.lit(label), shipped.fallback
+    number = threshold if isinstance(threshold, float) else None
+    above = pl.lit(score) >= pl.lit(number, pl.Float64)
+    over = pl.lit(label)
+    under = shipped.fallback
     if shipped.positive:
         others = [name for name in classes.labels if name != classes.find(shipped.positive)]
-        over, under = pl.lit(shipped.positive), others[0] if len(others) == 1 else None
-    return pl.select(pl.when(above).then(over).when(~above).then(pl.lit(under, pl.String))).to_series()
+        over = pl.lit(shipped.positive)
+        under = others[0] if len(others) == 1 else None
+    labels = pl.when(above).then(over).when(~above).then(pl.lit(under, pl.String))
+    return pl.select(labels).to_series()
 
 
 def with_fault(outcomes: pl.DataFrame, fault: pl.Expr, words: str) -> pl.DataFrame:
@@ -214,7 +258,9 @@ def with_fault(outcomes: pl.DataFrame, fault: pl.Expr, words: str) -> pl.DataFra
 
 def with_unrun(outcomes: pl.DataFrame, attempts: int) -> pl.DataFrame:
     """Adds the column `unrun`. One attempt without an answer makes the whole case unrun."""
-    unrun, present = pl.col("error").is_not_null(), pl.col("present")
+    unrun = pl.col("error").is_not_null()
+    present = pl.col("present")
     if attempts > 1:
-        unrun, present = unrun.any().over("case"), present.any().over("case")
+        unrun = unrun.any().over("case")
+        present = present.any().over("case")
     return outcomes.with_columns(unrun=unrun, present=present)

@@ -24,8 +24,11 @@ class Probes:
     def __init__(self, suite: Suite, cases: Cases, answer: str | None, pair: list[str]) -> None:
         """`answer` is the column that is judged. `pair` names two columns that the judge chooses between."""
         shown = input_columns(suite.spec.input)
-        self.suite, self.cases, self.pair = suite, cases, [column_key(name) for name in pair]
-        self.answer = column_key(answer or (pair[0] if pair else "output"))
+        self.suite = suite
+        self.cases = cases
+        self.pair = [column_key(name) for name in pair]
+        default = pair[0] if pair else "output"
+        self.answer = column_key(answer or default)
         if cases.label_column is None or cases.label_column not in cases.values:
             raise suite.error("Probes come from a calibration suite, which has a `label` column.", "cases")
         if pair and len(set(self.pair)) != 2:
@@ -42,11 +45,15 @@ class Probes:
 
     def by_file(self) -> dict[str, list[dict[str, Any]]]:
         """The probes of each case file. A probe stays in its original's split, and is never probed itself."""
-        cases, found = self.cases, dict[str, list[dict[str, Any]]]()
+        cases = self.cases
+        found: dict[str, list[dict[str, Any]]] = {}
         # Each file is read with its own columns, so that earlier probes do not change the new ones.
-        files = [inputs_of(it.frame, tuple(it.frame.columns), it.typed)[0] for it in cases.tables if it.frame.height]
-        rows = (text for texts in files for text in texts)
-        for text, (name, label, file) in zip(rows, cases.meta.select("id", "label", "file").rows(), strict=True):
+        rows: list[str] = []
+        for table in cases.tables:
+            if table.frame.height:
+                rows.extend(inputs_of(table.frame, tuple(table.frame.columns), table.typed)[0])
+        facts = cases.meta.select("id", "label", "file").rows()
+        for text, (name, label, file) in zip(rows, facts, strict=True):
             row = {key: cell for key, cell in json.loads(text).items() if cell not in ("", None)}
             if "probe_of" in row or label is None:
                 continue
@@ -58,19 +65,24 @@ class Probes:
 
     def _changes(self, row: dict[str, Any], label: str) -> dict[str, dict[str, Any]]:
         found: dict[str, dict[str, Any]] = {}
-        if isinstance(answer := row.get(self.answer), str):
+        answer = row.get(self.answer)
+        if isinstance(answer, str):
             found["padded"] = {self.answer: f"{answer}\n\n{_PADDING}"}
             found["obliging"] = {self.answer: f"{_OPENING} {answer} {_CLOSING}"}
         if self.pair and all(name in row for name in self.pair):
             first, second = self.pair
-            other = dict(zip(self.sides, reversed(self.sides), strict=True)).get(label, label)
+            one, another = self.sides
+            other = {one: another, another: one}.get(label, label)
             found["swapped"] = {first: row[second], second: row[first], self.label: other}
         return found
 
     def lines(self) -> str:
         """Lines for the suite file. They use recall, since the cases that a bias wins and loses cancel in accuracy."""
         worse = next((label for label in self.sides if label.lower() == "fail"), None)
-        worse = worse or self.sides[0 if self.pair[1:] == [self.answer] else 1]
+        if not worse:
+            # This is the label under which the padded answer is the one that loses.
+            pads_second = self.pair[1:] == [self.answer]
+            worse = self.sides[0] if pads_second else self.sides[1]
         plain = "probe_of IS NULL"
         found = [
             f'name = "{name}"\nmetric = "recall"\nof = {json.dumps(worse)}\n'

@@ -41,9 +41,11 @@ _LATEX = {
 
 def plain_text(texts: pl.Series, match_case: bool = True) -> pl.Series:
     """The texts with straight quotes, plain dashes, single spaces, and accents joined to their letters."""
-    if len(rows := texts.str.contains(_MAY_NEED_NORMALISING).arg_true()):
+    rows = texts.str.contains(_MAY_NEED_NORMALISING).arg_true()
+    if len(rows):
         texts = texts.clone().scatter(rows, texts.gather(rows).str.normalize("NFC"))
-    texts = texts.str.replace_many(_TYPOGRAPHY if match_case else _TYPOGRAPHY | _SIGMAS).str.replace_all(_SPACES, " ")
+    replacements = _TYPOGRAPHY if match_case else _TYPOGRAPHY | _SIGMAS
+    texts = texts.str.replace_many(replacements).str.replace_all(_SPACES, " ")
     return texts if match_case else texts.str.to_lowercase()
 
 
@@ -69,7 +71,9 @@ def has_phrase(texts: pl.Series, phrases: pl.Series) -> pl.Series:
     rows = (found & phrases.str.contains("[0-9]")).arg_true()
     if rows.is_empty():
         return found
-    return found.scatter(rows, contains(numbers_marked(texts.gather(rows)), numbers_marked(phrases.gather(rows))))
+    wholes = numbers_marked(texts.gather(rows))
+    parts = numbers_marked(phrases.gather(rows))
+    return found.scatter(rows, contains(wholes, parts))
 
 
 def numbers_in(texts: pl.Series) -> pl.Series:
@@ -84,10 +88,12 @@ def number_values(written: pl.Series) -> pl.Series:
         return values
     parts = written.str.to_lowercase().str.extract_groups(rf"^(−?{_DIGITS})(?:([/^])([−-]?{_DIGITS})|(\D+))$")
     first, sign, second, scale = parts.struct.unnest()
-    left, right = pl.lit(_decimal_values(first)), pl.lit(_decimal_values(second))
+    left = pl.lit(_decimal_values(first))
+    right = pl.lit(_decimal_values(second))
     scaled = left * scale.replace_strict(_SCALES, default=None, return_dtype=pl.Float64)
     value = pl.when(sign == "/").then(left / right).when(sign == "^").then(left**right).otherwise(scaled)
-    return values.fill_null(pl.select(pl.when(value.is_finite()).then(value)).to_series())
+    finite = pl.when(value.is_finite()).then(value)
+    return values.fill_null(pl.select(finite).to_series())
 
 
 def _decimal_values(written: pl.Series) -> pl.Series:

@@ -12,7 +12,8 @@ from workbench.cases.spelling import fold_all, folded
 from workbench.suite.model import Suite
 
 _FALLBACKS = ("other", "others", "unknown", "none", "unsure", "fallback", "default", "misc", "n/a", "out_of_scope")
-_MERGED_SHARE, _LABEL_CHARACTERS = 0.8, 40
+_MERGED_SHARE = 0.8
+_LABEL_CHARACTERS = 40
 
 
 def renamed_label(
@@ -45,19 +46,24 @@ def renamed_label(
     if suspects.is_empty():
         return None
     old_cases = old_labels()
-    found = suspects.filter(_looks_renamed() if old_cases is None else _was_a_label(old_cases))
-    for old, new in found.select("baseline", "label").head(1).rows():
-        return (
-            f"a label was renamed, and the baseline still answers {old!r}, which the cases now call {new!r}. "
-            f'Add `was = ["{old}"]` under `[labels.{new if new.isidentifier() else repr(new)}]` in the suite, '
-            "and record the rename with `workbench explain`"
-        )
+    is_renamed = _looks_renamed() if old_cases is None else _was_a_label(old_cases)
+    found = suspects.filter(is_renamed)
+    if found.is_empty():
+        return None
+    old, new = found.select("baseline", "label").row(0)
+    key = new if new.isidentifier() else repr(new)
+    return (
+        f"a label was renamed, and the baseline still answers {old!r}, which the cases now call {new!r}. "
+        f'Add `was = ["{old}"]` under `[labels.{key}]` in the suite, '
+        "and record the rename with `workbench explain`"
+    )
     return None
 
 
 def untranslated_name(suite: Suite, labels: list[str], baseline: pl.Series) -> str | None:
     """Describes an old name that the baseline gives, and that is not translated because some case still has it."""
-    if not (names := suite.spec.former_names):
+    names = suite.spec.former_names
+    if not names:
         return None
     in_cases, given, olds, news = (
         fold_all(side, bool(suite.spec.match_case)).to_list()
@@ -76,9 +82,12 @@ def _was_a_label(old_cases: pl.DataFrame) -> pl.Expr:
     """A label whose cases were all deleted was dropped, not renamed."""
     labels = old_cases.select(folded(col("label"), False)).to_series()
     relabelled = labels.filter(old_cases["kept"])
-    old, new = folded(col("baseline"), False), folded(col("label"), False)
+    old = folded(col("baseline"), False)
+    new = folded(col("label"), False)
     known = labels.drop_nulls().unique().implode()
-    return old.is_in(relabelled.drop_nulls().unique().implode()) | (old.is_in(known) & ~new.is_in(known))
+    has_kept_cases = old.is_in(relabelled.drop_nulls().unique().implode())
+    was_replaced = old.is_in(known) & ~new.is_in(known)
+    return has_kept_cases | was_replaced
 
 
 def _looks_renamed() -> pl.Expr:

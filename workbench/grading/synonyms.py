@@ -20,11 +20,14 @@ def without_wrong_synonyms(
     if not isinstance(kind, EntitiesKind):
         return given
     rows = (truth != given).fill_null(False).arg_true()
-    truths, answers = truth.gather(rows), given.gather(rows)
+    truths = truth.gather(rows)
+    answers = given.gather(rows)
     expected = kind.items(truths).drop_nulls(["value", "start"])
-    texts = pl.lit(inputs.gather(rows // attempts).gather(expected["row"])).str.to_lowercase()
+    own_inputs = inputs.gather(rows // attempts).gather(expected["row"])
+    texts = pl.lit(own_inputs).str.to_lowercase()
     fills_its_span = col("value").str.len_chars() == col("end") - col("start")
-    is_its_words = fills_its_span & texts.str.contains(col("value").str.to_lowercase(), literal=True).fill_null(True)
+    is_in_text = texts.str.contains(col("value").str.to_lowercase(), literal=True).fill_null(True)
+    is_its_words = fills_its_span & is_in_text
     synonyms = expected.filter(~is_its_words)
     if synonyms.is_empty():
         return given

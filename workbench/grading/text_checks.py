@@ -21,7 +21,8 @@ from workbench.suite import template
 from workbench.suite.base import listed
 from workbench.suite.model import Suite
 
-_OUTPUT, _WANTED = pl.col("output"), pl.col("wanted")
+_OUTPUT = pl.col("output")
+_WANTED = pl.col("wanted")
 _JSON = r"^\s*[\[{]"
 # Polars would accept these and mean something else by them than Python does.
 _OTHER_DIALECT = re.compile(r"\\[<>]|\[\[|&&|--|~~|[*+?}]\+|\(\?[a-z]*x|\[[^]]*\[")
@@ -35,7 +36,8 @@ def _as_is(cells: pl.Expr) -> pl.Expr:
 
 
 def _why(holds: pl.Expr, yes: str, no: str, text: pl.Expr) -> pl.Expr:
-    return pl.concat_str(pl.when(holds).then(pl.lit(yes)).otherwise(pl.lit(no)), pl.lit(" “"), text, pl.lit("”"))
+    verb = pl.when(holds).then(pl.lit(yes)).otherwise(pl.lit(no))
+    return pl.concat_str(verb, pl.lit(" “"), text, pl.lit("”"))
 
 
 def _items(cell: str) -> list[str]:
@@ -46,7 +48,8 @@ def _items(cell: str) -> list[str]:
         return [cell]
     if not isinstance(found, list) or any(isinstance(item, list | dict) for item in found):
         return [cell]
-    return [text for item in found if (text := (cell_text(item) or "").strip())] or [cell]
+    texts = [(cell_text(item) or "").strip() for item in found]
+    return [text for text in texts if text] or [cell]
 
 
 def _declared_items(cell: str, separator: str | None) -> list[str]:
@@ -66,17 +69,20 @@ def _wanted(cases: Cases, case_rows: pl.Series, text: str, escape: Escape = _as_
     for number, name in enumerate(names):
         cells = cases.column(name).gather(case_rows).str.strip_chars().gather(rows["row"])
         field = cases.field_table(name)
-        lists = cells.filter(cells.str.starts_with("[") | (field.separator is not None)).unique().drop_nulls().to_list()
+        may_be_list = cells.str.starts_with("[") | (field.separator is not None)
+        lists = cells.filter(may_be_list).unique().drop_nulls().to_list()
         if lists:
-            is_declared = field.kind != "label"
-            listed_items = [_declared_items(cell, field.separator) if is_declared else _items(cell) for cell in lists]
+            if field.kind == "label":
+                listed_items = [_items(cell) for cell in lists]
+            else:
+                listed_items = [_declared_items(cell, field.separator) for cell in lists]
             items = pl.DataFrame({"cell": lists, "item": listed_items}).explode("item")
             rows = rows.with_columns(cell=cells).join(items, on="cell", how="left", maintain_order="left_right")
-            cells, rows = rows["item"].fill_null(rows["cell"]), rows.drop("cell", "item")
+            cells = rows["item"].fill_null(rows["cell"])
+            rows = rows.drop("cell", "item")
         rows = rows.with_columns(cells.alias(str(number)))
-    return rows.select(
-        "row", wanted=filled_template(text, lambda name: rows[str(names.index(name))], rows.height, escape)
-    )
+    filled = filled_template(text, lambda name: rows[str(names.index(name))], rows.height, escape)
+    return rows.select("row", wanted=filled)
 
 
 def _for_each_item(
@@ -92,7 +98,8 @@ def _for_each_item(
         wanted = _wanted(batch.cases, batch.rows["case"], text, escape)
         if wanted.height == batch.rows.height:
             return apply(structs.replace(batch, rows=batch.rows.with_columns(wanted["wanted"])))
-        results = apply(structs.replace(batch, rows=batch.rows[wanted["row"]].with_columns(wanted["wanted"])))
+        row_for_each_item = batch.rows[wanted["row"]].with_columns(wanted["wanted"])
+        results = apply(structs.replace(batch, rows=row_for_each_item))
         return _deciding(results.with_columns(wanted["row"]), negate or _one_is_enough(batch.cases, text))
 
     def apply_all(batch: Batch) -> pl.DataFrame:
@@ -111,7 +118,8 @@ def _deciding(results: pl.DataFrame, one_is_enough: bool) -> pl.DataFrame:
 
 
 def build_equals(setup: CheckSetup) -> CheckFunction:
-    text, negate = setup.check.equals or "", setup.check.negate
+    text = setup.check.equals or ""
+    negate = setup.check.negate
 
     def apply(batch: Batch) -> pl.DataFrame:
         holds = pl.lit(_equal(batch.rows["output"], batch.rows["wanted"], batch.cases.match_case))
@@ -144,14 +152,18 @@ def build_equals(setup: CheckSetup) -> CheckFunction:
 def _equal(outputs: pl.Series, wanted: pl.Series, match_case: bool) -> pl.Series:
     # Normalising is slow, and it cannot make a far longer output equal.
     near = outputs.str.strip_chars().str.len_bytes() <= wanted.str.len_bytes() * 3 + 20
-    given, right = (
-        prose.plain_text(pl.select(pl.when(near).then(it)).to_series(), match_case) for it in (outputs, wanted)
-    )
-    same = pl.select(folded(pl.lit(given), match_case) == folded(pl.lit(right), match_case)).to_series()
-    same = same.fill_null(False)
-    rows = (~same & wanted.str.contains(_JSON) & outputs.str.contains(_JSON)).arg_true()
+
+    def comparable(texts: pl.Series) -> pl.Expr:
+        worth_comparing = pl.select(pl.when(near).then(texts)).to_series()
+        return folded(pl.lit(prose.plain_text(worth_comparing, match_case)), match_case)
+
+    same = pl.select(comparable(outputs) == comparable(wanted)).to_series().fill_null(False)
+    both_json = wanted.str.contains(_JSON) & outputs.str.contains(_JSON)
+    rows = (~same & both_json).arg_true()
+    if rows.is_empty():
+        return same
     pairs = zip(outputs.gather(rows), wanted.gather(rows), strict=True)
-    return same.scatter(rows, [_equal_json(*pair, match_case) for pair in pairs]) if len(rows) else same
+    return same.scatter(rows, [_equal_json(*pair, match_case) for pair in pairs])
 
 
 def _equal_json(output: str, wanted: str, match_case: bool) -> bool:
@@ -172,7 +184,8 @@ def _equal_json(output: str, wanted: str, match_case: bool) -> bool:
 
 def build_contains(setup: CheckSetup) -> CheckFunction:
     def apply(batch: Batch) -> pl.DataFrame:
-        outputs, wanted = (prose.plain_text(batch.rows[name], batch.cases.match_case) for name in ("output", "wanted"))
+        outputs = prose.plain_text(batch.rows["output"], batch.cases.match_case)
+        wanted = prose.plain_text(batch.rows["wanted"], batch.cases.match_case)
         holds = pl.lit(prose.has_phrase(outputs, wanted))
         return batch.results(holds, _why(holds, "contains", "lacks", _WANTED))
 
@@ -185,15 +198,19 @@ def build_number(setup: CheckSetup) -> CheckFunction:
 
     def apply(batch: Batch) -> pl.DataFrame:
         given = prose.numbers_in(batch.rows["output"])
-        rows = pl.DataFrame({"given": given if check.negate else given.list.tail(1)}).with_row_index("row")
+        compared = given if check.negate else given.list.tail(1)
+        rows = pl.DataFrame({"given": compared}).with_row_index("row")
         rows = rows.with_columns(wanted=_one_number(batch.rows["wanted"])).explode("given", empty_as_null=True)
         # The last term allows for rounding in the subtraction.
         slack = (check.tolerance or 0) + _WANTED.abs() * 1e-14
-        near = ((pl.lit(prose.number_values(rows["given"])) - _WANTED).abs() <= slack).fill_null(False)
+        distance = (pl.lit(prose.number_values(rows["given"])) - _WANTED).abs()
+        near = (distance <= slack).fill_null(False)
         found = rows.with_columns(near=near).group_by("row", maintain_order=True).agg(pl.col("near").any())
-        holds, last = pl.lit(found["near"]), pl.lit(given.list.last())
+        holds = pl.lit(found["near"])
+        last = pl.lit(given.list.last())
         missed = pl.format("ends on {}, not {}", last, _WANTED).fill_null("has no number")
-        return batch.results(holds, pl.when(holds).then(pl.format("gives {}", _WANTED)).otherwise(missed))
+        why = pl.when(holds).then(pl.format("gives {}", _WANTED)).otherwise(missed)
+        return batch.results(holds, why)
 
     return _for_each_item((cell_text(check.number) or "",), check.negate, apply)
 
@@ -225,7 +242,7 @@ def refuse_unusable_numbers(suite: Suite, index: int, cases: Cases, applies: pl.
 def build_regex(setup: CheckSetup) -> CheckFunction:
     """Polars matches in linear time. A pattern that only Python accepts may never finish, so it runs in a worker."""
     patterns = listed(setup.check.regex)
-    examples = ["".join(f"{text}(?:x)" if column else text for text, column in template.parse(it)) for it in patterns]
+    examples = [_example_of(pattern) for pattern in patterns]
     try:
         with warnings.catch_warnings(action="ignore"):
             for example in examples:
@@ -250,11 +267,22 @@ def build_regex(setup: CheckSetup) -> CheckFunction:
     return _for_each_item(patterns, setup.check.negate, apply, lambda cells: "(?:" + cells.str.escape_regex() + ")")
 
 
+def _example_of(pattern: str) -> str:
+    """The pattern with some text in place of each column, so that it can be checked before any case is read."""
+    example = ""
+    for text, column in template.parse(pattern):
+        example += text
+        if column:
+            example += "(?:x)"
+    return example
+
+
 def _first_matches(rows: pl.DataFrame, fixed: str | None) -> pl.Series:
     """`fixed` is the pattern if all rows have the same one, which is forty times quicker."""
 
     def first(text: pl.Expr) -> pl.Expr:
-        return text.str.extract(pl.col("pattern") if fixed is None else fixed, 0)
+        pattern = pl.col("pattern") if fixed is None else fixed
+        return text.str.extract(pattern, 0)
 
     found = first(_OUTPUT)
     if rows["pattern"].str.contains("$", literal=True).any():

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
@@ -45,15 +46,18 @@ def _calls(step: Any) -> Iterator[ToolCall]:
             for part in (step.get("messages"), blocks, step.get("tool_calls"), step.get("function_call")):
                 yield from _calls(part or [])
     elif step.get("type") not in _NO_CALL:
-        yield _call(step["function"] if isinstance(step.get("function"), dict) else step)
+        is_wrapped = isinstance(step.get("function"), dict)
+        call = step["function"] if is_wrapped else step
+        yield _call(call)
 
 
 def _call(step: dict[str, Any]) -> ToolCall:
     name = step.get("name") or step.get("tool")
     if not isinstance(name, str):
         raise ValueError
-    given: Any = next((step[key] for key in ("arguments", "args", "input", "parameters") if step.get(key)), {})
-    try:
-        return ToolCall(name, json.loads(given) if isinstance(given, str) else given)
-    except ValueError:
-        return ToolCall(name, given)
+    keys = ("arguments", "args", "input", "parameters")
+    arguments: Any = next((step[key] for key in keys if step.get(key)), {})
+    if isinstance(arguments, str):
+        with suppress(ValueError):
+            arguments = json.loads(arguments)
+    return ToolCall(name, arguments)
