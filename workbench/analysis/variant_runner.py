@@ -112,7 +112,9 @@ class VariantRunner:
 
     @contextmanager
     def _started(self, files: ChangedFiles) -> Iterator[Source]:
-        self.put(files() if callable(files) else files)
+        if callable(files):
+            files = files()
+        self.put(files)
         source = source_for(self.setup, self.workers)
         try:
             source.start()

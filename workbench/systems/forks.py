@@ -32,7 +32,8 @@ class ForkServer:
         with self._lock:
             socket.send_fds(self._channel, [len(data).to_bytes(8, "big")], pipes)
             self._channel.sendall(data)
-            if not (answer := self._channel.recv(16, socket.MSG_WAITALL)):
+            answer = self._channel.recv(16, socket.MSG_WAITALL)
+            if not answer:
                 raise ConnectionResetError(0, "the process that starts variants has ended")
         return msgspec.json.decode(answer, type=int | None)
 
@@ -56,10 +57,13 @@ class ForkPool:
 
     def server(self, interpreter: str) -> ForkServer:
         """A server that imported its libraries before they were last installed is not used again."""
-        key = interpreter, self.workers.installed.version()
+        installed = self.workers.installed.version()
+        key = interpreter, installed
         with self._lock:
-            for old in [old for old, server in self._servers.items() if old[1] < key[1] or server.has_ended()]:
-                self._servers.pop(old).close()
+            for other_key, server in list(self._servers.items()):
+                _, installed_then = other_key
+                if installed_then < installed or server.has_ended():
+                    self._servers.pop(other_key).close()
             if key not in self._servers:
                 self._servers[key] = ForkServer(interpreter)
             return self._servers[key]
@@ -90,11 +94,14 @@ class ForkedWorkers(WorkerPool):
 
     def __init__(self, forks: ForkPool, tree: WorkingCopy) -> None:
         super().__init__()
-        self.forks, self.tree = forks, tree
+        self.forks = forks
+        self.tree = tree
 
     def take(self, interpreter: str, role: str) -> Process:
-        server, workers = self.forks.server(interpreter), self.forks.workers
-        arguments = workers.libraries(interpreter, role), str(self.tree.project), str(self.tree.base), workers.niceness
+        server = self.forks.server(interpreter)
+        workers = self.forks.workers
+        libraries = workers.libraries(interpreter, role)
+        arguments = libraries, str(self.tree.project), str(self.tree.base), workers.niceness
 
         def fork(passed: tuple[int, ...], output: int) -> subprocess.Popen[bytes]:
             pid = server.request("fork", *arguments, pipes=(output, *passed))
@@ -111,13 +118,16 @@ class _ForkedPopen:
     """The part of `Popen` that `Process` uses. Only the server, as the parent, can learn how a worker ended."""
 
     def __init__(self, server: ForkServer, pid: int) -> None:
-        self.server, self.pid = server, pid
+        self.server = server
+        self.pid = pid
         self._code: int | None = None
         self._asked = time.monotonic()
 
     def poll(self) -> int | None:
         """Asks the server only now and then, since a worker's end usually shows on its pipe first."""
-        return self._code if time.monotonic() < self._asked + POLL_SECONDS else self._ask()
+        if time.monotonic() < self._asked + POLL_SECONDS:
+            return self._code
+        return self._ask()
 
     def _ask(self) -> int | None:
         self._asked = time.monotonic()
@@ -132,10 +142,13 @@ class _ForkedPopen:
             os.kill(self.pid, signal.SIGKILL)
 
     def wait(self, timeout: float = float("inf")) -> int:
-        deadline, pause = time.monotonic() + timeout, 0.001
-        while (code := self._ask()) is None:
+        deadline = time.monotonic() + timeout
+        pause = 0.001
+        while True:
+            code = self._ask()
+            if code is not None:
+                return code
             if time.monotonic() > deadline:
                 raise subprocess.TimeoutExpired("worker", timeout)
             time.sleep(pause)
             pause = min(2 * pause, POLL_SECONDS)
-        return code

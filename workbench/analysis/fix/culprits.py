@@ -136,7 +136,7 @@ class Culprits:
         """The indexes of the rules that match the case, but for those that give its right label."""
         suspects = []
         for at, rule in enumerate(self.rule_set.rules):
-            is_matching = case in self.measurer.touched[rule] and rule in self.mends
+            is_matching = case in self.measurer.guess.touched[rule] and rule in self.mends
             if is_matching and case not in self.rule_set.cases_with(rule.label or ""):
                 suspects.append(at)
         return suspects
@@ -155,7 +155,7 @@ class Culprits:
     def _moves(self, rule: Rule) -> Iterator[Step]:
         """Where the first match wins, the rule can go below the later rules that match the cases that it hurts."""
         hurt = set(self.mends[rule])
-        matches = self.measurer.touched
+        matches = self.measurer.guess.touched
         rivals = []
         for other in _later_rules(self.rule_set, rule):
             may_give_other_label = other.label is None or other.label != rule.label

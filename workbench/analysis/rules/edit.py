@@ -47,18 +47,21 @@ def with_text(sources: Mapping[str, str], rule: Rule, text: str) -> dict[str, st
     """Makes the rule match `text`, which is a phrase or a pattern as the rule's own text is. The rule needs a slot."""
     assert rule.slot
     source = sources[rule.file]
-    return {rule.file: replaced(source, [rewritten(source, rule.slot.string, rule.slot.part, text)])}
+    change = rewritten(source, rule.slot.string, rule.slot.part, text)
+    return {rule.file: replaced(source, [change])}
 
 
 def moved(sources: Mapping[str, str], rule: Rule, before: Rule | None) -> dict[str, str]:
     """Moves the rule to stand before another of the same series. With None, it goes to the end of its series."""
     assert before is None or before.series is rule.series
-    source, series = sources[rule.file], rule.series
+    source = sources[rule.file]
+    series = rule.series
     place = before.index if before else _end_of(source, series)
     if place in (rule.index, rule.index + 1):
         return {rule.file: source}
     start, end = rule.span
-    return {rule.file: replaced(source, edited(source, series, [rule.index], {place: [source[start:end]]}))}
+    changes = edited(source, series, [rule.index], {place: [source[start:end]]})
+    return {rule.file: replaced(source, changes)}
 
 
 def _end_of(source: str, series: Series) -> int:
@@ -87,27 +90,29 @@ def beside(
     slot = rule.slot
     assert slot
     source = sources[rule.file]
-    part, new = _as_text_of(rule, slot, phrase)
     changes = [*_matching(source, rule, slot, phrase), *also]
     if label is not None and label != rule.label:
         assert slot.label
         changes.append(_whole(source, slot.label, label))
 
     copy = _copy_of(source, rule, changes)
-    if copy is not None:
-        if place is None:
-            place = rule.index if before else rule.index + 1
-        insertions = edited(source, rule.series, (), {place: [copy]})
-        (at, _), added = insertions[-1]
-        line = source.count("\n", 0, at) + added.count("\n", 0, 0 if before else added.index(copy)) + 1
-        return {rule.file: replaced(source, insertions)}, line
+    if copy is None:
+        # The rule is a piece of a string whose quotes cannot hold the phrase, so the whole string gets other quotes.
+        values = [slot.string.value, _value_with(rule, slot, phrase)]
+        if before:
+            values.reverse()
+        change = _whole(source, slot.string, rule.series.joiner.join(values))
+        (start, _), _ = change
+        return {rule.file: replaced(source, [change])}, source.count("\n", 0, start) + 1
 
-    # The rule is a piece of a string whose quotes cannot hold the phrase, so the whole string gets other quotes.
-    value = slot.string.value
-    copy = value[: part[0]] + new + value[part[1] :]
-    both = [copy, value] if before else [value, copy]
-    change = _whole(source, slot.string, rule.series.joiner.join(both))
-    return {rule.file: replaced(source, [change])}, source.count("\n", 0, change[0][0]) + 1
+    if place is None:
+        place = rule.index if before else rule.index + 1
+    insertions = edited(source, rule.series, (), {place: [copy]})
+    (start, _), added = insertions[-1]
+    line = source.count("\n", 0, start) + 1
+    if not before:
+        line += added.count("\n", 0, added.index(copy))
+    return {rule.file: replaced(source, insertions)}, line
 
 
 def replaced_by(sources: Mapping[str, str], rule: Rule, phrases: Sequence[str]) -> dict[str, str]:
@@ -119,8 +124,7 @@ def replaced_by(sources: Mapping[str, str], rule: Rule, phrases: Sequence[str]) 
     written = [copy for copy in copies if copy is not None]
     if len(written) < len(copies):
         # The rule is a piece of a string whose quotes cannot hold a phrase, so the whole string gets other quotes.
-        value, texts = slot.string.value, [_as_text_of(rule, slot, phrase) for phrase in phrases]
-        joined = rule.series.joiner.join(value[: part[0]] + new + value[part[1] :] for part, new in texts)
+        joined = rule.series.joiner.join(_value_with(rule, slot, phrase) for phrase in phrases)
         return {rule.file: replaced(source, [_whole(source, slot.string, joined)])}
     *first, last = written
     above = edited(source, rule.series, (), {rule.index: first}) if first else []
@@ -134,6 +138,12 @@ def _as_text_of(rule: Rule, slot: Slot, phrase: str) -> tuple[TextSpan, str]:
     return slot.part, phrase
 
 
+def _value_with(rule: Rule, slot: Slot, phrase: str) -> str:
+    """The value of the rule's string, with the phrase in place of the rule's text."""
+    (start, end), written = _as_text_of(rule, slot, phrase)
+    return slot.string.value[:start] + written + slot.string.value[end:]
+
+
 def _matching(source: str, rule: Rule, slot: Slot, phrase: str) -> list[Replacement]:
     """What makes a copy of the rule match the phrase. A record that has a name is named after the phrase."""
     changes = [rewritten(source, slot.string, *_as_text_of(rule, slot, phrase))]
@@ -143,9 +153,12 @@ def _matching(source: str, rule: Rule, slot: Slot, phrase: str) -> list[Replacem
 def _copy_of(source: str, rule: Rule, changes: Sequence[Replacement]) -> str | None:
     """The rule's text with these changes. None if one of them reaches outside the rule."""
     start, end = rule.span
-    if not all(start <= span[0] and span[1] <= end for span, _ in changes):
-        return None
-    return replaced(source[start:end], [((span[0] - start, span[1] - start), text) for span, text in changes])
+    inside = []
+    for (change_start, change_end), text in changes:
+        if change_start < start or change_end > end:
+            return None
+        inside.append(((change_start - start, change_end - start), text))
+    return replaced(source[start:end], inside)
 
 
 def _whole(source: str, string: Node, value: str) -> Replacement:

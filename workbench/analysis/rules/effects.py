@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Literal, NamedTuple, get_args
 
 from msgspec import Struct
@@ -92,29 +93,33 @@ class Measurement(Struct, frozen=True):
 
 
 def listing_order(effect: Effect) -> tuple[int, ...]:
-    helps, hurts = len(effect.helps), len(effect.hurts)
+    helps = len(effect.helps)
+    hurts = len(effect.hurts)
     harm = max(hurts - helps, 0)
-    return STATUSES.index(effect.status), -harm, -(helps + hurts), -hurts, -len(effect.matches or ())
+    matches = len(effect.matches or ())
+    return STATUSES.index(effect.status), -harm, -(helps + hurts), -hurts, -matches
 
 
 def described(trials: Trials, rules: Sequence[Rule], facts: Facts, matches: Matches, touched: Matches) -> Measurement:
     """`matches` are the cases that have each rule's text. `touched` may add those that have it in another form."""
     whole_words = _as_whole_words(trials, rules, facts, matches) if facts.is_checked else {}
-    crashing, effects = set(facts.crashing), []
+    crashing = set(facts.crashing)
+    effects = []
     for number, rule in enumerate(rules):
         if number in crashing:
             continue
-        label, own = facts.labels.get(number, rule.label), whole_words.get(rule, matches[rule])
-        if number not in facts.rules:
-            effects.append(Effect(rule, "waiting", label, [], [], [], own if rule.needles else None))
-            continue
-        known = facts.rules[number]
-        may_act = bool(whole_words.get(rule, touched[rule])) or not rule.needles
-        matched = united([own, known.decides]) if rule.needles else None
-        effects.append(Effect(rule, _status(known, may_act), label, known.helps, known.hurts, known.decides, matched))
-        if number in facts.covers and may_act:
-            effects[-1].covered_by = rules[facts.covers[number]]
-    _add_label_figures(trials, effects)
+        label = facts.labels.get(number, rule.label)
+        effect = Effect(rule, "waiting", label, helps=[], hurts=[], decides=[], matches=None)
+        if rule.needles:
+            effect.matches = whole_words.get(rule, matches[rule])
+        if number in facts.rules:
+            may_act = bool(whole_words.get(rule, touched[rule])) or not rule.needles
+            _add_facts(effect, facts.rules[number], may_act)
+            if number in facts.covers and may_act:
+                effect.covered_by = rules[facts.covers[number]]
+        effects.append(effect)
+    _add_right_shares(trials, effects)
+    _add_labels_taken(trials, effects)
     if facts.is_checked:
         _add_overlaps(trials, [effect for effect in effects if section_of(effect.rule) not in facts.idle])
     skipped = [Skipped(rules[number].file, rules[number].line, CRASHES) for number in facts.crashing]
@@ -128,6 +133,15 @@ def described(trials: Trials, rules: Sequence[Rule], facts: Facts, matches: Matc
     )
 
 
+def _add_facts(effect: Effect, known: RuleFacts, may_act: bool) -> None:
+    effect.status = _status(known, may_act)
+    effect.helps = known.helps
+    effect.hurts = known.hurts
+    effect.decides = known.decides
+    if effect.matches is not None:
+        effect.matches = united([effect.matches, known.decides])
+
+
 def _status(known: RuleFacts, may_act: bool) -> RuleStatus:
     if len(known.hurts) > len(known.helps):
         return "harmful"
@@ -138,11 +152,12 @@ def _status(known: RuleFacts, may_act: bool) -> RuleStatus:
 
 def _as_whole_words(trials: Trials, rules: Sequence[Rule], facts: Facts, matches: Matches) -> Matches:
     """The matches of the phrases in each section that often could have acted inside a longer word, and never did."""
-    decides = {
-        rules[number]: known.decides
-        for number, known in facts.rules.items()
-        if matches[rules[number]] and not any(needle.is_pattern for needle in rules[number].needles)
-    }
+    decides = {}
+    for number, known in facts.rules.items():
+        rule = rules[number]
+        has_pattern = any(needle.is_pattern for needle in rule.needles)
+        if matches[rule] and not has_pattern:
+            decides[rule] = known.decides
     whole = whole_word_occurrences(list(decides), trials.rule_set.cases)
     sections = defaultdict(list)
     for rule in decides:
@@ -159,39 +174,55 @@ def _as_whole_words(trials: Trials, rules: Sequence[Rule], facts: Facts, matches
     return found
 
 
-def _add_label_figures(trials: Trials, effects: list[Effect]) -> None:
-    rule_set = trials.rule_set
+def _add_right_shares(trials: Trials, effects: list[Effect]) -> None:
     for effect in effects:
         if effect.matches and effect.label is not None:
-            effect.right = len(rule_set.cases_with(effect.label).intersection(effect.matches)) / len(effect.matches)
+            right = trials.rule_set.cases_with(effect.label).intersection(effect.matches)
+            effect.right = len(right) / len(effect.matches)
+
+
+def _add_labels_taken(trials: Trials, effects: list[Effect]) -> None:
     hurt = united(effect.hurts for effect in effects)
+    if not hurt:
+        return
     missed = defaultdict(list)
-    for field in rule_set.fields if hurt else ():
-        labels, right = field.kind.named(field.expected.gather(hurt)), trials.base[field.right].gather(hurt)
+    for field in trials.rule_set.fields:
+        labels = field.kind.named(field.expected.gather(hurt))
+        right = trials.base[field.right].gather(hurt)
         for case, label, is_right in zip(hurt, labels, right, strict=True):
             if label is not None and is_right is False:
                 missed[case].append(label)
     for effect in effects:
         if effect.hurts:
             taken = Counter(label for case in effect.hurts for label in missed[case])
-            effect.takes_from = sorted(taken.items(), key=lambda it: (-it[1], it[0]))
+            # Labels that are equally common stand in alphabetical order.
+            effect.takes_from = sorted(sorted(taken.items()), key=itemgetter(1), reverse=True)
 
 
 def _add_overlaps(trials: Trials, effects: list[Effect]) -> None:
     """Rules that give labels of different fields, such as a topic and a priority, do not overlap."""
     field_of = trials.rule_set.field_of
-    fields = {it.rule: field_of[it.label].given for it in effects if it.label in field_of}
+    fields = {effect.rule: field_of[effect.label].given for effect in effects if effect.label in field_of}
+    matching = _rules_by_case(effects)
+    for effect in effects:
+        if not effect.matches:
+            continue
+        shared = Counter(rule for case in effect.matches for rule in matching[case])
+        del shared[effect.rule]
+        own_field = fields.get(effect.rule)
+        if own_field is not None:
+            for other in list(shared):
+                if fields.get(other, own_field) != own_field:
+                    del shared[other]
+        effect.overlaps = shared.most_common(MOST_OVERLAPS)
+
+
+def _rules_by_case(effects: list[Effect]) -> dict[int, list[Rule]]:
     # A list that no run has seen to act may be no rules at all, such as a table of file names.
-    acting = {section_of(it.rule) for it in effects if it.decides or it.covered_by}
+    acting = {section_of(effect.rule) for effect in effects if effect.decides or effect.covered_by}
     matching: dict[int, list[Rule]] = defaultdict(list)
     for effect in effects:
-        for case in effect.matches if effect.matches and section_of(effect.rule) in acting else ():
-            matching[case].append(effect.rule)
-    for effect in effects:
-        if effect.matches:
-            shared = Counter(rule for case in effect.matches for rule in matching[case])
-            del shared[effect.rule]
-            if effect.rule in fields:
-                for other in [it for it in shared if it in fields and fields[it] != fields[effect.rule]]:
-                    del shared[other]
-            effect.overlaps = shared.most_common(MOST_OVERLAPS)
+        if effect.matches and section_of(effect.rule) in acting:
+            for case in effect.matches:
+                matching[case].append(effect.rule)
+    return matching

@@ -11,7 +11,10 @@ from workbench.analysis.syntax.parse import parse
 from workbench.analysis.syntax.series import Replacement, TextSpan, edited, replaced
 from workbench.analysis.variants import Variant
 
-MOST_FIELDS, MOST_CASES = 12, 500
+MOST_FIELDS = 12
+MOST_CASES = 500
+_LONGEST_DASH = 10
+"""A record is sought this many characters after the start of its item."""
 
 
 @lru_cache(maxsize=4)
@@ -23,37 +26,49 @@ def _record_of(source: str, rule: Rule) -> Node | None:
     """A YAML item's span starts at its dash, so the record is known by where it ends."""
     records = _records(parse(rule.file, source))
     start, end = rule.span
-    found = (records.get((at, end)) for at in range(start, min(end, start + 10)))
-    return next(filter(None, found), None)
+    for at in range(start, min(end, start + _LONGEST_DASH)):
+        if (at, end) in records:
+            return records[at, end]
+    return None
 
 
-def _extras(record: Node, rule: Rule) -> Iterator[tuple[str, int]]:
+def _extras(source: str, rule: Rule) -> Iterator[tuple[str, int]]:
     """The name and position of each field that holds neither the rule's text, nor its label, nor its name."""
-    slot = rule.slot
-    own = [*rule.tests, *(filter(None, (slot.string, slot.label, slot.name)) if slot else ())]
-    for at, field in enumerate(record.children):
-        if not any(field.span[0] <= node.span[0] and node.span[1] <= field.span[1] for node in own):
-            yield (field.children[0].value if field.kind == "pair" else str(at)), at
+    record = _record_of(source, rule)
+    if record is None:
+        return
+    own = list(rule.tests)
+    if rule.slot:
+        own += filter(None, (rule.slot.string, rule.slot.label, rule.slot.name))
+    for position, field in enumerate(record.children):
+        start, end = field.span
+        if any(start <= node.span[0] and node.span[1] <= end for node in own):
+            continue
+        if field.kind == "pair":
+            yield field.children[0].value, position
+        else:
+            yield str(position), position
 
 
 def without_fields(source: str, rule: Rule, names: Collection[str]) -> list[Replacement]:
     """Takes these fields out of a record. In a row they are left empty, so that the other cells keep their places."""
-    record = _record_of(source, rule) if names else None
-    places = [at for name, at in _extras(record, rule) if name in names] if record else []
-    if not (record and places):
+    if not names:
+        return []
+    record = _record_of(source, rule)
+    positions = [position for name, position in _extras(source, rule) if name in names]
+    if record is None or not positions:
         return []
     if record.series is None:
-        return [(record.children[at].span, "") for at in places]
-    return edited(source, record.series, places)
+        return [(record.children[position].span, "") for position in positions]
+    return edited(source, record.series, positions)
 
 
 def unused_fields(trials: Trials, rules: Sequence[Rule]) -> frozenset[str]:
     """The fields that can be taken out of all these rules, which are one list, without changing an answer."""
-    file, source = rules[0].file, trials.rule_set.sources[rules[0].file]
-    records = {rule: _record_of(source, rule) for rule in rules}
-    names = list(dict.fromkeys(name for rule, it in records.items() if it for name, _ in _extras(it, rule)))[
-        :MOST_FIELDS
-    ]
+    file = rules[0].file
+    source = trials.rule_set.sources[file]
+    every_name = dict.fromkeys(name for rule in rules for name, _ in _extras(source, rule))
+    names = list(every_name)[:MOST_FIELDS]
     cases = trials.rule_set.cases["case"]
     sample = cases.gather_every(len(cases) // MOST_CASES + 1)
 
@@ -61,5 +76,9 @@ def unused_fields(trials: Trials, rules: Sequence[Rule]) -> frozenset[str]:
         changes = [change for rule in rules for change in without_fields(source, rule, [name])]
         return Variant(encoded({file: replaced(source, changes)}), sample)
 
-    results = zip(names, trials.run([variant(name) for name in names]), strict=True)
-    return frozenset(name for name, it in results if not it.failure and trials.compared(it, trials.base).is_empty())
+    unused = set()
+    results = trials.run([variant(name) for name in names])
+    for name, result in zip(names, results, strict=True):
+        if not result.failure and trials.compared(result, trials.base).is_empty():
+            unused.add(name)
+    return frozenset(unused)

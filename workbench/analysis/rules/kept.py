@@ -44,10 +44,12 @@ def _path(trials: Trials) -> Path:
 def _key(trials: Trials) -> str:
     """All that a figure depends on. Today's answers are part of it, in case something that we do not watch changed."""
     rule_set = trials.rule_set
-    run, rows = rule_set.run, rule_set.cases["case"]
+    run = rule_set.run
+    rows = rule_set.cases["case"]
     system = run.answers["candidate"].identity.fingerprint
     # The screen has the whole suite and the command has it without its lines, which no figure depends on.
     spec = msgspec.structs.replace(rule_set.suite.spec, line=(), baseline=None)
     rules = [f"{rule.file}:{rule.span}" for rule in rule_set.rules]
-    frames = [run.plan.cases.values[rows], trials.base[rows]]
-    return fingerprint(__version__, repr(spec), system, *rules, *(it.write_ndjson() for it in frames))
+    cases = run.plan.cases.values[rows].write_ndjson()
+    outcomes = trials.base[rows].write_ndjson()
+    return fingerprint(__version__, repr(spec), system, *rules, cases, outcomes)

@@ -11,7 +11,12 @@ from workbench.analysis.rules.trials import Trials
 
 LEAST_CASES = 2
 """It takes this many cases to name a label, or to overrule the one that the code names."""
-ALIKE_SHARE, OWN_SHARE, LIST_SHARE = 0.7, 0.6, 0.98
+OWN_SHARE = 0.6
+"""A rule gives a label if this share of the cases that it decides lose the label without it."""
+ALIKE_SHARE = 0.7
+"""The same for rules that differ only in their text, taken together."""
+LIST_SHARE = 0.98
+"""The same for a whole list of unlike records."""
 
 
 def labels_decided(trials: Trials, changes: Mapping[Rule, Mapping[int, Outcome]]) -> dict[Rule, str | None]:
@@ -21,10 +26,9 @@ def labels_decided(trials: Trials, changes: Mapping[Rule, Mapping[int, Outcome]]
     """
     lost = _labels_lost(trials, changes)
     alike: dict[Hashable, list[Rule]] = defaultdict(list)
-    for rule in changes:
-        alike[trials.rule_set.form_of(rule)].append(rule)
     lists: dict[Hashable, list[Rule]] = defaultdict(list)
     for rule in changes:
+        alike[trials.rule_set.form_of(rule)].append(rule)
         lists[rule.series].append(rule)
 
     def pooled(rules: list[Rule], share: float) -> str | None:
@@ -56,18 +60,32 @@ def _commonest(labels: Counter[str], cases: int, share: float) -> str | None:
 
 def _labels_lost(trials: Trials, changes: Mapping[Rule, Mapping[int, Outcome]]) -> dict[Rule, Counter[str]]:
     """For each rule, how many answers lose each label when the rule is removed."""
-    rule_set, rules = trials.rule_set, list(changes)
-    rows = [(at, case, *it.answers) for at, rule in enumerate(rules) for case, it in changes[rule].items()]
-    schema = {"rule": pl.UInt32(), "case": pl.UInt32()} | {field.given: pl.String() for field in rule_set.fields}
+    rule_set = trials.rule_set
+    rules = list(changes)
+    rows = []
+    for number, rule in enumerate(rules):
+        for case, outcome in changes[rule].items():
+            rows.append((number, case, *outcome.answers))
+    schema: dict[str, pl.DataType] = {"rule": pl.UInt32(), "case": pl.UInt32()}
+    schema |= {field.given: pl.String() for field in rule_set.fields}
     after = pl.DataFrame(rows, schema=schema, orient="row")
     before = trials.base[after["case"]].with_columns(after["rule"])
-    had, has = rule_set.labels_in(before, "rule"), rule_set.labels_in(after, "rule")
+    had = rule_set.labels_in(before, "rule")
+    has = rule_set.labels_in(after, "rule")
     lost = had.join(has, on=["rule", "case", "label"], how="anti")
+
+    showable = _showable_labels(trials)
     found: dict[Rule, Counter[str]] = defaultdict(Counter)
-    # An answer is free text, so it may quote a holdout case.
-    names = pl.Series(list(rule_set.field_of), dtype=pl.String)
-    known = {*rule_set.run.plan.classes.labels, *names.filter(names == rule_set.run.holdout.redacted(names))}
-    for at, label, cases in lost.group_by("rule", "label").len().sort("label").iter_rows():
-        if label in known:
-            found[rules[at]][label] = cases
+    counts = lost.group_by("rule", "label").len().sort("label")
+    for number, label, cases in counts.iter_rows():
+        if label in showable:
+            found[rules[number]][label] = cases
     return found
+
+
+def _showable_labels(trials: Trials) -> set[str]:
+    """An answer is free text, so it may quote a holdout case."""
+    run = trials.rule_set.run
+    names = pl.Series(list(trials.rule_set.field_of), dtype=pl.String)
+    quotes_nothing = names == run.holdout.redacted(names)
+    return {*run.plan.classes.labels, *names.filter(quotes_nothing)}

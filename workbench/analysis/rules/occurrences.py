@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 from typing import Protocol, TypeVar
 
 import polars as pl
@@ -12,12 +13,15 @@ from workbench.analysis.rules.model import Needle, Rule
 Matches = dict[Rule, list[int]]
 """For each rule, the row numbers of some cases, in order."""
 
-_JSON_KEY, _JSON_STRING = r'"(?:[^"\\]|\\.)*"\s*:', r'"(?:[^"\\]|\\.)*"'
+_JSON_STRING = r'"(?:[^"\\]|\\.)*"'
+_JSON_KEY = rf"{_JSON_STRING}\s*:"
 _ESCAPE = re.compile(r"\\[pP]\{[^}]*\}|\\.|\(\?P")
 _ASCII_CLASSES = {r"\d": "[0-9]", r"\D": "[^0-9]", r"\w": "[0-9A-Za-z_]", r"\W": "[^0-9A-Za-z_]"}
 """Polars allows one class inside another, so these can stand wherever the escapes do."""
-_SHORTEST_STEM, _LONGEST_ENDING = 4, 3
-_WORD_START, _WORD_END = "\x02", "\x03"
+_SHORTEST_STEM = 4
+_LONGEST_ENDING = 3
+_WORD_START = "\x02"
+_WORD_END = "\x03"
 _PATTERN_SECONDS = 1
 
 
@@ -41,39 +45,56 @@ def searchable(inputs: pl.Series, structured: bool) -> pl.Series:
 
 def occurrences(rules: Sequence[S], cases: pl.DataFrame) -> dict[S, list[int]]:
     """The cases whose `text` has one of a rule's phrases in any letter case, or matches one of its patterns."""
-    needles = {needle for rule in rules for needle in rule.needles}
-    phrases = _with_phrases({it.text.lower() for it in needles if not it.is_pattern}, cases, _lower_case(cases))
-    patterns = _with_patterns([it.text for it in needles if it.is_pattern], cases)
+    phrases, patterns = _phrases_and_patterns(rules)
+    with_phrase = _with_phrases({phrase.lower() for phrase in phrases}, cases, _lower_case(cases))
+    with_pattern = _with_patterns(patterns, cases)
 
     def found(needle: Needle) -> list[int]:
-        return patterns[needle.text] if needle.is_pattern else phrases.get(needle.text.lower(), [])
+        if needle.is_pattern:
+            return with_pattern[needle.text]
+        return with_phrase.get(needle.text.lower(), [])
 
     return {rule: united(map(found, rule.needles)) for rule in rules}
 
 
 def whole_word_occurrences(rules: Sequence[Rule], cases: pl.DataFrame) -> Matches:
     """Like `occurrences` for rules that have only phrases, but a phrase does not count inside a longer word."""
-    texts = sorted({needle.text.lower() for rule in rules for needle in rule.needles})
-    marked = dict(zip(texts, _with_marked_words(pl.Series(texts, dtype=pl.String)), strict=True))
-    found = _with_phrases(set(marked.values()), cases, _with_marked_words(_lower_case(cases)))
-    return {rule: united(found.get(marked[it.text.lower()], []) for it in rule.needles) for rule in rules}
+    phrases, _ = _phrases_and_patterns(rules)
+    lower = pl.Series([phrase.lower() for phrase in phrases], dtype=pl.String)
+    marked = dict(zip(phrases, _with_marked_words(lower), strict=True))
+    texts = _with_marked_words(_lower_case(cases))
+    with_phrase = _with_phrases(set(marked.values()), cases, texts)
+
+    def found(needle: Needle) -> list[int]:
+        return with_phrase.get(marked[needle.text], [])
+
+    return {rule: united(map(found, rule.needles)) for rule in rules}
 
 
 def loose_occurrences(rules: Sequence[Rule], cases: pl.DataFrame) -> Matches:
     """Where the rules would match if the candidate ignored letter case and the endings of words."""
-    needles = {needle for rule in rules for needle in rule.needles}
-    stems = {it: [_WORD_START + stem for stem in _stems(it.text)] for it in needles if not it.is_pattern}
-    text = _with_marked_words(_lower_case(cases))
-    with_stem = _with_phrases({stem for own in stems.values() for stem in own}, cases, text)
-    patterns = _with_patterns([f"(?i){it.text}" for it in needles if it.is_pattern], cases)
+    phrases, patterns = _phrases_and_patterns(rules)
+    stems = {}
+    for phrase in phrases:
+        stems[phrase] = [_WORD_START + stem for stem in _stems(phrase)]
+    texts = _with_marked_words(_lower_case(cases))
+    with_stem = _with_phrases(set(chain.from_iterable(stems.values())), cases, texts)
+    with_pattern = _with_patterns([f"(?i){pattern}" for pattern in patterns], cases)
 
     def found(needle: Needle) -> Collection[int]:
         if needle.is_pattern:
-            return patterns[f"(?i){needle.text}"]
-        each = [set(with_stem.get(stem, ())) for stem in stems[needle]]
+            return with_pattern[f"(?i){needle.text}"]
+        each = [set(with_stem.get(stem, ())) for stem in stems[needle.text]]
         return set.intersection(*each) if each else ()
 
     return {rule: united(map(found, rule.needles)) for rule in rules}
+
+
+def _phrases_and_patterns(rules: Sequence[Searched]) -> tuple[list[str], list[str]]:
+    needles = {needle for rule in rules for needle in rule.needles}
+    phrases = [needle.text for needle in needles if not needle.is_pattern]
+    patterns = [needle.text for needle in needles if needle.is_pattern]
+    return phrases, patterns
 
 
 def matching_words(rule: Rule, text: str) -> list[str]:
@@ -84,8 +105,9 @@ def matching_words(rule: Rule, text: str) -> list[str]:
             words += _found_by(f"(?i){needle.text}", text)
         elif needle.text.lower() in text.lower():
             words.append(needle.text)
-        elif stems := _stems(needle.text):
-            words += re.findall(r"\W+".join(rf"\b{stem}\w*" for stem in stems), text.lower())
+        else:
+            any_endings = r"\W+".join(rf"\b{stem}\w*" for stem in _stems(needle.text))
+            words += re.findall(any_endings, text.lower())
     return [word.lower() for word in words if word.strip()]
 
 
@@ -94,7 +116,8 @@ def united(lists: Iterable[Iterable[int]]) -> list[int]:
 
 
 def _stems(phrase: str) -> list[str]:
-    return [word[: max(_SHORTEST_STEM, len(word) - _LONGEST_ENDING)] for word in re.findall(r"\w+", phrase.lower())]
+    words = re.findall(r"\w+", phrase.lower())
+    return [word[: max(_SHORTEST_STEM, len(word) - _LONGEST_ENDING)] for word in words]
 
 
 def _lower_case(cases: pl.DataFrame) -> pl.Series:
@@ -111,7 +134,8 @@ def _with_phrases(phrases: set[str], cases: pl.DataFrame, texts: pl.Series) -> d
     if not phrases:
         return {}
     hits = cases.select("case", phrase=texts.str.extract_many(list(phrases), overlapping=True))
-    return dict(hits.explode("phrase").drop_nulls().group_by("phrase").agg(col("case").unique()).iter_rows())
+    pairs = hits.explode("phrase").drop_nulls()
+    return dict(pairs.group_by("phrase").agg(col("case").unique()).iter_rows())
 
 
 def _with_patterns(patterns: Sequence[str], cases: pl.DataFrame) -> dict[str, list[int]]:
@@ -119,7 +143,8 @@ def _with_patterns(patterns: Sequence[str], cases: pl.DataFrame) -> dict[str, li
     if not patterns:
         return {}
     cases = cases.with_columns(lower=_lower_case(cases))
-    is_ascii = (cases["text"].str.len_bytes() == cases["text"].str.len_chars()).all()
+    texts = cases["text"]
+    is_ascii = (texts.str.len_bytes() == texts.str.len_chars()).all()
     columns = {pattern: _column_for(pattern) for pattern in patterns}
     searches: list[pl.Expr] = []
     for pattern, column in columns.items():

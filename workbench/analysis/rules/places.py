@@ -56,8 +56,9 @@ def places(rule_set: RuleSet, labels: Mapping[Rule, str | None], matches: Mappin
 
     found = {label: best(rules) for label, rules in by_label.items()}
     # In a table that has a cell for the label, a row can be written for a label that has none yet.
-    for label in rule_set.field_of if with_label_cell else ():
-        found.setdefault(label, [Place(with_label_cell[-1])])
+    if with_label_cell:
+        for label in rule_set.field_of:
+            found.setdefault(label, [Place(with_label_cell[-1])])
     return found
 
 

@@ -50,6 +50,10 @@ class Observation(NamedTuple):
     crashed: Sequence[int] = ()
     """The cases on which the candidate now raises or hangs. If it does not load, these are all the cases."""
 
+    @property
+    def is_unchanged(self) -> bool:
+        return not self.changes and not self.crashed
+
 
 class Remover(Protocol[R]):
     def without(self, removals: Sequence[Removal[R]]) -> Iterator[Observation]:
@@ -80,13 +84,18 @@ class Rounds(Generic[R]):
         fewest_groups: int = FEWEST_GROUPS,
     ) -> None:
         """`touched` guesses, for every rule, which of the `cases` it acts on. `list_of` says which list holds it."""
-        self.remover, self.findings, self.cases, self.list_of = remover, findings, cases, list_of
-        self.fewest_groups, self.chance = fewest_groups, random.Random(0)
+        self.remover = remover
+        self.findings = findings
+        self.cases = cases
+        self.list_of = list_of
+        self.fewest_groups = fewest_groups
+        self.chance = random.Random(0)
         self.touched = {rule: list(own) for rule, own in touched.items()}
         """The rules that still have to be checked. A rule leaves once it has run alone on every case."""
         self.changes: dict[R, dict[int, Outcome]] = {}
         """The part of `findings.changes` that concerns these cases."""
-        self.spent = self.queued = 0
+        self.spent = 0
+        self.queued = 0
         self.groups = self._dealt([])
         self.rounds_left = 2
         """The rounds still to start if nothing surprises: the first, and one that checks it."""
@@ -100,7 +109,8 @@ class Rounds(Generic[R]):
     @property
     def expected_calls(self) -> int:
         """How many cases it will run if nothing surprises."""
-        return (1 if self.is_brute_force else 2) * len(self.groups) * len(self.cases)
+        rounds = 1 if self.is_brute_force else 2
+        return rounds * len(self.groups) * len(self.cases)
 
     @property
     def is_brute_force(self) -> bool:
@@ -110,8 +120,12 @@ class Rounds(Generic[R]):
         """Yields after each run, when `findings` may hold more."""
         while self.rounds_left:
             self.rounds_left = 0 if self.is_brute_force else self.rounds_left - 1
-            groups = ([rule for rule in group if rule not in self.findings.crashing] for group in self.groups)
-            yield from self._settle([Removal(group, self.cases) for group in groups if group])
+            removals = []
+            for group in self.groups:
+                rules = [rule for rule in group if rule not in self.findings.crashing]
+                if rules:
+                    removals.append(Removal(rules, self.cases))
+            yield from self._settle(removals)
             if self.rounds_left:
                 self.groups = self._dealt(self.groups)
 
@@ -121,11 +135,13 @@ class Rounds(Generic[R]):
         while removals:
             following: list[Removal[R]] = []
             for removal, seen in zip(removals, self.remover.without(removals), strict=True):
-                take = self._take_alone if len(removal.rules) == 1 else self._take_group
-                smaller = take(removal, seen)
+                if len(removal.rules) == 1:
+                    smaller = self._take_alone(removal, seen)
+                else:
+                    smaller = self._take_group(removal, seen)
                 following += smaller
                 self.spent += removal.cost
-                self.queued += sum(it.cost for it in smaller) - removal.cost
+                self.queued += sum(part.cost for part in smaller) - removal.cost
                 yield
             removals = following
 
@@ -135,12 +151,15 @@ class Rounds(Generic[R]):
         predicted: dict[int, Outcome] = {}
         for rule in removal.rules:
             if gave_answers and rule not in self.changes:
-                self._record(rule, {case: seen.changes[case] for case in self.touched[rule] if case in seen.changes})
+                changed = [case for case in self.touched[rule] if case in seen.changes]
+                self._record(rule, {case: seen.changes[case] for case in changed})
             predicted.update(self.changes.get(rule, {}))
         surprising = {case for case, _ in predicted.items() ^ seen.changes.items()}
         surprising.update(seen.crashed)
         cases = [case for case in removal.cases if case in surprising]
-        parts = min(PARTS, len(removal.rules)) if cases else 0
+        if not cases:
+            return []
+        parts = min(PARTS, len(removal.rules))
         return [Removal(removal.rules[start::parts], cases) for start in range(parts)]
 
     def _take_alone(self, removal: Removal[R], seen: Observation) -> list[Removal[R]]:
@@ -153,7 +172,8 @@ class Rounds(Generic[R]):
             self.findings.changes.pop(rule, None)
             del self.touched[rule]
             return []
-        asked, believed = set(removal.cases), self.changes.get(rule, {})
+        asked = set(removal.cases)
+        believed = self.changes.get(rule, {})
         known = {case: outcome for case, outcome in believed.items() if case not in asked} | seen.changes
         if rule in self.changes and known != believed and not self.is_brute_force:
             # The guess has proved poor, so a single round without a surprise could be luck.
@@ -165,7 +185,9 @@ class Rounds(Generic[R]):
         unforeseen = len(known.keys() - self.touched[rule])
         self.touched[rule] = sorted({*self.touched[rule], *known})
         # A rule that acts far beyond the guess, such as a constant of the engine, would spoil any group that it is in.
-        return [Removal([rule], self.cases)] if unforeseen > WIDE_SHARE * len(self.cases) else []
+        if unforeseen > WIDE_SHARE * len(self.cases):
+            return [Removal([rule], self.cases)]
+        return []
 
     def _record(self, rule: R, changes: dict[int, Outcome]) -> None:
         shared = self.findings.changes.setdefault(rule, {})
@@ -176,15 +198,24 @@ class Rounds(Generic[R]):
 
     def _dealt(self, earlier: Sequence[Sequence[R]]) -> list[list[R]]:
         """Random groups in which no case is touched twice, or each rule alone where rounds would not pay."""
-        load = Counter(case for cases in self.touched.values() for case in cases)
-        # A group that should leave a case as it is checks the guess best. All but the very busiest cases get one.
-        most = max(load.values(), default=0)
-        busiest = sum(rules == most for rules in load.values())
-        size = max(self.fewest_groups, most if busiest < len(self.cases) // 100 else most + 1)
+        size = max(self.fewest_groups, self._groups_needed())
         rounds_have_failed = self.spent > len(self.touched) * (START_COST + len(self.cases))
         if len(self.touched) <= 3 * size or rounds_have_failed:
             return [[rule] for rule in self.touched]
         return Dealer(self.touched, self.list_of, self.chance, earlier, self.changes).deal(size)
+
+    def _groups_needed(self) -> int:
+        load = _rules_per_case(self.touched)
+        most = max(load.values(), default=0)
+        busiest = sum(rules == most for rules in load.values())
+        # A group that should leave a case as it is checks the guess best. All but the very busiest cases get one.
+        if busiest < len(self.cases) // 100:
+            return most
+        return most + 1
+
+
+def _rules_per_case(touched: Mapping[R, Sequence[int]]) -> Counter[int]:
+    return Counter(case for cases in touched.values() for case in cases)
 
 
 def batches(
@@ -195,7 +226,7 @@ def batches(
     A round needs more groups than any case has rules that touch it. So a few long documents, which touch hundreds of
     rules, get rounds of their own.
     """
-    load = Counter(case for own in touched.values() for case in own)
+    load = _rules_per_case(touched)
     cases_with = Counter(load[case] for case in cases)
     most = max(cases_with)
 
@@ -208,4 +239,6 @@ def batches(
     # The costs are rough, so a small saving is not worth more starts.
     if cost(limit) > 0.7 * cost(most):
         return [cases]
-    return [[case for case in cases if load[case] <= limit], [case for case in cases if load[case] > limit]]
+    light = [case for case in cases if load[case] <= limit]
+    heavy = [case for case in cases if load[case] > limit]
+    return [light, heavy]

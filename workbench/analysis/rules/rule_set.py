@@ -50,6 +50,10 @@ def encoded(texts: Mapping[str, str]) -> FileContents:
     return {name: parse.encoded(text) for name, text in texts.items()}
 
 
+def _shown_texts(rule: Rule) -> tuple[str, str, str]:
+    return rule.text, rule.name, rule.section
+
+
 class AnswerField(Struct, frozen=True):
     key: str | None
     """The field's column in the cases."""
@@ -66,12 +70,15 @@ class RuleSet:
 
     def __init__(self, run: Run, files: Mapping[str, bytes]) -> None:
         """`files` are those that the candidate read."""
-        self.run, self.suite, self.files = run, run.plan.suite, files
+        self.run = run
+        self.suite = run.plan.suite
+        self.files = files
 
     @cached_property
     def fields(self) -> list[AnswerField]:
         """The label, and then each `also` field."""
-        cases, outcomes = self.run.plan.cases, self.run.evidence.candidate.outcomes
+        cases = self.run.plan.cases
+        outcomes = self.run.evidence.candidate.outcomes
         label = AnswerField(cases.label_column, cases.kind(), cases.meta["label"], "predicted", "right")
         also = [
             AnswerField(
@@ -88,10 +95,13 @@ class RuleSet:
     @cached_property
     def field_of(self) -> dict[str, AnswerField]:
         """The field of each label that a case has or the candidate gives."""
-        given, found = self.run.result.gate.cases, dict.fromkeys(self.run.plan.classes.labels, self.fields[0])
+        answers = self.run.result.gate.cases
+        found = dict.fromkeys(self.run.plan.classes.labels, self.fields[0])
         for field in self.fields:
-            for values in (field.expected, given[field.given].filter(~self.run.request.veiled)):
-                found = dict.fromkeys(field.kind.labels(values).head(_MOST_LABELS), field) | found
+            readable_answers = answers[field.given].filter(~self.run.request.veiled)
+            for values in (field.expected, readable_answers):
+                labels = field.kind.labels(values).head(_MOST_LABELS)
+                found = dict.fromkeys(labels, field) | found
         return found
 
     @cached_property
@@ -118,25 +128,31 @@ class RuleSet:
 
     def with_texts(self, texts: Mapping[str, str]) -> Self:
         """The rule set as it would be with these texts in some of its files. Raises `Unparsed`."""
-        changed, sources = copy(self), {**self.sources, **texts}
+        changed = copy(self)
         for name in ("rules", "keys", "_by_key", "_all_occurrences"):
             vars(changed).pop(name, None)
         rules = [rule for rule in self.found.rules if rule.file not in texts]
-        rules += [rule for name, text in texts.items() for rule in self.found.rules_in(name, text)]
-        changed.found = replace(self.found, sources=sources, rules=sorted(rules, key=lambda rule: rule.file))
+        for name, text in texts.items():
+            rules += self.found.rules_in(name, text)
+        rules.sort(key=lambda rule: rule.file)
+        changed.found = replace(self.found, sources={**self.sources, **texts}, rules=rules)
         return changed
 
     def veiled(self, rules: Sequence[Rule]) -> list[Rule]:
         """A rule may quote a holdout case, as a row in a table of examples does. It is then veiled, and not copied."""
-        texts = pl.Series([text for it in rules for text in (it.text, it.name, it.section)], dtype=pl.String).unique()
+        every_text = [text for rule in rules for text in _shown_texts(rule)]
+        texts = pl.Series(every_text, dtype=pl.String).unique()
         shown = self.run.holdout.redacted(texts)
-        hidden = dict(zip(texts.filter(texts != shown), shown.filter(texts != shown), strict=True))
+        is_hidden = texts != shown
+        hidden = dict(zip(texts.filter(is_hidden), shown.filter(is_hidden), strict=True))
 
         def veil(rule: Rule) -> Rule:
-            text, name, section = (hidden.get(it, it) for it in (rule.text, rule.name, rule.section))
+            if hidden.keys().isdisjoint(_shown_texts(rule)):
+                return rule
+            text, name, section = (hidden.get(text, text) for text in _shown_texts(rule))
             return replace(rule, text=text, name=name, section=section, slot=None)
 
-        return [it if hidden.keys().isdisjoint((it.text, it.name, it.section)) else veil(it) for it in rules]
+        return [veil(rule) for rule in rules]
 
     @cached_property
     def cases(self) -> pl.DataFrame:
@@ -153,7 +169,9 @@ class RuleSet:
         """By default, for every rule and every readable case."""
         if rules is None and cases is None:
             return self._all_occurrences
-        return occurrences(self.rules if rules is None else rules, self.cases if cases is None else self.among(cases))
+        chosen_rules = self.rules if rules is None else rules
+        chosen_cases = self.cases if cases is None else self.among(cases)
+        return occurrences(chosen_rules, chosen_cases)
 
     @cached_property
     def _all_occurrences(self) -> Matches:
@@ -166,19 +184,25 @@ class RuleSet:
     @cached_property
     def _cases_by_label(self) -> dict[str, set[int]]:
         rows = self.cases["case"]
-        truth = pl.DataFrame({"case": rows} | {field.given: field.expected.gather(rows) for field in self.fields})
-        return {label: set(cases) for label, cases in self.labels_in(truth).group_by("label").agg("case").iter_rows()}
+        expected = {field.given: field.expected.gather(rows) for field in self.fields}
+        labels = self.labels_in(pl.DataFrame({"case": rows} | expected))
+        by_label = labels.group_by("label").agg("case")
+        return {label: set(cases) for label, cases in by_label.iter_rows()}
 
     def labels_in(self, answers: pl.DataFrame, *others: str) -> pl.DataFrame:
         """`case` and `label` for each label in each of some answers. The `others` are further columns to keep."""
-        items = pl.concat(field.kind.items(answers[field.given]).select("row", "label") for field in self.fields)
-        return answers.select("case", *others)[items["row"]].with_columns(items["label"]).unique(maintain_order=True)
+        of_fields = [field.kind.items(answers[field.given]) for field in self.fields]
+        items = pl.concat(found.select("row", "label") for found in of_fields)
+        owners = answers.select("case", *others)[items["row"]]
+        return owners.with_columns(items["label"]).unique(maintain_order=True)
 
     def form_of(self, rule: Rule) -> Hashable:
         """Equal for the rules of a list that differ only in what they match, such as rows with the same tag."""
         if rule.slot is None:
             return rule
-        source, (start, end), (text_start, text_end) = self.sources[rule.file], rule.span, rule.slot.string.span
+        source = self.sources[rule.file]
+        start, end = rule.span
+        text_start, text_end = rule.slot.string.span
         return rule.series, source[start:text_start].strip(), source[text_end:end].strip()
 
     @cached_property
@@ -200,7 +224,9 @@ class RuleSet:
         return {key: rule for rule, key in self.keys.items()}
 
     def ids(self, rows: list[int] | pl.Series) -> list[str]:
-        return self.run.plan.cases.ids.gather(rows).to_list() if len(rows) else []
+        # A report asks about a few cases for each of thousands of rules, and so few are not worth a query.
+        ids = self.run.plan.cases.ids
+        return [ids.item(row) for row in rows]
 
     def rewrite(self, texts: Mapping[str, str], what: str) -> ChangeSet:
         """The change that would write these texts into the user's files."""

@@ -26,7 +26,9 @@ from workbench.systems.worker.answer_rows import ANSWERED_NONE
 
 class Trials:
     def __init__(self, rule_set: RuleSet, variants: Variants, job: Job) -> None:
-        self.rule_set, self.variants, self.job = rule_set, variants, job
+        self.rule_set = rule_set
+        self.variants = variants
+        self.job = job
         self.overlay: FileContents = {}
         """The files in which these rules already differ from the working tree."""
         self.silenced: set[Rule] = set()
@@ -36,15 +38,19 @@ class Trials:
     def after(self, overlay: FileContents, rule_set: RuleSet, base: pl.DataFrame) -> Self:
         """The trials of a changed candidate, whose rules and outcomes are known."""
         changed = copy(self)
-        changed.overlay, changed.rule_set, changed.base, changed.silenced = overlay, rule_set, base, set()
+        changed.overlay = overlay
+        changed.rule_set = rule_set
+        changed.base = base
+        changed.silenced = set()
         return changed
 
     @cached_property
     def _unchanged(self) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The gate may not have asked about dev, as with a paid system. Then the readable cases are run here."""
-        run, rows = self.rule_set.run, self.rule_set.cases["case"]
+        rows = self.rule_set.cases["case"]
         # The result's own answers are veiled where they may quote the holdout, and a variant's are not.
-        evidence, outcomes = run.evidence, run.evidence.candidate.outcomes
+        evidence = self.rule_set.run.evidence
+        outcomes = evidence.candidate.outcomes
         given = per_case(decided_side(evidence, evidence.candidate), evidence)
         if given["asked"].gather(rows).all():
             return given, outcomes
@@ -87,7 +93,8 @@ class Trials:
     def compared(self, result: VariantResult, base: pl.DataFrame) -> pl.DataFrame:
         """The outcomes of a variant that differ from `base`, with `was_ok`."""
         names = ["ok", "crashed", *(field.given for field in self.rule_set.fields)]
-        now, before = self._answers(result.cases), base.select(names)[result.cases["case"]]
+        now = self._answers(result.cases)
+        before = base.select(names)[result.cases["case"]]
         differs = pl.any_horizontal(col(name).ne_missing(before[name]) for name in names)
         # A case whose answer varies by itself shows nothing about the variant.
         is_steady = ~col("case").is_in(self.variants.varying.implode())

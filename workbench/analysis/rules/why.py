@@ -34,22 +34,33 @@ def reasons(trials: Trials, case: int) -> list[Reason] | None:
     one = rule_set.among([case])
     if one.is_empty() or not rule_set.rules or trials.base["crashed"][case]:
         return None
-    exact, loose = rule_set.occurrences(cases=[case]), loose_occurrences(rule_set.rules, one)
-    likely = {rule: [case] for rule in rule_set.rules if exact[rule] or loose[rule] or not rule.needles}
-    others: Matches = {rule: [] for rule in rule_set.rules if rule not in likely}
+    exact = rule_set.occurrences(cases=[case])
+    loose = loose_occurrences(rule_set.rules, one)
+    likely: Matches = {}
+    others: Matches = {}
+    for rule in rule_set.rules:
+        if exact[rule] or loose[rule] or not rule.needles:
+            likely[rule] = [case]
+        else:
+            others[rule] = []
+
     findings = Findings[Rule]()
     # Each likely rule runs alone. The rounds only have to find any other rule that acts, so two groups are enough.
     for touched in (likely, others):
-        for _ in Rounds(trials, findings, touched, [case], lambda rule: rule.series, fewest_groups=2).run():
+        rounds = Rounds(trials, findings, touched, [case], list_of=lambda rule: rule.series, fewest_groups=2)
+        for _ in rounds.run():
             pass
-    alone = [([rule], findings.changes[rule][case]) for rule in rule_set.rules if findings.changes.get(rule)]
+    deciding = [rule for rule in rule_set.rules if findings.changes.get(rule)]
+    alone = [([rule], findings.changes[rule][case]) for rule in deciding]
     matching = [rule for rule in likely if rule.needles and rule in findings.changes]
-    together = _covering_each_other(trials, case, matching, [rules[0] for rules, _ in alone])
+    together = _covering_each_other(trials, case, matching, deciding)
+
     text = one["text"].item()
-    return [
-        Reason(rules, _answer(rule_set, outcome), [word for rule in rules for word in matching_words(rule, text)])
-        for rules, outcome in alone + together
-    ]
+    found = []
+    for rules, outcome in alone + together:
+        words = [word for rule in rules for word in matching_words(rule, text)]
+        found.append(Reason(rules, _answer(rule_set, outcome), words))
+    return found
 
 
 def _covering_each_other(
@@ -62,13 +73,12 @@ def _covering_each_other(
         if rule.label in unexplained or (rule.label is None and not deciding):
             alike[rule.label or rule.series].append(rule)
     groups = [rules for rules in alike.values() if len(rules) > 1]
+    observations = list(trials.without([Removal(rules, [case]) for rules in groups]))
     found = []
-    for rules, seen in zip(groups, list(trials.without([Removal(rules, [case]) for rules in groups])), strict=True):
+    for rules, seen in zip(groups, observations, strict=True):
         if not seen.changes:
             continue
-        keeping_one = [Removal([other for other in rules if other is not rule], [case]) for rule in rules]
-        kept = trials.without(keeping_one) if len(rules) > 2 else [None, None]
-        enough = [rule for rule, it in zip(rules, kept, strict=True) if it is None or not (it.changes or it.crashed)]
+        enough = _each_enough(trials, case, rules)
         if len(enough) < len(rules):
             (seen,) = trials.without([Removal(enough, [case])])
         if seen.changes:
@@ -76,12 +86,26 @@ def _covering_each_other(
     return found
 
 
+def _each_enough(trials: Trials, case: int, rules: list[Rule]) -> list[Rule]:
+    """The rules that keep the answer as it is, even once all the others are gone."""
+    if len(rules) == 2:
+        # Each of the two has already been removed alone.
+        return rules
+    keeping_one = []
+    for kept in rules:
+        keeping_one.append(Removal([rule for rule in rules if rule is not kept], [case]))
+    observations = trials.without(keeping_one)
+    return [rule for rule, seen in zip(rules, observations, strict=True) if seen.is_unchanged]
+
+
 def _answer(rule_set: RuleSet, outcome: Outcome) -> str:
     shown = (field.kind.shown(answer) for field, answer in zip(rule_set.fields, outcome.answers, strict=True))
     given = "/".join(filter(None, shown))
     if given and given not in rule_set.field_of:
         given = rule_set.run.holdout.redacted(pl.Series([given])).item()
-    return given or ("it passes" if outcome.ok else "it fails")
+    if given:
+        return given
+    return "it passes" if outcome.ok else "it fails"
 
 
 def reasons_for_input(run: Run, forks: ForkPool, job: Job) -> list[Reason] | None:
@@ -97,14 +121,17 @@ def answer_without_rules(run: Run, forks: ForkPool, job: Job) -> str | None:
     """The candidate's fallback: the one label that all the run's inputs get once no rule can match, if there is one."""
     with suppress(InputError), Variants(run, forks) as variants:
         trials = Trials(RuleSet(run, variants.files), variants, job)
-        rules, cases = trials.rule_set.rules, trials.rule_set.cases["case"].to_list()
+        rules = trials.rule_set.rules
+        cases = trials.rule_set.cases["case"].to_list()
         # An empty list of patterns may match everything, so the rules are silenced and not deleted.
         for rule in rules:
             trials.silence(rule)
         if not rules or trials.base["crashed"].any():
             return None
         (seen,) = trials.without([Removal(rules, cases)])
-        labels = {seen.changes[it].answers[0] if it in seen.changes else trials.base["predicted"][it] for it in cases}
+        labels = {outcome.answers[0] for outcome in seen.changes.values()}
+        unchanged = [case for case in cases if case not in seen.changes]
+        labels.update(trials.base["predicted"].gather(unchanged))
         if len(labels) == 1 and not seen.crashed:
             return labels.pop()
     return None

@@ -97,6 +97,9 @@ class Grammar:
         series = Series([child.span for child in children], ", ", (syntax.byte_range, empty), own_lines=True)
         return Node(kind, syntax.byte_range, children, empty, series)
 
+    def parameters(self, syntax: Syntax) -> Node:
+        return Node("code", syntax.byte_range, self.nodes(syntax), "parameters")
+
     def read_pair(self, syntax: Syntax) -> Node:
         children = self.nodes(syntax)
         return Node("pair", (syntax.start_byte, children[-1].span[1]), children)

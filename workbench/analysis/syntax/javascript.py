@@ -81,8 +81,7 @@ class JavaScript(Grammar):
     def read_arguments(self, syntax: Syntax) -> Node:
         return self.bracketed("arguments", syntax, "()")
 
-    def read_formal_parameters(self, syntax: Syntax) -> Node:
-        return Node("code", syntax.byte_range, self.nodes(syntax), "parameters")
+    read_formal_parameters = Grammar.parameters
 
     def read_pair(self, syntax: Syntax) -> Node:
         key, value = self.nodes(syntax)
@@ -92,7 +91,8 @@ class JavaScript(Grammar):
 
     def read_call_expression(self, syntax: Syntax) -> Node:
         children = self.nodes(syntax)
-        return Node("call", syntax.byte_range, children, "new" if syntax.type == "new_expression" else "")
+        form = "new" if syntax.type == "new_expression" else ""
+        return Node("call", syntax.byte_range, children, form)
 
     read_new_expression = read_call_expression
 

@@ -65,7 +65,9 @@ class Node:
     def _take_fingerprint(self) -> None:
         flags = self.quoting.regex_flags if self.quoting else None
         children = [child.fingerprint for child in self.children]
-        self.fingerprint = hash((self.kind, self.value, flags, *(sorted(children) if self.is_record else children)))
+        if self.is_record:
+            children.sort()
+        self.fingerprint = hash((self.kind, self.value, flags, *children))
 
     def _make_record(self) -> None:
         if self.kind in ("map", "pair"):

@@ -71,8 +71,7 @@ class Python(Grammar):
     def read_argument_list(self, syntax: Syntax) -> Node:
         return self.bracketed("arguments", syntax, "()")
 
-    def read_parameters(self, syntax: Syntax) -> Node:
-        return Node("code", syntax.byte_range, self.nodes(syntax), "parameters")
+    read_parameters = Grammar.parameters
 
     def read_import_from_statement(self, syntax: Syntax) -> Node:
         return Node("code", self.plain(syntax).span, self.nodes(syntax), "import")

@@ -82,7 +82,7 @@ class Sql(Grammar):
 
     def read_invocation(self, syntax: Syntax) -> Node:
         name, *arguments = self.plain(syntax).children
-        values = [it for it in arguments if it.kind != "token" or it.value not in ("(", ",", ")")]
+        values = [node for node in arguments if node.kind != "token" or node.value not in ("(", ",", ")")]
         return Node("call", syntax.byte_range, [name, Node("code", extent(arguments), values, "parameters")])
 
     def read_binary_expression(self, syntax: Syntax) -> Node:
@@ -101,7 +101,8 @@ class Sql(Grammar):
         words = _token_words(node)
         if "values" not in words:
             return node
-        first = end = words.index("values") + 1
+        first = words.index("values") + 1
+        end = first
         while end < len(words) and (node.children[end].kind == "list" or words[end] == ","):
             end += 1
         rows = [child for child in node.children[first:end] if child.kind == "list"]

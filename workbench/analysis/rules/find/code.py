@@ -266,7 +266,10 @@ class CodeFinder(DataFinder):
             return self._of_operands(test, scope, can_be_false=False)
         if test.kind == "list":
             return [] if matchers.is_token_list(test) else self.rules(test, scope)
-        return [part for child in _searched(test) for part in self.parts(child, scope, self.is_pattern(child))]
+        parts = []
+        for child in _searched(test):
+            parts += self.parts(child, scope, self.is_pattern(child))
+        return parts
 
 
 def _only_branch(if_statement: Node) -> Node | None:

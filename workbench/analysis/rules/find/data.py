@@ -248,10 +248,13 @@ class DataFinder(Finder):
         if values[0].kind == "map":
             key_sets = {tuple(map(key_of, value.children)) for value in values}
             return len(key_sets) * 2 < len(values)
-        if strings and all(_FILE_NAME.fullmatch(it.value) for it in strings):
+        if strings and all(_FILE_NAME.fullmatch(string.value) for string in strings):
             return False
-        are_rules = [it for it in strings if is_prose(it.value) or self.is_pattern(it) or self.listed(it, scope)]
-        return len(are_rules) * 2 < len(pairs)
+        rules = sum(self._reads_as_rule(string, scope) for string in strings)
+        return rules * 2 < len(pairs)
+
+    def _reads_as_rule(self, string: Node, scope: Scope) -> bool:
+        return bool(is_prose(string.value) or self.is_pattern(string) or self.listed(string, scope))
 
     def _entry(self, index: int, pair: Node) -> Record:
         key, value = pair.children

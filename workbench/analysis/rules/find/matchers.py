@@ -61,7 +61,8 @@ def of_string(string: Node, is_pattern: bool) -> Matcher:
 
 def of_like(string: Node, wildcards: str) -> Matcher:
     """A pattern of SQL's LIKE or GLOB. `wildcards` are its signs for any text and for any one character."""
-    many, one = wildcards[0], wildcards[1]
+    many = wildcards[0]
+    one = wildcards[1]
     value = string.value
     start = len(value) - len(value.lstrip(many))
     inner = value.strip(many)
@@ -108,7 +109,10 @@ def of_tokens(tokens: Node) -> Matcher:
             # A token that names no word, or that may be left out or repeated, could be any text.
             patterns.append(".*")
             continue
-        choices = [word.strip("^$") if is_regex else re.escape(word) for word in words]
+        if is_regex:
+            choices = [word.strip("^$") for word in words]
+        else:
+            choices = [re.escape(word) for word in words]
         patterns.append(f"(?:{'|'.join(choices)})")
     matches_anything = set(patterns) == {".*"}
     needles = () if matches_anything else (Needle(r"\s*".join(patterns), True),)

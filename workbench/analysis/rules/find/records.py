@@ -100,11 +100,7 @@ class Record:
     @property
     def strings(self) -> list[Field]:
         """The fields that could be what the record matches."""
-        return [
-            field
-            for field in self.fields
-            if field.value.kind == "string" and field.value.value.strip() and field.key not in ABOUT_KEYS
-        ]
+        return [field for field in self.fields if _is_text(field) and field.key not in ABOUT_KEYS]
 
     @property
     def own_tests(self) -> list[Field]:
@@ -119,14 +115,20 @@ class Record:
     @property
     def inner_name(self) -> str:
         """The first `name` anywhere in the record's fields, such as the one that its function gives back."""
-        for pair in (node for field in self.fields for node in field.value.walk() if node.kind == "pair"):
-            if key_of(pair) == "name" and pair.children[-1].kind == "string":
-                return pair.children[-1].value
+        for field in self.fields:
+            for node in field.value.walk():
+                is_name = node.kind == "pair" and key_of(node) == "name"
+                if is_name and node.children[-1].kind == "string":
+                    return node.children[-1].value
         return ""
 
     @property
     def containers(self) -> list[Field]:
         return [field for field in self.fields if field.value.kind in ("list", "map") and field.key not in ABOUT_KEYS]
+
+
+def _is_text(field: Field) -> bool:
+    return field.value.kind == "string" and bool(field.value.value.strip())
 
 
 def _is_test(field: Field) -> bool:
@@ -152,7 +154,10 @@ def matching_column(records: Sequence[Record]) -> str | None:
         if sum(map(looks_like_pattern, texts)) * 4 > len(records) and are_patterns(texts):
             return key
     most = max((len(set(texts)) for texts in columns.values()), default=0)
-    return next((key for key, texts in columns.items() if len(set(texts)) * 2 > most), None)
+    for key, texts in columns.items():
+        if len(set(texts)) * 2 > most:
+            return key
+    return None
 
 
 def naming_column(records: Sequence[Record]) -> str | None:
