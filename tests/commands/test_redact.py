@@ -67,3 +67,10 @@ def test_no_report_or_saved_run_shows_either(project):
     assert done.returncode == 1 and "[secret]" in shown
     shown += (project.run("gate", "--trial", "2").stdout + str(project.gate().printed)).lower()
     assert "hush" not in shown and "zq7" not in shown
+
+
+def test_a_quotation_is_found_among_very_many_holdout_texts():
+    texts = pl.Series([f"my café order {number} is late again" for number in range(300)] + ["你好，我的卡丢了"])
+    holdout = HoldoutTexts([texts], pl.repeat(True, len(texts), eager=True))
+    outputs = pl.Series(["My café order 217 is late again!", "my café order is fine", "他说你好，我的卡丢了"])
+    assert holdout.redacted(outputs).to_list() == ["(veiled)!", "my café order is fine", "他说(veiled)"]

@@ -77,7 +77,7 @@ class HoldoutSearch:
         keys = texts.select("case", key=self._kept.apply(_keys_of, texts["text"]))
         # An example is often cut short. A beginning that different texts share is only a stock phrase.
         cut = keys.filter(col("key").str.len_bytes() > _CUT).with_columns(whole="key", key=col("key").str.head(_CUT))
-        stock = cut.filter(col("key").is_duplicated()).filter(col("whole").n_unique().over("key") > 1)["key"]
+        stock = cut.filter(_may_be_repeated(cut["key"])).filter(col("whole").n_unique().over("key") > 1)["key"]
         keys = pl.concat([keys, cut.filter(~col("key").is_in(stock.implode())).drop("whole")])
         size = col("key").str.len_bytes()
         keys = keys.filter(size >= _SHORT).with_columns(short=size < _LONG)
@@ -141,6 +141,14 @@ class HoldoutSearch:
 
 def _letters(texts: pl.Series) -> pl.Series:
     return pl.concat(map(letters_of_texts, batches(texts)))
+
+
+def _may_be_repeated(keys: pl.Series) -> pl.Series:
+    """Marks at least the keys that occur twice. Sorting their hashes is several times quicker than comparing them."""
+    hashes = keys.hash()
+    in_order = hashes.sort()
+    repeated = in_order.filter(in_order == in_order.shift(1))
+    return hashes.is_in(repeated.implode())
 
 
 def _keys_of(texts: pl.Series) -> pl.Series:

@@ -9,6 +9,7 @@ import polars as pl
 from workbench.base import limits, storage
 from workbench.base.errors import InputError, NeedsOption
 from workbench.base.words import column_key, one_line
+from workbench.cases.formats.totals import rows_of_totals
 from workbench.cases.table import Table
 
 JSON_NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"
@@ -64,7 +65,7 @@ def tidy(
     *,
     may_have_crlf: bool = True,
 ) -> Table:
-    """A table made of String `columns`, without unnamed filler columns, empty rows and repeated headers.
+    """A table made of String `columns`, without unnamed filler columns, empty rows, repeated headers and totals.
 
     `typed` has the indexes of the columns that hold JSON values. It is None for a grid of text, such as a CSV, where a
     column is typed if every cell looks like a number. `may_have_crlf` is False to save searching the cells for CRLF.
@@ -102,6 +103,8 @@ def tidy(
     # In a single column, a cell that spells the header is as likely to be a case.
     if typed is None and frame.width > 1:
         skipped = skipped.scatter(_repeated_headers(frame, spellings), True)
+    if typed is None:
+        skipped = skipped.scatter(rows_of_totals(frame, skipped, name, line_of), True)
     source_rows = cache(lambda: (~skipped).arg_true())
     frame = frame.filter(~skipped) if skipped.any() else frame
     filled = [cells for cells in frame if cells.null_count() < len(cells)]

@@ -1,0 +1,111 @@
+"""A row of totals is skipped or refused by name, and a case that reads "Total" is kept."""
+
+import io
+
+import pytest
+import xlsxwriter
+
+from tests.conftest import FLOOR
+from workbench.base.errors import InputError
+from workbench.cases import edit
+from workbench.cases.read import read_table
+
+SPAM = "text,spam\nwin cash,1\nlunch?,0\nfree pills,1\nsee you,0\nact now,1\nhello,0\n"
+TOPICS = "text,topic\nmy bill,billing\nno power,hardware\na refund,billing\n"
+SCORED = "id,text,topic,score\nA1,my bill,billing,0.5\nA2,no power,hardware,0.25\nA3,a refund,billing,1.5\n"
+NUMBERED = "n,text,topic\n1,my bill,billing\n2,no power,hardware\n3,a refund,billing\n"
+
+
+def read(text):
+    return read_table(text.encode(), "a.csv")
+
+
+@pytest.mark.parametrize(
+    ("clean", "foot"),
+    [
+        (SPAM, "Total,3\n"),
+        (SPAM, "\nGrand total:,3\n\n"),
+        (SPAM, "Summe,3"),
+        (SPAM, ",3\n"),
+        (SPAM, "Total,3\nAverage,0.50\n"),
+        (TOPICS, "Total,3\n"),
+        (TOPICS, "Total: 3,\n"),
+        (TOPICS, "(3 rows)\n"),
+        (SCORED, "Total,,,\n"),
+        (SCORED, "TOTAL,3 cases,,2.25\n"),
+        (SCORED, ",Total,,2.25\n,Average,,0.75\n"),
+        (SCORED, ",,,2.25\n"),
+        (NUMBERED, "Total,3,3\n"),
+    ],
+)
+def test_totals_give_the_clean_table(clean, foot):
+    expected, found = read(clean), read(clean + foot)
+    assert (found.frame.to_dicts(), found.typed) == (expected.frame.to_dicts(), expected.typed)
+
+
+@pytest.mark.parametrize(
+    ("clean", "foot"),
+    [
+        (SPAM, "Total,4\n"),
+        (SPAM, "Total,\n"),
+        (SPAM, "Total,50%\n"),
+        (TOPICS, "Total,\n"),
+        ("text,spam\nwin cash,1\nlunch?,0\nsee you,0\nhi,0\n", "Total,1\n"),
+        ("text\nmy bill\nno power\n", "Total: 2\n"),
+    ],
+)
+def test_a_row_that_may_be_either_is_refused_by_name(clean, foot):
+    with pytest.raises(InputError, match="looks like a row of totals") as caught:
+        read(clean + foot)
+    assert caught.value.line == clean.count("\n") + 1
+
+
+@pytest.mark.parametrize(
+    ("clean", "rows"),
+    [
+        (SPAM, "Total,0\n"),
+        (SPAM, "Total,1\nsum,0\n"),
+        (SPAM, ",1\n"),
+        (TOPICS, "Total,billing\n"),
+        (TOPICS, "3 items,billing\n"),
+        (TOPICS, "Total,\nmy card,billing\n"),
+        (TOPICS, "no label yet,\nTotal,\n"),
+        (SCORED, "A4,Total,billing,2.25\n"),
+        (SCORED, "total,what do I owe,billing,2.25\n"),
+        (NUMBERED, "4,Total,\n"),
+        ("text,at\nhello,1700000001\nbye,1700000060\n", "total,1700000070\n"),
+        ("text\nmy bill\nno power\n", "Total\n"),
+    ],
+)
+def test_a_case_that_reads_total_is_kept(clean, rows):
+    assert read(clean + rows).frame.height == read(clean).frame.height + rows.count("\n")
+
+
+def test_a_case_can_be_added_below_the_totals():
+    table = read_table(edit.appended((SPAM + "Total,3\n").encode(), "a.csv", [{"text": "new", "spam": "1"}]), "a.csv")
+    assert (table.frame["text"].to_list()[-2:], table.line_of(6)) == (["hello", "new"], 9)
+
+
+def test_a_sheet_of_figures_does_not_hide_that_a_sheet_must_be_chosen():
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        for rows in ([("text", "kind"), ("apple", "fruit")], [("kind", "share"), ("fruit", 1), ("Total", 100)]):
+            sheet = book.add_worksheet()
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+    with pytest.raises(InputError, match="several sheets have rows"):
+        read_table(file.getvalue(), "a.xlsx")
+
+
+def test_a_sheet_with_totals_gives_the_clean_verdict(project):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([("text", "kind"), *[("apple", 1), ("leek", 0)] * 3, (), ("Total",)]):
+            sheet.write_row(number, 0, row)
+        sheet.write_formula("B9", "=SUM(B2:B7)", value=3)
+    path = project.notes(FLOOR.replace("0.5", "1"), code="def predict(text):\n    return int(text == 'apple')")
+    project.write("cases/notes.xlsx", file.getvalue())
+    project.replace(path, "notes.jsonl", "notes.xlsx")
+    result = project.gate()
+    assert (result.verdict, len(result.cases)) == ("pass", 6)
