@@ -55,6 +55,23 @@ def test_a_case_that_counts_as_wrong_does_so_under_the_lowest_score_too(project)
     assert passes_at(WhatIf(evidence).passing(), thresholds) == passes == [True, True, False, False, False, False]
 
 
+def test_a_gain_that_only_another_threshold_shows_is_as_suspect_as_in_the_gate(project):
+    rows = []
+    for split, risk in (("holdout", 0.4), ("dev", 0.1)):
+        rows += [{"split": split, "truth": "a", "risk": risk, "old": 0.1}] * 30
+        rows += [{"split": split, "truth": "b", "risk": 0.2, "old": 0.1}] * 30
+    rows = [row | {"id": number} for number, row in enumerate(rows)]
+    rest = '[baseline]\ncolumns = {score = "old"}\n' + POSITIVE + line("accuracy", min=0.9)
+    recorded(project, rows, rest, 'score = "risk"')
+    evidence = project.gate().gate.evidence
+    tried = WhatIf(evidence).summary(0.3)
+    assert tried.verdict == "undecided"
+    assert tried.problems == Gate(evidence.at(0.3)).problems
+    # A gain at the saved threshold is not held against another.
+    relaxed = [structs.replace(evidence.lines[0], min=0.1), *evidence.lines[1:]]
+    assert WhatIf(evidence.at(0.3)).summary(0.5, relaxed).verdict == "pass"
+
+
 def test_a_slice_with_no_positive_case_and_no_false_alarm_has_a_false_positive_rate_of_0(project):
     rows = [{"truth": "a", "risk": 0.9, "shop": "x"}, {"truth": "b", "risk": 0.1, "shop": "x"}]
     rows += [{"truth": "b", "risk": 0.2, "shop": "y"}, {"truth": "b", "risk": 0.3, "shop": "y"}]

@@ -19,13 +19,19 @@ _NUMBERS = dict.fromkeys(("value", "n", "paired", "baseline", "baseline_n", "gro
 _TABLE_SCHEMA = {"line": pl.Int64} | _KEYS | _NUMBERS
 
 
+def _candidate_tally(evidence: Evidence) -> Tally:
+    baseline = None
+    if evidence.baseline:
+        baseline = Tally(evidence, decided_side(evidence, evidence.baseline))
+    return Tally(evidence, decided_side(evidence, evidence.candidate), baseline)
+
+
 class Measures:
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: Evidence, candidate: Tally | None = None) -> None:
+        """If the caller already has the `candidate`'s tally, passing it saves time."""
         self.evidence = evidence
-        self.baseline: Tally | None = None
-        if evidence.baseline:
-            self.baseline = Tally(evidence, decided_side(evidence, evidence.baseline))
-        self.candidate = Tally(evidence, decided_side(evidence, evidence.candidate), self.baseline)
+        self.candidate = candidate or _candidate_tally(evidence)
+        self.baseline = self.candidate.baseline
         self.inside = [evidence.inside(index) for index in range(len(evidence.lines))]
 
     def comparable(self, index: int) -> pl.Series | None:

@@ -11,15 +11,16 @@ from polars import col
 
 from workbench.gate import bounds
 from workbench.gate.curves import Curves
-from workbench.gate.decide import threshold_of
+from workbench.gate.decide import attempt_rows, decided, threshold_of
 from workbench.gate.evidence import Evidence
-from workbench.gate.fitting import suspect_gain
+from workbench.gate.fitting import SuspectGain, compared_cases, suspect_gain
 from workbench.gate.judge import Judgement, line_doubts
 from workbench.gate.measure import Measures
 from workbench.gate.metrics import metric_named
 from workbench.gate.ranges import PassingRanges, Range
 from workbench.gate.scopes import bound_range
 from workbench.gate.steps import Steps, in_score_order, stepped_tally
+from workbench.gate.tally import Tally
 from workbench.gate.tradeoff import Tradeoff
 from workbench.gate.verdict import VerdictSummary, stricter_evidence
 from workbench.suite.line import Line
@@ -44,6 +45,35 @@ class _Version:
         self.curves: Curves | None = None
 
 
+class _Gains:
+    """The gate's test for a suspect gain on the holdout, at any threshold."""
+
+    def __init__(self, measures: Measures) -> None:
+        self._measures = measures
+        self._saved = threshold_of(measures.evidence.candidate)
+        self.at_saved = suspect_gain(measures)
+
+    def at(self, threshold: float) -> SuspectGain | None:
+        if threshold == self._saved or self._other_side is None:
+            return self.at_saved
+        # Deciding a million answers afresh is too slow for a slider, and the test needs only whether they are right.
+        crosses = (col("score") >= threshold) != (col("score") >= self._saved)
+        outcomes = [pl.when(crosses).then(other).otherwise(other.name) for other in self._other_side]
+        attempts = self._measures.candidate.attempts.drop("predicted").with_columns(outcomes)
+        evidence = self._measures.evidence.at(threshold)
+        return suspect_gain(Measures(evidence, Tally(evidence, attempts, self._measures.baseline)))
+
+    @cached_property
+    def _other_side(self) -> pl.DataFrame | None:
+        """`right` and `ok`, were each score on the other side of the saved threshold. None if there is no test."""
+        measures = self._measures
+        evidence = measures.evidence
+        if measures.baseline is None or "dev" not in evidence.cases or not compared_cases(measures, "holdout").any():
+            return None
+        rows = attempt_rows(evidence, evidence.candidate)
+        return decided(rows, evidence, col("score") < self._saved).select("right", "ok")
+
+
 class WhatIf:
     """To explore dev, or to leave out a slice, pass `evidence.on(…)` or `evidence.without(…)`."""
 
@@ -60,8 +90,7 @@ class WhatIf:
         """The cases that a threshold matters to."""
         self._own = _Version("", measures, in_score_order(evidence, self._among))
         self._stricter = list(self._stricter_versions())
-        self._gain = suspect_gain(measures)
-        """It is tested at the saved threshold only."""
+        self._gains = _Gains(measures)
 
         churn_scores = [pl.Series(churn.scores, dtype=pl.Float64) for churn in evidence.churn.values()]
         self._own_scores = _merged(self._own.ordered["score"].unique().sort(), churn_scores)
@@ -110,7 +139,12 @@ class WhatIf:
         """The verdict and rows. `lines` are `evidence.lines` with other bounds."""
         lines = lines or self.evidence.lines
         others = ((version.words, self._judged(version, threshold, lines)) for version in self._stricter)
-        return VerdictSummary(self._judged(self._own, threshold, lines), others, self._gain)
+        judgement = self._judged(self._own, threshold, lines)
+        gain = self._gains.at_saved
+        if threshold is not None:
+            # The test reads every case, and can only stop a pass, so it is left out where a line does that.
+            gain = self._gains.at(threshold) if judgement.verdict == "pass" else None
+        return VerdictSummary(judgement, others, gain)
 
     def bound_ranges(self, summary: VerdictSummary, threshold: float | None) -> dict[tuple[int, str], BoundRange]:
         """The values at which each bound would hold, all else being as in `summary`. A bound with none is left out."""
@@ -140,7 +174,11 @@ class WhatIf:
         return self.summary(threshold, lines).verdict == "pass"
 
     def passing(self, lines: Sequence[Line] | None = None) -> PassingRanges:
-        """The thresholds at which the gate passes, exactly. Only lines that changed since the last call cost time."""
+        """The thresholds at which the lines hold, exactly. Only lines that changed since the last call cost time.
+
+        There are none if a doubt stops a pass at the saved threshold. The test for a suspect gain is no formula over
+        sums, so only `summary` makes it at another threshold.
+        """
         lines = lines or self.evidence.lines
         blocked = {index: self._blocked(lines, index) for index in range(len(lines))}
         doubts = self.summary(None, lines).doubts

@@ -108,7 +108,7 @@ class Exploration:
             words = f"Recommended: {threshold}, {how}. There is no dev to choose on, so this is tuning on "
             words += f"the {source.name}." if self.result.split else "the gated cases."
         else:
-            holds = any(threshold in found for found in passing[-1].ranges)
+            holds = self.gated.whatif.summary(threshold, lines).verdict == "pass"
             words = f"Recommended: {threshold}, {how} on {source.name}."
             words += "" if holds else f" It does not pass on {self.gated.name}."
         ranges = [str(passing[0])]
