@@ -6,6 +6,7 @@ import time
 from contextlib import asynccontextmanager
 
 from textual import events
+from textual._context import visible_screen_stack
 
 from workbench.tui.app import Workbench
 from workbench.tui.async_editor import AsyncCaseEditor
@@ -19,7 +20,15 @@ class User:
 
     @property
     def text(self):
-        lines = [strip.text.strip("│ ") for strip in self.app.screen._compositor.render_strips()]
+        """The whole screen, and then a dialog alone, so that what shows around it does not break its sentences."""
+        screen = self.app.screen
+        # Without this, what is behind a dialog would show only if the app happened to draw before this did.
+        visible_screen_stack.set(self.app._background_screens)
+        strips = screen._compositor.render_strips()
+        for box in screen.query("#box"):
+            left, top, right, bottom = box.region.corners
+            strips += [strip.crop(left, right) for strip in strips[top:bottom]]
+        lines = [strip.text.strip("│ ") for strip in strips]
         return " ".join([*lines, *(toast.message for toast in self.app._notifications)])
 
     async def sees(self, *words):

@@ -5,6 +5,8 @@ import time
 from contextlib import asynccontextmanager
 
 import pytest
+from textual import events
+from textual._context import visible_screen_stack
 
 from workbench.suite.find import find_suite
 from workbench.suite.overrides import Overrides
@@ -19,6 +21,8 @@ class Screen:
 
     @property
     def lines(self):
+        # Without this, what is behind a dialog would show only if the app happened to draw before this did.
+        visible_screen_stack.set(self.app._background_screens)
         return [strip.text for strip in self.app.screen._compositor.render_strips()]
 
     @property
@@ -51,6 +55,11 @@ class Screen:
 
     async def press(self, *keys):
         await self.pilot.press(*keys)
+
+    def types(self, *keys):
+        """All at once, as a quick typist would."""
+        for key in keys:
+            self.app.post_message(events.Key(key, key if len(key) == 1 else None))
 
     async def choose(self, words):
         """Does the action whose title starts with these words, from the `.` menu."""
