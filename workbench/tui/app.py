@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from textual import events
+from textual import events, on
 from textual.color import Color
 
 from workbench.live.snapshot import Snapshot
@@ -15,11 +16,13 @@ from workbench.tui.background import Background
 from workbench.tui.base_app import BaseApp
 from workbench.tui.blame import BlameState
 from workbench.tui.dialogs import Confirm
+from workbench.tui.dispatcher import MayBeReady
 from workbench.tui.main_screen import MainScreen
 from workbench.tui.open_suite import OpenSuite
 from workbench.tui.shell import Navigation, Terminal
 from workbench.tui.snapshot_source import SnapshotSource
 from workbench.tui.timeline import HistoryState
+from workbench.tui.typed_ahead import Typed
 from workbench.tui.view_set import is_alive
 
 
@@ -70,10 +73,32 @@ class Workbench(BaseApp):
         if self._greeting:
             self.notify(self._greeting, timeout=30)
 
+    def push_screen(self, *args: Any, **options: Any) -> Any:
+        pushed = super().push_screen(*args, **options)
+        self.main.dispatcher.dialog_opened(self.screen)
+        return pushed
+
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key) and not event.is_forwarded:
-            self.main.dispatcher.drop_kept_key()
-        await super().on_event(event)
+        is_quit = isinstance(event, events.Key) and event.key == "ctrl+c"
+        if isinstance(event, Typed) and not (event.is_forwarded or is_quit):
+            self.main.dispatcher.receive(event)
+            await self._read_keys()
+            if self.main.dispatcher.typed_ahead:
+                self.main.refresh_keys()
+        else:
+            await super().on_event(event)
+
+    async def _read_keys(self) -> None:
+        """Handle the keys that have been typed, up to the first that must wait."""
+        while typed := self.main.dispatcher.typed_ahead.take():
+            await super().on_event(typed)
+
+    @on(MayBeReady)
+    async def _read_waiting_keys(self) -> None:
+        typed_ahead = self.main.dispatcher.typed_ahead
+        if is_alive(self.main) and typed_ahead.can_go_on():
+            await self._read_keys()
+            self.main.refresh_keys()
 
     def _published(self) -> None:
         """Called on the session's thread, so that analysis frees the cores as soon as a run starts."""
@@ -85,6 +110,7 @@ class Workbench(BaseApp):
         def unless_quitting() -> None:
             if is_alive(self.main):
                 call()
+                self.main.dispatcher.offer_keys()
 
         self.call_later(unless_quitting)
 

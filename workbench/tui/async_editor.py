@@ -4,8 +4,6 @@ import asyncio
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from textual.widget import Widget
-
 from workbench.base.errors import InputError
 from workbench.base.journal import PastChange
 from workbench.editing.editor import CaseEditor, Done, Propose
@@ -99,10 +97,3 @@ def editor_for(session: Session) -> AsyncCaseEditor:
             return Impact(None, None, obstacle="the systems are still at work")
 
     return AsyncCaseEditor(CaseEditor(session.pipeline.path, session.pipeline.overrides, on_pipeline), session)
-
-
-async def caught_up(widget: Widget | None) -> None:
-    """Waits until a widget has handled the keys sent to it. Otherwise a quick typist's next key could overtake them."""
-    done = asyncio.Event()
-    if widget and widget.call_later(done.set):
-        await done.wait()

@@ -62,6 +62,10 @@ class FixView(TableView):
         self.whole.ask(_search)
         self._draw()
 
+    def is_loading(self) -> bool:
+        """Enter writes the patch, so it is never kept for one that the user has not seen."""
+        return False
+
     @property
     def _current(self) -> Analysis[FoundFix]:
         return self.lesser if self.dropped else self.whole
@@ -158,6 +162,7 @@ class FixView(TableView):
         whole, found, at = self.whole.value, self._current.value, self.rows.item
         busy = "The search is still going on." if self.whole.running else ""
         if whole is None or at is None:
+            yield Action("Write the patch", self._write, Key.OPEN, obstacle=busy or "There is no patch to write.")
             return
         obstacle = busy
         if found is None or not found.fix.steps:

@@ -47,6 +47,8 @@ class Key(Enum):
         """What to say when the key is pressed where no action has it."""
 
 
+CURSOR_KEYS = frozenset(["up", "down", "j", "k", "g", "G", "home", "end", "pageup", "pagedown"])
+
 MOVING = (
     ("1 to 8", "Go to a pane"),
     ("[ ]", "Previous and next view"),

@@ -166,9 +166,6 @@ class MainScreen(Screen[None]):
         self.waiting.display = False
         self.refresh_bars()
 
-    def on_screen_suspend(self) -> None:
-        self.dispatcher.dialog_opened()
-
     # The bars
 
     def refresh_bars(self) -> None:
@@ -193,9 +190,8 @@ class MainScreen(Screen[None]):
     def refresh_keys(self) -> None:
         if not is_alive(self):
             return
-        kept = self.dispatcher.kept
-        waiting = f"{kept.name} waits for the analysis. Any key cancels it." if kept else ""
-        self.key_bar.show(self.dispatcher.footer_keys(), waiting)
+        self.key_bar.show(self.dispatcher.footer_keys(), self.dispatcher.notice())
+        self.dispatcher.offer_keys()
 
     def on_descendant_focus(self) -> None:
         self.refresh_keys()

@@ -21,7 +21,7 @@ from workbench.tui.shell import Shell, shell_of
 from workbench.tui.text import progress_bar, toned
 from workbench.tui.widgets.columns import Cell
 from workbench.tui.widgets.page import Page
-from workbench.tui.widgets.part import Part, Stack, backdrop
+from workbench.tui.widgets.part import Part, Stack, backdrop, caught_up
 from workbench.tui.widgets.rows import Rows
 
 if TYPE_CHECKING:
@@ -160,6 +160,10 @@ class View(Widget):
     def busy(self, key: str = "") -> bool:
         return self.shell.background.busy((self, key))
 
+    def is_loading(self) -> bool:
+        """Whether the rows that the user asked for have yet to come. A key that needs a row waits for them."""
+        return False
+
     def focusable_parts(self) -> list[Widget]:
         return [part for part in self.children if part.display and part.allow_focus()]
 
@@ -227,13 +231,19 @@ class TableView(View):
         if self.search_hint:
             yield self.search
 
+    def is_loading(self) -> bool:
+        if self.rows.count or not self._analyses:
+            return False
+        # A run cancels an analysis, and its result starts that again.
+        return self.shell.latest.snapshot.running or any(analysis.running for analysis in self._analyses)
+
     def search_changed(self) -> None:
         """List the rows again, for the new `searched`."""
 
     def search_actions(self) -> Iterator[Action]:
         """Yield these first: while the user types a search, Enter and Esc belong to it."""
         if self.screen.focused is self.field:
-            yield Action("Go to the rows that were found", self.browse, Key.OPEN, "to the list")
+            yield Action("Go to the rows that were found", self._finish_search, Key.OPEN, "to the list")
         if self.searched or self.screen.focused is self.field:
             yield Action("Clear the search", self.clear_search, Key.BACK, "clear")
         yield Action("Search", self.open_search, Key.SEARCH)
@@ -242,20 +252,30 @@ class TableView(View):
         self.search.display = True
         self.screen.set_focus(self.field, scroll_visible=False)
 
-    def browse(self) -> None:
+    async def _finish_search(self) -> None:
+        """The next key acts on the rows that were found, so the field must first take in all its letters."""
+        await caught_up(self.field)
+        self._browse()
+
+    async def clear_search(self) -> None:
+        await caught_up(self.field)
+        self.field.clear()
+        self._browse()
+
+    def _browse(self) -> None:
+        self._search_for(self.field.value)
+        self.search.display = bool(self.field.value)
         self.screen.set_focus(self.rows, scroll_visible=False)
-        # The field may still have letters to take in.
-        self.field.call_later(lambda: setattr(self.search, "display", bool(self.field.value)))
 
-    def clear_search(self) -> None:
-        self.field.call_later(self.field.clear)
-        self.browse()
-
-    def on_input_changed(self, event: Input.Changed) -> None:
-        if self.searched != event.value.strip():
-            self.searched = event.value.strip()
+    def _search_for(self, typed: str) -> None:
+        if self.searched != typed.strip():
+            self.searched = typed.strip()
             self.search_changed()
+
+    def on_input_changed(self) -> None:
+        # The event's own value may be older than one that has been searched for already.
+        self._search_for(self.field.value)
 
     def key_down(self) -> None:
         if self.screen.focused is self.field:
-            self.browse()
+            self._browse()

@@ -37,6 +37,9 @@ class LabelsView(TableView):
         editor = self.shell.suite.case_editor.blocking
         self.found.ask(lambda study: label_list(editor.snapshot()))
 
+    def is_loading(self) -> bool:
+        return self.found.running
+
     def _draw(self) -> None:
         self.entries = sorted(self.found.value or [], key=lambda entry: entry.label.casefold())
         self.rows.set_heading(count(len(self.entries), "label"))

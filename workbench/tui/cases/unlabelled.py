@@ -33,7 +33,6 @@ _ABOUT_VEILED = (
 )
 _FILTERS = {which.value: col("list") == which.name for which in WorkList}
 _MINE = "Mine"
-_ON_A_ROW = (Key.OPEN, Key.LABEL, Key.SELECT, Key.DELETE)
 
 
 class UnlabelledView(TableView):
@@ -54,6 +53,9 @@ class UnlabelledView(TableView):
 
     def tab_count(self) -> int:
         return len(self.work.waiting) if self.work else 0
+
+    def is_loading(self) -> bool:
+        return self.busy("read") or self.busy("list")
 
     def on_mount(self) -> None:
         self.page.display = False
@@ -111,7 +113,7 @@ class UnlabelledView(TableView):
             self.fault.update(toned(f" ✗ {one_line(str(found))}", "bad") if isinstance(found, InputError) else "")
             self.listed = everything.rows.clear() if isinstance(found, InputError) else found
             self._draw(cursor)
-            self.shell.latest.changed()
+            self.post_message(self.Computed())
 
         self.start("list", find, then)
 
@@ -170,14 +172,11 @@ class UnlabelledView(TableView):
 
     def actions(self) -> Iterator[Action]:
         yield from self.search_actions()
-        row, work, waits = self._current, self.work, self.busy("read") or self.busy("list")
+        row, work = self._current, self.work
         if self.selected:
             yield Action("Clear the selection", partial(self._select, frozenset()), Key.BACK, "clear")
         if self.filter:
             yield Action("Clear the filter", partial(self._set_filter, None), Key.BACK, "clear")
-        if waits:
-            # The rows are about to move, so a key that acts on one waits for the new list.
-            yield from (Action(key.meaning, lambda: None, key, waits=True) for key in _ON_A_ROW)
         if work and row:
             yield from self._row_actions(work, row)
         if work and len(work.waiting):

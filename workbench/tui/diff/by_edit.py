@@ -115,6 +115,9 @@ class ByEditView(TableView):
     def history_changed(self, result: Result) -> None:
         self.redraw()
 
+    def is_loading(self) -> bool:
+        return not self.rows.count and self.shell.blame.analysis.running
+
     def blame_changed(self) -> None:
         blame = self.shell.blame.found
         self.rows.set_heading(f"{count(len(blame.edits), 'edit')} since {one_line(blame.since, 30)}" if blame else "")

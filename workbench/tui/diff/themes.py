@@ -40,6 +40,9 @@ class ThemesView(TableView):
         self.page.display = False
         self.start("themes", partial(_find, result), partial(self._draw, result))
 
+    def is_loading(self) -> bool:
+        return self.busy("themes")
+
     def _draw(self, result: Result, themes: list[Theme]) -> None:
         compared = result.gate.baseline_cases is not None
         self.rows.set_heading(f"What the {'broken and the fixed' if compared else 'failing'} cases have in common")

@@ -72,6 +72,11 @@ class FindingsView(TableView):
         self.audit.ask(self._auditor.audit)
         self._draw()
 
+    def is_loading(self) -> bool:
+        # Most remedies depend on the two cases of the finding under the cursor. Asking for them starts their reading.
+        is_reading_pair = self._paired_finding is not None and self.pair is None and self._pair.running
+        return is_reading_pair or super().is_loading()
+
     def _take_audit(self) -> None:
         if self.audit.value != self.outline.audit:
             self.outline.audit, self.outline.selected = self.audit.value, {}

@@ -15,13 +15,14 @@ from workbench.editing.label_list import MOST_WITH_DIGITS, LabelEntry, label_lis
 from workbench.editing.labeller import LABELLERS
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import ORIGIN, CaseDraft
-from workbench.tui.async_editor import AsyncCaseEditor, caught_up
+from workbench.tui.async_editor import AsyncCaseEditor
 from workbench.tui.dialogs import Confirm
 from workbench.tui.labelling.fields import Control, Radio, TextBox, ValueInput, ValueListInput
 from workbench.tui.labelling.form_dialog import FormDialog
 from workbench.tui.labelling.picker import similar_labels
 from workbench.tui.labelling.suggester import LabelSuggester
 from workbench.tui.text import toned, widest
+from workbench.tui.widgets.part import caught_up
 
 _TALLEST = 28
 """The rows of a usual form with all its warnings."""

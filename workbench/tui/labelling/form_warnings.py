@@ -15,10 +15,11 @@ from workbench.hygiene.draft_check import ORIGIN, CaseDraft, DraftWarning
 from workbench.result.case_table import CaseView
 from workbench.systems.cost import NeedsApproval
 from workbench.systems.job import Job
-from workbench.tui.async_editor import AsyncCaseEditor, caught_up
+from workbench.tui.async_editor import AsyncCaseEditor
 from workbench.tui.labelling.fields import Radio
 from workbench.tui.labelling.form import CaseForm
 from workbench.tui.text import key_name, toned
+from workbench.tui.widgets.part import caught_up
 
 _REDRAW_SECONDS = 0.1
 _REMEDY_KEYS = ("ctrl+r", "f2", "f3", "f4")

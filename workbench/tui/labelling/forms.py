@@ -16,7 +16,7 @@ from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import ORIGIN, CaseDraft, DraftWarning
 from workbench.result.case_table import CaseView
 from workbench.systems.cost import NeedsApproval
-from workbench.tui.async_editor import AsyncCaseEditor, caught_up
+from workbench.tui.async_editor import AsyncCaseEditor
 from workbench.tui.dialogs import Confirm
 from workbench.tui.labelling.confirm import apply_with_reason, preview_and_apply
 from workbench.tui.labelling.fields import TextBox, ValueInput
@@ -24,6 +24,7 @@ from workbench.tui.labelling.form import CaseForm
 from workbench.tui.labelling.form_warnings import FormWithWarnings
 from workbench.tui.reasons import highlighted, reason_contents
 from workbench.tui.text import toned
+from workbench.tui.widgets.part import caught_up
 
 _LISTED = 4  # lines
 

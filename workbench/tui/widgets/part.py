@@ -1,5 +1,6 @@
 """The parts of a view, and how they share its height. Parts stand above one another, so each has the whole width."""
 
+import asyncio
 from collections.abc import Sequence
 
 from textual.content import Content
@@ -19,6 +20,13 @@ def backdrop(widget: Widget, crop: Region) -> list[Strip]:
     for line_filter in widget.get_line_filters():
         line = line.apply_filter(line_filter, widget.background_colors[1])
     return [line] * crop.height
+
+
+async def caught_up(widget: Widget | None) -> None:
+    """Waits until a widget has handled the keys sent to it. Otherwise a quick typist's next key could overtake them."""
+    done = asyncio.Event()
+    if widget and widget.call_later(done.set):
+        await done.wait()
 
 
 class Part(Widget):
