@@ -92,7 +92,8 @@ class Checker:
         self._tracked[suite.root] = tracked = TrackedFiles(suite.root)
         pool = self._pools.setdefault(suite.root, SystemPool(self.workers))
         pool.close(pool.sources.keys() - {check.name for check in suite.spec.check})
-        cheapest_first = sorted(enumerate(suite.spec.check), key=lambda each: CHECK_KINDS.index(each[1].kind))
+        numbered = enumerate(suite.spec.check)
+        cheapest_first = sorted(numbered, key=lambda pair: CHECK_KINDS.index(pair[1].kind))
         self._checks = [
             (check, CHECK_BUILDERS[check.kind](CheckSetup(suite, number, tracked, pool, tree)))
             for number, check in cheapest_first
@@ -179,7 +180,10 @@ class Checker:
 
     def sources(self) -> list[Source]:
         """The judges and the code that the checks ask."""
-        return [source for pool in list(self._pools.values()) for source in list(pool.sources.values())]
+        sources: list[Source] = []
+        for pool in list(self._pools.values()):
+            sources.extend(pool.sources.values())
+        return sources
 
     def files(self) -> list[TrackedFiles]:
         files = list(self._tracked.values())
@@ -224,7 +228,8 @@ def _with_check(
     results = pl.DataFrame({"holds": blank.cast(pl.Boolean), "why": blank, "error": blank, "detail": blank})
     if due.any():
         veiled = per_attempt(request.veiled, request.attempts)
-        rows = outcomes.select("case", col("output").fill_null(""), "trace", veiled=veiled).filter(due)
+        output = col("output").fill_null("")
+        rows = outcomes.select("case", output, "trace", veiled=veiled).filter(due)
         results = function(Batch(rows, request.cases, job))
         if not due.all():
             place_among_due = due.cum_sum().cast(pl.Int64) - 1

@@ -40,7 +40,10 @@ class Classes(Struct, frozen=True):
     @property
     def fallback_answer(self) -> str | None:
         """The fallback as a value of the label's kind."""
-        return self.fallback and self.kind().spelled(pl.Series([self.fallback]), True)[0]
+        if not self.fallback:
+            return self.fallback
+        spelled: str | None = self.kind().spelled(pl.Series([self.fallback]), True)[0]
+        return spelled
 
     @property
     def pair(self) -> tuple[str, str] | None:

@@ -54,7 +54,12 @@ def added_up(usages: Iterable[JudgeUsage]) -> tuple[JudgeUsage, ...]:
     for new in usages:
         old = totals.get(new.name)
         if old:
-            new = JudgeUsage(new.name, old.calls + new.calls, _sum(old.tokens, new.tokens), _sum(old.cost, new.cost))
+            new = JudgeUsage(
+                new.name,
+                calls=old.calls + new.calls,
+                tokens=_sum(old.tokens, new.tokens),
+                cost=_sum(old.cost, new.cost),
+            )
         totals[new.name] = new
     return tuple(totals.values())
 

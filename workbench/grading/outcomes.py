@@ -146,7 +146,8 @@ def _label_and_score(
     if classes.positive:
         if BARE in fields.answers:
             # A bare answer is the score, and so no label.
-            label = pl.select(pl.when(fields.answers[BARE].is_null()).then(label)).to_series()
+            is_labelled = fields.answers[BARE].is_null()
+            label = pl.select(pl.when(is_labelled).then(label)).to_series()
         score = _positive_score(label, score, classes.positive)
     return label, score, True
 
@@ -161,7 +162,8 @@ def _graded_field(
     given = without_wrong_synonyms(kind, given, truth, cases.inputs, attempts)
     # If a field that was never recorded counted as wrong, every baseline case would fail and none could regress.
     unrecorded = source.role == "baseline" and not source.live and not given.count()
-    right = pl.when(truth.is_not_null() & (not unrecorded)).then(kind.right(truth, given))
+    is_graded = truth.is_not_null() & (not unrecorded)
+    right = pl.when(is_graded).then(kind.right(truth, given))
     graded: list[pl.Series | pl.Expr] = [
         truth.alias(columns.expected(name)),
         given.alias(columns.given(name)),
@@ -253,7 +255,8 @@ def with_fault(outcomes: pl.DataFrame, fault: pl.Expr, words: str) -> pl.DataFra
     """Sets the error `words` on the rows where `fault` is true, unless a row has an error already."""
     if not outcomes.select(fault.any()).item():
         return outcomes
-    return outcomes.with_columns(error=pl.coalesce("error", pl.when(fault).then(pl.lit(words))))
+    new_error = pl.when(fault).then(pl.lit(words))
+    return outcomes.with_columns(error=pl.coalesce("error", new_error))
 
 
 def with_unrun(outcomes: pl.DataFrame, attempts: int) -> pl.DataFrame:

@@ -62,7 +62,8 @@ def has_phrase(texts: pl.Series, phrases: pl.Series) -> pl.Series:
     """Whether each text contains its phrase, other than inside a number. Both must come from `plain_text`."""
 
     def contains(wholes: pl.Series, parts: pl.Series) -> pl.Series:
-        return pl.select(pl.lit(wholes).str.contains(pl.lit(parts), literal=True)).to_series()
+        has_part = pl.lit(wholes).str.contains(pl.lit(parts), literal=True)
+        return pl.select(has_part).to_series()
 
     def numbers_marked(cells: pl.Series) -> pl.Series:
         return _clarified(cells).str.replace_all(_NUMBER, "\x02${0}\x03")
@@ -91,7 +92,8 @@ def number_values(written: pl.Series) -> pl.Series:
     left = pl.lit(_decimal_values(first))
     right = pl.lit(_decimal_values(second))
     scaled = left * scale.replace_strict(_SCALES, default=None, return_dtype=pl.Float64)
-    value = pl.when(sign == "/").then(left / right).when(sign == "^").then(left**right).otherwise(scaled)
+    fraction = pl.when(sign == "/").then(left / right)
+    value = fraction.when(sign == "^").then(left**right).otherwise(scaled)
     finite = pl.when(value.is_finite()).then(value)
     return values.fill_null(pl.select(finite).to_series())
 

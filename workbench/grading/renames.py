@@ -29,7 +29,8 @@ def renamed_label(
     labels that it gives. `old_labels` gives each `label` of the baseline's own cases, where those are known, and
     whether its case is `kept` today.
     """
-    unknown_answers = baseline.filter(~col("label").is_in(labels)).select("row", baseline="label").unique()
+    unknown_answers = baseline.filter(~col("label").is_in(labels))
+    unknown_answers = unknown_answers.select("row", baseline="label").unique()
     suspects = (
         unknown_answers.with_columns(given=pl.len().over("baseline"))
         .join(truth.select("row", "label").unique(), on="row")

@@ -131,20 +131,25 @@ def build_equals(setup: CheckSetup) -> CheckFunction:
     def apply_whole(batch: Batch) -> pl.DataFrame:
         if _one_is_enough(batch.cases, text):
             return apply_items(batch)
-        wanted = filled_template(
-            text, lambda name: batch.of_cases(batch.cases.column(name)).str.strip_chars(), batch.rows.height
-        )
+
+        def cells_of(name: str) -> pl.Series:
+            return batch.of_cases(batch.cases.column(name)).str.strip_chars()
+
+        wanted = filled_template(text, cells_of, batch.rows.height)
         results = apply(structs.replace(batch, rows=batch.rows.with_columns(wanted=wanted)))
         if negate:
             # A negated check forbids the whole cell, and also each item if the cell is a list.
             items = apply_items(batch)
-            return pl.DataFrame([results[name].zip_with(results["holds"], items[name]) for name in results.columns])
-        if not setup.check.columns or not (wanted.str.starts_with("[") & ~results["holds"]).any():
+            whole_holds = results["holds"]
+            return pl.DataFrame([cells.zip_with(whole_holds, items[cells.name]) for cells in results])
+        missed_a_list = wanted.str.starts_with("[") & ~results["holds"]
+        if not setup.check.columns or not missed_a_list.any():
             return results
         # The list may be the answer itself, or hold the accepted answers. Only the suite can say which.
         is_one_item = apply_items(batch)["holds"] & ~results["holds"]
         remedy = f'is only one item of the list. If one is enough, add {setup.check.columns[0]} = "any" under [fields]'
-        return results.with_columns(why=pl.when(is_one_item).then(pl.lit(remedy)).otherwise("why"))
+        why = pl.when(is_one_item).then(pl.lit(remedy)).otherwise("why")
+        return results.with_columns(why=why)
 
     return apply_whole
 
@@ -205,7 +210,8 @@ def build_number(setup: CheckSetup) -> CheckFunction:
         slack = (check.tolerance or 0) + _WANTED.abs() * 1e-14
         distance = (pl.lit(prose.number_values(rows["given"])) - _WANTED).abs()
         near = (distance <= slack).fill_null(False)
-        found = rows.with_columns(near=near).group_by("row", maintain_order=True).agg(pl.col("near").any())
+        rows = rows.with_columns(near=near)
+        found = rows.group_by("row", maintain_order=True).agg(pl.col("near").any())
         holds = pl.lit(found["near"])
         last = pl.lit(given.list.last())
         missed = pl.format("ends on {}, not {}", last, _WANTED).fill_null("has no number")
@@ -218,7 +224,8 @@ def build_number(setup: CheckSetup) -> CheckFunction:
 def _one_number(cells: pl.Series) -> pl.Series:
     """Null for a cell with no number, or with several."""
     written = prose.numbers_in(cells)
-    only = pl.select(pl.when(written.list.len() == 1).then(written.list.first())).to_series()
+    has_one = written.list.len() == 1
+    only = pl.select(pl.when(has_one).then(written.list.first())).to_series()
     return cells.cast(pl.Float64, strict=False).fill_nan(None).fill_null(prose.number_values(only))
 
 
@@ -290,4 +297,5 @@ def _first_matches(rows: pl.DataFrame, fixed: str | None) -> pl.Series:
         found = pl.coalesce(found, first(_OUTPUT.str.strip_suffix("\n")))
     # The rows are split into parts, so that every core compiles patterns.
     parts = rows.iter_slices(max(5000, rows.height // 16))
-    return pl.concat(pl.collect_all([part.lazy().select(found) for part in parts])).to_series()
+    queries = [part.lazy().select(found) for part in parts]
+    return pl.concat(pl.collect_all(queries)).to_series()

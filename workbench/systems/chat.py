@@ -236,7 +236,8 @@ class ChatSource(LiveSource):
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         self._check_placeholders(request.cases)
-        found = super().answers(request, job).with_columns(pl.lit(self.table.model).alias(REQUESTED))
+        found = super().answers(request, job)
+        found = found.with_columns(pl.lit(self.table.model).alias(REQUESTED))
         found = self.interpreted(found, request.cases)
         role = self.setup.role
         asked = self.table.model
@@ -261,7 +262,8 @@ class ChatSource(LiveSource):
 
     def identity(self) -> Identity:
         found = super().identity()
-        mark = fingerprint(msgspec.json.encode(self.settings(), order="sorted"), self.tracked.fingerprint())
+        settings = msgspec.json.encode(self.settings(), order="sorted")
+        mark = fingerprint(settings, self.tracked.fingerprint())
         return structs.replace(found, name=self.setup.system.name or self.table.model, fingerprint=mark)
 
 

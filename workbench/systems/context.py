@@ -124,9 +124,8 @@ class ContextSource(Source):
             firsts = [json.dumps(_first(json.loads(text))) for text in cases.inputs]
             cases = structs.replace(cases, inputs=pl.Series(firsts, dtype=pl.String))
         found = retriever.answers(structs.replace(request, cases=cases, attempts=1), job)
-        return found.with_columns(
-            pl.lit(None, pl.String).alias(name) for name in ("output", ERROR, DETAIL) if name not in found
-        )
+        missing = [name for name in ("output", ERROR, DETAIL) if name not in found]
+        return found.with_columns(pl.lit(None, pl.String).alias(name) for name in missing)
 
     def _check_calibration(self, cases: Cases) -> None:
         """If this is a judge under test, its labels must be verdicts, and it may not read them."""
@@ -179,12 +178,16 @@ class ContextSource(Source):
     def identity(self) -> Identity:
         own = super().identity()
         parts = [part.identity() for part in self.parts]
+        files = dict(own.files)
+        for part in parts:
+            files |= part.files
+        marks = [part.fingerprint for part in parts]
         return structs.replace(
             parts[0],
             name=self.setup.system.name or parts[0].name,
             threshold=own.threshold,
-            fingerprint=fingerprint(self.tracked.fingerprint(), *(part.fingerprint for part in parts)),
-            files={name: digest for each in (own, *parts) for name, digest in each.files.items()},
+            fingerprint=fingerprint(self.tracked.fingerprint(), *marks),
+            files=files,
         )
 
 

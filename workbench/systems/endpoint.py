@@ -78,7 +78,8 @@ class Endpoint:
         again = {error.index: body for body, error in failed if error.temporary and self.retries}
         failed = [(body, error) for body, error in failed if error.index not in again]
         if again:
-            failed += await self._post_round(iter(again.items()), min(workers, len(again)), on_reply, 0)
+            workers = min(workers, len(again))
+            failed += await self._post_round(iter(again.items()), workers, on_reply, retries=0)
         for _, error in failed:
             on_reply(error.index, Unanswered(error.words, error.reason, error.temporary), 0)
 

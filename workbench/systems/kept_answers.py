@@ -96,7 +96,9 @@ class KeptAnswers:
                 if digests[path] != digest:
                     return None
             files[path] = now, digest
-        if run.environment != self._environment(run.files) or run.marks != self._marks(run.uses, run.files):
+        if run.environment != self._environment(run.files):
+            return None
+        if run.marks != self._marks(run.uses, run.files):
             return None
         return files
 

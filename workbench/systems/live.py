@@ -172,7 +172,9 @@ class LiveSource(Source):
         found = self._last[1]
         self._veiled_files = self._files_named_by(request)
         self.models = sorted(found[MODEL].drop_nulls().unique()) if MODEL in found else []
-        self._answered = found.select(pl.col(STORED).min()).item() if STORED in found else None
+        self._answered = None
+        if STORED in found:
+            self._answered = found.select(pl.col(STORED).min()).item()
         return found
 
     def answers_once(self, cases: Cases, rows: pl.Series, attempts: int, job: Job) -> pl.DataFrame:
@@ -210,7 +212,8 @@ class LiveSource(Source):
         if self._last is None or not repeated:
             return self._looked_up(rows)
         added = self._looked_up(rows.slice(repeated))
-        return pl.concat([self._last[1], added], how="diagonal").select(added.columns).rechunk()
+        together = pl.concat([self._last[1], added], how="diagonal")
+        return together.select(added.columns).rechunk()
 
     def _known_among(self, keys: pl.Series) -> pl.DataFrame:
         """The known answers, or at least those with these keys. For a few keys, a search is quicker than a join."""
@@ -242,7 +245,8 @@ class LiveSource(Source):
         return self._veiled_files | set(found.unique())
 
     def files_given(self) -> dict[Path, str]:
-        return {path: digest for path, digest in super().files_given().items() if path.name not in self._veiled_files}
+        given = super().files_given()
+        return {path: digest for path, digest in given.items() if path.name not in self._veiled_files}
 
     def identity(self) -> Identity:
         found = super().identity()
@@ -250,7 +254,8 @@ class LiveSource(Source):
         for name, digest in found.files.items():
             if name.rpartition("/")[2] not in self._veiled_files:
                 files[name] = digest
-        return structs.replace(found, files=files, model=", ".join(self.models) or None, answered=self._answered)
+        model = ", ".join(self.models) or None
+        return structs.replace(found, files=files, model=model, answered=self._answered)
 
     def _ask(self, rows: pl.DataFrame, structured: bool, job: Job, same_needed: bool) -> None:
         """Asks the questions that have no answer yet.
@@ -277,7 +282,8 @@ class LiveSource(Source):
                 needed = _distinct_questions(rows).filter(_NEEDED)
                 self._last = None
                 if self._known is not None:
-                    self._known = self._known.filter(~pl.col(_KEY).is_in(needed[_KEY].implode()))
+                    is_needed = pl.col(_KEY).is_in(needed[_KEY].implode())
+                    self._known = self._known.filter(~is_needed)
                 due = needed if may_repeat else due
             ask(due)
             ask(questions.filter(~pl.col(_NEEDED) & pl.col("veiled")))
@@ -338,7 +344,8 @@ class LiveSource(Source):
                 from workbench.systems.kept_answers import QUESTION, KeptAnswers
 
                 keys = questions.select(_KEY, _question_keys(questions, structured).alias(QUESTION))
-                KeptAnswers(self).keep(self._known.join(keys, on=_KEY).drop(_KEY, STORED, strict=False))
+                answers = self._known.join(keys, on=_KEY).drop(_KEY, STORED, strict=False)
+                KeptAnswers(self).keep(answers)
 
     @contextmanager
     def _asking(

@@ -81,7 +81,8 @@ class RecordedSource(Source):
         self._table = self._table or self._read(name, is_case_file)
         table = self._without_truth(self._table) if is_case_file else self._table
         rows = self._keyed(table, request.attempts).hstack(self._fields(table.frame))
-        rows = rows.hstack(self._extras(table.frame, {*rows.columns, *cases.values.columns}))
+        taken = {*rows.columns, *cases.values.columns}
+        rows = rows.hstack(self._extras(table.frame, taken))
         found = self._aligned(rows, request)
         if not found[PRESENT].any():
             raise InputError("None of these answers belongs to a case: the ids, or the inputs, differ.", name)
@@ -120,7 +121,8 @@ class RecordedSource(Source):
             found[LATENCY] = frame[latency]
         if "error" in frame and "error" not in found:
             failed = ~frame["error"].str.to_lowercase().is_in(["false", "0", "no", "none", "null"])
-            found[ERROR] = pl.select(pl.when(failed).then(pl.lit("was recorded with an error"))).to_series()
+            words = pl.when(failed).then(pl.lit("was recorded with an error"))
+            found[ERROR] = pl.select(words).to_series()
             found[DETAIL] = frame["error"]
         return [cells.alias(key) for key, cells in found.items()]
 
@@ -209,7 +211,8 @@ class RecordedSource(Source):
         if is_hashed:
             present &= ~self._lapsed(found, request.attempts)
         found = found.drop(":id", ":attempt", ":hash", ":current_hash", PRESENT, strict=False)
-        return found.select(pl.when(present).then(pl.all()).name.keep(), present.alias(PRESENT))
+        blanked_if_absent = pl.when(present).then(pl.all()).name.keep()
+        return found.select(blanked_if_absent, present.alias(PRESENT))
 
     def _lapsed(self, found: pl.DataFrame, attempts: int) -> pl.Series:
         """The answers that were given to another input than the case has now. It warns of them."""
@@ -239,7 +242,8 @@ class RecordedSource(Source):
             spelled = {key: respelled(table.frame[key], cases.match_case, known) for key in (*read, *others)}
             used = spelled[read[0]]
             with_labels = [key for key in others if spelled[key].is_in(known.implode()).any()]
-            rivals = [key for key in (*read[1:], *with_labels) if not spelled[key].equals(used)]
+            rivals = [*read[1:], *with_labels]
+            rivals = [key for key in rivals if not spelled[key].equals(used)]
             if not rivals:
                 continue
             right = rows[":id"].replace_strict(cases.ids, truth, default=None)

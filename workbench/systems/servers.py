@@ -53,7 +53,9 @@ def _watched_changes(tree: CommitTree, candidate: Source) -> set[Path]:
     for pattern in candidate.setup.system.watch:
         for name in TrackedFiles(root).matching(pattern):
             path = Path(os.path.normpath(root / name))
-            if not tree.is_shared(path) and digests.get(path) != digest_of(str(tree.copy_of(path))):
+            if tree.is_shared(path):
+                continue
+            if digests.get(path) != digest_of(str(tree.copy_of(path))):
                 changed.add(path)
     return changed
 
@@ -81,7 +83,8 @@ def _project_changes(tree: CommitTree, candidate: Source) -> set[Path]:
 
 def _local_ports(source: Source) -> set[int]:
     """The ports of this machine that a system has called."""
-    ports = {int(path.name) for path in source.file_use()[Seen.CALLED].copy() if path.name.isdigit()}
+    called = source.file_use()[Seen.CALLED].copy()
+    ports = {int(path.name) for path in called if path.name.isdigit()}
     chat = source.setup.system.chat
     if chat:
         with suppress(ValueError):

@@ -102,7 +102,8 @@ class Source(FileReader):
             raise self.setup.error(str(error), *key) from None
         if not text:
             raise self.setup.error(f"{name} is empty.", *key)
-        self.use[Seen.READ].add(Path(os.path.normpath(self.setup.suite.root / name)))
+        path = os.path.normpath(self.setup.suite.root / name)
+        self.use[Seen.READ].add(Path(path))
         return text
 
     # Asking

@@ -96,7 +96,11 @@ class Store:
                     earlier = newest.get(entry.question)
                     if earlier is None or entry.at >= earlier.at:
                         newest[entry.question] = entry
-        return {question: entry.row | {STORED: entry.at[:19] + "+00:00"} for question, entry in newest.items()}
+        rows = {}
+        for question, entry in newest.items():
+            to_the_second = entry.at[:19] + "+00:00"
+            rows[question] = entry.row | {STORED: to_the_second}
+        return rows
 
     def _head_test(self) -> Callable[[_Head], bool]:
         """A test of whether all that a head lists is unchanged. It reads each file only once."""
@@ -129,7 +133,8 @@ class Store:
         if not self.setup.system.command:
             return {}
         # With `.*` for their endings, these also match the side files and queues beside the cases.
-        stems = [os.path.splitext(os.path.normpath(pattern))[0] for pattern in self.setup.case_patterns]
+        patterns = map(os.path.normpath, self.setup.case_patterns)
+        stems = [os.path.splitext(pattern)[0] for pattern in patterns]
         skipped = [f"{stem}[./]*" for stem in stems]
         skipped += ["*.log", "*.workbench", f"{FOLDER}/*", f"*/{FOLDER}/*"]
         marks = {}
@@ -175,7 +180,8 @@ class Store:
 
     def _next_head(self, version: str | None, others: set[str]) -> _Head:
         read = digests_of([self.tracked])
-        files = {os.path.relpath(path, self.tracked.root): read[path] for path in read.keys() - self._listed}
+        new = read.keys() - self._listed
+        files = {os.path.relpath(path, self.tracked.root): read[path] for path in new}
         unseen = {} if self._listed else self._program_files()
         self._listed = set(read)
         environment = self._environment((*files, *unseen))
@@ -196,7 +202,9 @@ def _open_privately(name: str, flags: int) -> int:
 def _entries(path: Path) -> Iterator[_Head | _Answer]:
     """Stops at a damaged line, such as the last one of a run that was killed."""
     with suppress(InputError):
-        yield from (entry for entry, _ in read_log(read_bytes(path, path.name), path.name, _DECODER, _FORMAT))
+        data = read_bytes(path, path.name)
+        for entry, _ in read_log(data, path.name, _DECODER, _FORMAT):
+            yield entry
 
 
 def environment_mark(root: Path, files: Iterable[str]) -> str:

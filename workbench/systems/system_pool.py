@@ -21,8 +21,10 @@ def setups_of(suite: Suite) -> dict[str, Setup | None]:
             f"There is no candidate yet. Name one under [candidate] in {suite.file}, "
             f"or go on labelling with `workbench label {suite.name}`."
         )
-    systems, home = {"candidate": suite.spec.candidate, "baseline": suite.spec.baseline}, top_of(suite.root)
-    return {role: Setup(role, table, suite, home or suite.root) if table else None for role, table in systems.items()}
+    home = top_of(suite.root) or suite.root
+    setups: dict[str, Setup | None] = {"candidate": Setup("candidate", suite.spec.candidate, suite, home)}
+    setups["baseline"] = Setup("baseline", suite.spec.baseline, suite, home) if suite.spec.baseline else None
+    return setups
 
 
 def candidate_alone(suite: Suite) -> dict[str, Setup | None]:
@@ -64,7 +66,9 @@ class SystemPool:
     def close(self, names: Collection[str] | None = None) -> None:
         """Ends the named systems, or all of them."""
         self.paces |= self.current_paces()
-        for name in list(self.sources if names is None else names):
+        if names is None:
+            names = self.sources
+        for name in list(names):
             source = self.sources.pop(name)
             self._started.discard(source)
             source.close()

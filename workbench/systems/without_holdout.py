@@ -23,7 +23,7 @@ from workbench.systems.process import WorkerPool
 from workbench.systems.python import PythonSource, StartAgain
 from workbench.systems.request import Request
 from workbench.systems.setup import Setup, TreeUse
-from workbench.systems.worker.notes import Seen
+from workbench.systems.worker.notes import INPUTS, Seen
 from workbench.systems.worker_setup import settings_of
 
 if TYPE_CHECKING:
@@ -128,7 +128,8 @@ class WithoutHoldout(PythonSource):
             )
 
     def files_given(self) -> dict[Path, str]:
-        return {path: digest for path, digest in super().files_given().items() if path not in self._copies}
+        given = super().files_given()
+        return {path: digest for path, digest in given.items() if path not in self._copies}
 
     def _names_read(self, paths: list[Path]) -> str:
         read = [path for path in paths if path in self.tracked.files]
@@ -174,7 +175,7 @@ class WithoutHoldout(PythonSource):
     def _in_working_tree(self, tree: WorkingCopy, note: Note) -> Note:
         """A note about a copy, as a note about its original. That is the file to watch."""
         original = tree.original_of(Path(note.path))
-        if note.kind not in (Seen.READ, Seen.LOOKED, Seen.UPDATED) or not tree.holds(Path(note.path)):
+        if note.kind not in INPUTS or not tree.holds(Path(note.path)):
             return structs.replace(note, path=str(original))
         stamp = stamp_of(str(original))
         if tree.is_changed(original) or original.is_dir():

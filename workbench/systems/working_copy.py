@@ -76,7 +76,8 @@ class WorkingCopy(Tree):
 
     def _has_place_for(self, path: Path) -> bool:
         """It has none for a file behind a link that leads out of the tree."""
-        return is_inside(self._copies.reach(str(self.copy_of(path.parent))), str(self.base))
+        folder = self._copies.reach(str(self.copy_of(path.parent)))
+        return is_inside(folder, str(self.base))
 
     def put(self, overlay: Overlay) -> None:
         """Replaces the overlay. Its files are newer than all others, so a build tool rebuilds what depends on them."""
@@ -118,7 +119,8 @@ class WorkingCopy(Tree):
         for path in changed:
             if changed.isdisjoint(path.parents):
                 self._restore(str(path))
-        if any(not self.copy_of(path).exists() for path in (*self._needed[:1], *self._to_share)):
+        root_and_shared = [*self._needed[:1], *self._to_share]
+        if not all(self.copy_of(path).exists() for path in root_and_shared):
             self._refresh()
 
     def _restore(self, copy: str) -> None:

@@ -15,8 +15,10 @@ _CHECK_PARAMETERS = ("output", "trace", "input", "case")
 def verdict_of(answer: Any) -> dict[str, str]:
     """A judge's answer as a label and an output. A verdict is never picked out of prose."""
     if isinstance(answer, Mapping):
-        verdict, reason = plain_value(answer.get("verdict")), answer.get("reason")
-        if isinstance(verdict, str) and verdict.lower() in VERDICTS and isinstance(reason, str) and reason.strip():
+        verdict = plain_value(answer.get("verdict"))
+        reason = answer.get("reason")
+        is_verdict = isinstance(verdict, str) and verdict.lower() in VERDICTS
+        if is_verdict and isinstance(reason, str) and reason.strip():
             return {"label": verdict.lower(), "output": reason}
     wanted = 'A judge answers {"reason": "…", "verdict": "pass" or "fail"}'
     raise Unanswered("gave no verdict", f"{wanted}, and this one answered: {str(answer)[:2000]}")
@@ -34,14 +36,17 @@ def _check(function: Callable[..., Any], fixed_inputs: dict[str, Any], awaited: 
 
     def check(task: dict[str, Any]) -> dict[str, Any]:
         first = [task["output"]] if names and names[0] not in named else []
-        answer = awaited(function(*first, **{name: fixed_inputs.get(name, task.get(name)) for name in named}))
+        options = {name: fixed_inputs.get(name, task.get(name)) for name in named}
+        answer = awaited(function(*first, **options))
         holds, why = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, None)
         # Only a bool counts: a forgotten `return` must not pass a negated check, nor the word "no" a plain one.
-        if not isinstance(holds := plain_value(holds), bool):
+        holds = plain_value(holds)
+        if not isinstance(holds, bool):
             raise Unanswered(
                 "gave no verdict", f"A check returns True, False or (False, why), and this one returned {answer!r:.500}"
             )
-        return {"label": "pass" if holds else "fail", "output": why}
+        label = "pass" if holds else "fail"
+        return {"label": label, "output": why}
 
     return check
 

@@ -46,7 +46,8 @@ def remove(path: str) -> None:
 
 class Copies:
     def __init__(self, base: str, project: str) -> None:
-        self.base, self.project = base, project
+        self.base = base
+        self.project = project
         self.home = self.copy_of(project)
 
     def copy_of(self, path: str) -> str:
@@ -119,7 +120,8 @@ class Copies:
 
     def fill(self, copy: str, whatever_its_size: bool = False) -> None:
         """Turns a stand-in into a copy. A folder gets a stand-in for each of its entries."""
-        mode, original = _mode(copy), self.original_of(copy)
+        mode = _mode(copy)
+        original = self.original_of(copy)
         if not mode & stat.S_ISVTX:
             return
         if stat.S_ISDIR(mode):
@@ -164,7 +166,8 @@ class Copies:
 def is_current(copy: str, original: str) -> bool:
     """Whether a file was copied after the original last changed, and has not changed since."""
     try:
-        ours, theirs = os.lstat(copy), os.stat(original)
+        ours = os.lstat(copy)
+        theirs = os.stat(original)
     except OSError:
         return False
     alike = (ours.st_size, ours.st_mtime_ns) == (theirs.st_size, theirs.st_mtime_ns)

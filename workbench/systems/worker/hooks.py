@@ -38,7 +38,9 @@ class _ThreadFlag(threading.local):
 class Hooks:
     def __init__(self, tracker: Tracker, observed: bool) -> None:
         """If the process is `observed`, the audit hook adds only what depends on who uses a file."""
-        self.tracker, self.paths, self.observed = tracker, tracker.paths, observed
+        self.tracker = tracker
+        self.paths = tracker.paths
+        self.observed = observed
         self.folders: list[str] = []
         """Where the project's own modules are looked for."""
         self.libraries: list[str] = []
@@ -57,7 +59,8 @@ class Hooks:
                 _redirect_open(self.paths)
             _redirect_imports(self.paths, self.tracker.tree["packages"])
         if self.observed:
-            _look_for_libraries_unseen(self.tracker.tree["base"] if self.tracker.tree else None)
+            tree = self.tracker.tree["base"] if self.tracker.tree else None
+            _look_for_libraries_unseen(tree)
 
         def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
             return self._code(loader, name)
@@ -79,7 +82,8 @@ class Hooks:
         self._busy.on = True
         try:
             full = path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
-            self.tracker.saw(use, (self.observed and self.tracker.in_tree(use, full)) or full)
+            copy = self.tracker.in_tree(use, full) if self.observed else None
+            self.tracker.saw(use, copy or full)
         finally:
             self._busy.on = False
 
@@ -91,7 +95,8 @@ class Hooks:
             return self._cached_code(loader, name)
         if _is_importing_library():
             # Preloading that library would import this module too, which would not be noted and would go stale.
-            self._preloadable, self.libraries = False, []
+            self._preloadable = False
+            self.libraries = []
         # Bytecode goes stale when a file changes within a second and keeps its size.
         return loader.source_to_code(loader.get_data(loader.path), loader.path)
 

@@ -13,17 +13,27 @@ import sys
 from contextlib import suppress
 from functools import lru_cache
 
-_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
-_GET_VERSION, _PATH_BENEATH, _SET_NO_NEW_PRIVS = 1, 1, 38
-_WRITE_FILE, _TRUNCATE = 1 << 1, 1 << 14
+_CREATE_RULESET = 444
+_ADD_RULE = 445
+_RESTRICT_SELF = 446
+_GET_VERSION = 1
+_PATH_BENEATH = 1
+_SET_NO_NEW_PRIVS = 38
+_WRITE_FILE = 1 << 1
+_TRUNCATE = 1 << 14
 _CHANGE_FOLDER = sum(1 << bit for bit in range(4, 14))
 """The rights to remove, make and move each kind of entry."""
 
 libc = ctypes.CDLL(None, use_errno=True)
 
 
+def _as_c_value(argument: int | bytes | None) -> object:
+    """Left to itself, ctypes would cut an address down to an `int`."""
+    return ctypes.c_long(argument) if isinstance(argument, int) else argument
+
+
 def system_call(number: int, *arguments: int | bytes | None) -> int:
-    passed = [ctypes.c_long(each) if isinstance(each, int) else each for each in arguments]
+    passed = [_as_c_value(argument) for argument in arguments]
     result: int = libc.syscall(ctypes.c_long(number), *passed)
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
@@ -54,7 +64,9 @@ def is_available() -> bool:
 class Rules:
     def __init__(self, project: str, tree: str) -> None:
         """`tree` may be written even if it lies inside the project."""
-        self._file_rights = _WRITE_FILE | (_TRUNCATE if _version() >= 3 else 0)
+        self._file_rights = _WRITE_FILE
+        if _version() >= 3:
+            self._file_rights |= _TRUNCATE
         handled = struct.pack("Q", self._file_rights | _CHANGE_FOLDER)
         self._ruleset = os.fdopen(system_call(_CREATE_RULESET, handled, len(handled), 0), "rb", buffering=0)
         self._allow(tree, is_folder=True)
@@ -67,7 +79,9 @@ class Rules:
             path = os.path.dirname(path)
 
     def _allow(self, path: str, is_folder: bool) -> None:
-        rights = self._file_rights | (_CHANGE_FOLDER if is_folder else 0)
+        rights = self._file_rights
+        if is_folder:
+            rights |= _CHANGE_FOLDER
         with suppress(OSError):  # It may have gone since the folder was listed.
             opened = os.open(path, os.O_PATH | os.O_NOFOLLOW)
             try:

@@ -20,8 +20,11 @@ _FLAGS = {"true": 1.0, "false": 0.0, "": float("nan")}
 
 def _same_label(one: object, other: object) -> bool:
     """Whether two names stand for one class, as `Spam` and `spam` do, or `1.0` and `1`."""
-    first, second = (str(name).strip().lower().removesuffix(".0") for name in (one, other))
-    return first == second
+
+    def key(name: object) -> str:
+        return str(name).strip().lower().removesuffix(".0")
+
+    return key(one) == key(other)
 
 
 def top_ranked(answer: Any, positive: str | None) -> Any:
@@ -36,8 +39,10 @@ def top_ranked(answer: Any, positive: str | None) -> Any:
         return answer
     if not all(type(item) is dict and item.keys() == {"label", "score"} for item in ranking):
         return answer
-    if positive is not None and (named := [item for item in ranking if _same_label(item["label"], positive)]):
-        return named[0]
+    if positive is not None:
+        for item in ranking:
+            if _same_label(item["label"], positive):
+                return item
     return max(ranking, key=lambda item: item["score"])
 
 
@@ -65,7 +70,8 @@ def estimator_function(estimator: Any, scored: bool, positive: str | None) -> Ca
     def answers(rows: Any) -> Any:
         if not scored:
             return estimator.predict(rows)
-        classes, scores = list(estimator.classes_), _class_scores(estimator, rows)
+        classes = list(estimator.classes_)
+        scores = _class_scores(estimator, rows)
         if positive is None:
             # The label is not always the class with the best score, as when the estimator has its own threshold.
             pairs = zip(estimator.predict(rows), scores)  # noqa: B905
@@ -113,7 +119,13 @@ class _Fitted:
             return (make_frame or self.frame_makers[0])(columns, self.texts)
         if self.takes_numbers:
             return [[_number(cell) for cell in row.values()] for row in inputs]
-        return [{name: _number(cell) if name in self.numeric else cell for name, cell in row.items()} for row in inputs]
+        return [self._with_numbers(row) for row in inputs]
+
+    def _with_numbers(self, row: dict[str, Any]) -> dict[str, Any]:
+        typed = dict(row)
+        for name in self.numeric.intersection(row):
+            typed[name] = _number(row[name])
+        return typed
 
 
 def _number(cell: Any) -> Any:
@@ -125,17 +137,23 @@ def _number(cell: Any) -> Any:
         return _FLAGS.get(cell.strip().lower(), cell)
 
 
+def _stays_as_it_is(name: str, values: list[Any], texts: TextColumns) -> bool:
+    is_free_text = name in texts and texts[name] is None
+    return is_free_text or any(isinstance(cell, (list, dict)) for cell in values)
+
+
 def _pandas_frame(columns: dict[str, list[Any]], texts: TextColumns) -> Any:
     """The columns, typed as `pandas.read_csv` types them."""
     pandas = importlib.import_module("pandas")
     typed = {}
     for name, values in columns.items():
         cells = pandas.Series(values, dtype=object)
-        if texts.get(name, ()) is None or any(isinstance(cell, (list, dict)) for cell in cells):
+        if _stays_as_it_is(name, values, texts):
             typed[name] = cells
             continue
         written = io.StringIO(cells.to_csv(index=False))
-        read = pandas.read_csv(written, skip_blank_lines=False, dtype=object if name in texts else None).iloc[:, 0]
+        dtype = object if name in texts else None
+        read = pandas.read_csv(written, skip_blank_lines=False, dtype=dtype).iloc[:, 0]
         # A category that the estimator knows, such as "NA", is no missing value.
         typed[name] = read.mask(cells.isin(texts[name]), cells) if name in texts else read
     return pandas.DataFrame(typed)
@@ -146,7 +164,7 @@ def _polars_frame(columns: dict[str, list[Any]], texts: TextColumns) -> Any:
     polars = importlib.import_module("polars")
     typed = []
     for name, values in columns.items():
-        if texts.get(name, ()) is None or any(isinstance(cell, (list, dict)) for cell in values):
+        if _stays_as_it_is(name, values, texts):
             typed.append(polars.Series(name, values, strict=False))
             continue
         cells = polars.Series(name, [cell_text(cell) or None for cell in values], polars.String)

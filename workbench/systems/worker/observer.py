@@ -22,7 +22,8 @@ from .landlock import set_process_option
 from .notes import CHANGES, Use
 from .tracking import Tracker
 
-_SET_PARENT_DEATH_SIGNAL, _SET_CHILD_SUBREAPER = 1, 36
+_SET_PARENT_DEATH_SIGNAL = 1
+_SET_CHILD_SUBREAPER = 36
 
 
 def start() -> socket.socket | None:
@@ -58,7 +59,8 @@ def observe_me(channel: socket.socket, settings: dict[str, Any], notes: int) -> 
 
 class Observer:
     def __init__(self, channel: socket.socket, child: int) -> None:
-        self.channel, self.child = channel, child
+        self.channel = channel
+        self.child = child
         self.trackers: dict[int, Tracker | None] = {}
         """Each worker's listener, with its tracker."""
         self.poll = select.poll()
@@ -80,7 +82,8 @@ class Observer:
         os.chdir(os.sep)
         os.dup2(0, 1)
         os.dup2(0, 2)
-        for file in set(map(int, os.listdir("/proc/self/fd"))) - {0, 1, 2, self.channel.fileno()}:
+        needed = {0, 1, 2, self.channel.fileno()}
+        for file in set(map(int, os.listdir("/proc/self/fd"))) - needed:
             with suppress(OSError):
                 os.close(file)
 
@@ -91,7 +94,8 @@ class Observer:
         self.poll.register(woken, select.POLLIN)
         self.poll.register(self.channel, select.POLLIN)
         with suppress(OSError):
-            self.channel.send(b"ready" if _may_read(self.child) else b"blind")
+            state = b"ready" if _may_read(self.child) else b"blind"
+            self.channel.send(state)
         status = self._reap()
         while status is None:
             for file, events in self.poll.poll():
@@ -173,13 +177,15 @@ def _answer(call: seccomp.PausedCall, tracker: Tracker | None) -> None:
     try:
         if call.name == "connect":
             tracker.saw_connection(call.socket_address())
-        paths, is_ours_to_run = [], False
+        paths = []
+        is_ours_to_run = False
         for use, path in call.files():
             copy = tracker.in_tree(use, path)
             if copy and use is Use.LOOK and not _is_about_the_file(call, path):
                 continue
             if copy and call.name in on_behalf.RUNNERS:
-                path, is_ours_to_run = copy, True
+                path = copy
+                is_ours_to_run = True
             tracker.saw(use, path)
             paths.append(path)
             if use in CHANGES or use is Use.UPDATE:

@@ -30,8 +30,10 @@ def _open(call: PausedCall, paths: list[str]) -> None:
 
 
 def _stat(call: PausedCall, paths: list[str]) -> None:
-    path, arguments = os.fsencode(paths[0]), call.arguments
-    result = ctypes.create_string_buffer(_STATX_BYTES if call.name == "statx" else _STAT_BYTES)
+    path = os.fsencode(paths[0])
+    arguments = call.arguments
+    size = _STATX_BYTES if call.name == "statx" else _STAT_BYTES
+    result = ctypes.create_string_buffer(size)
     buffer = ctypes.addressof(result)
     if call.name == "statx":
         system_call(call.number, AT_FDCWD, path, call.after_path(1), call.after_path(2), buffer)
@@ -48,7 +50,10 @@ def _stat(call: PausedCall, paths: list[str]) -> None:
 
 def _access(call: PausedCall, paths: list[str]) -> None:
     os.stat(paths[0])
-    call.end(0 if os.access(paths[0], call.after_path(1)) else errno.EACCES)
+    if os.access(paths[0], call.after_path(1)):
+        call.end()
+    else:
+        call.end(errno.EACCES)
 
 
 def _make_folder(call: PausedCall, paths: list[str]) -> None:
@@ -85,6 +90,8 @@ RUNNERS = {
 
 def follows_links(call: PausedCall) -> bool:
     """Whether a call that looks at a link is about the file that it leads to."""
-    if call.name in ("statx", "newfstatat"):
-        return not call.after_path(1 if call.name == "statx" else 2) & _NO_FOLLOW
+    if call.name == "statx":
+        return not call.after_path(1) & _NO_FOLLOW
+    if call.name == "newfstatat":
+        return not call.after_path(2) & _NO_FOLLOW
     return call.name != "lstat"

@@ -31,9 +31,11 @@ def _in_tree(argument: str, hooks: Hooks) -> str:
 
 class Program:
     def __init__(self, arguments: list[str], hooks: Hooks) -> None:
-        self.arguments, self.code = [_in_tree(argument, hooks) for argument in arguments], 0
+        self.arguments = [_in_tree(argument, hooks) for argument in arguments]
+        self.code = 0
         self.process: subprocess.Popen[bytes] | None = None
-        self._has_answered, self._failed_starts = False, 0
+        self._has_answered = False
+        self._failed_starts = 0
         for argument in self.arguments:
             path = argument.rpartition("=")[2]
             if not hooks.observed and os.path.isfile(path):
@@ -89,13 +91,18 @@ class Program:
                 env={"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1", **os.environ},
             )
         assert self.process.stdin and self.process.stdout
-        inward, outward = self.process.stdin.fileno(), self.process.stdout.fileno()
+        inward = self.process.stdin.fileno()
+        outward = self.process.stdout.fileno()
         os.set_blocking(inward, False)
-        if used and select.select([outward], [], [], 0)[0] and (stray := os.read(outward, 4096)).strip():
-            raise Unanswered("wrote more than one line for one input", stray.decode(errors="replace"))
-        unsent, line = memoryview(request), bytearray()
+        if used and select.select([outward], [], [], 0)[0]:
+            stray = os.read(outward, 4096)
+            if stray.strip():
+                raise Unanswered("wrote more than one line for one input", stray.decode(errors="replace"))
+        unsent = memoryview(request)
+        line = bytearray()
         while True:
-            readable, writable, _ = select.select([outward], [inward] if unsent else [], [])
+            to_write = [inward] if unsent else []
+            readable, writable, _ = select.select([outward], to_write, [])
             if writable:
                 try:
                     unsent = unsent[os.write(inward, unsent) :]
@@ -116,5 +123,6 @@ class Program:
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(seconds)
                 process.kill()
-            self.process, self.code = None, process.returncode
+            self.process = None
+            self.code = process.returncode
         return self.code

@@ -60,19 +60,26 @@ def project_files(folder: str, markers: tuple[str, ...] = ENVIRONMENT_MARKERS) -
     """Every file and link under a folder. It skips hidden and installed folders, and those that hold a marker file."""
     with suppress(OSError):
         entries = list(os.scandir(folder))
-        yield from (entry.path for entry in entries if not entry.is_dir(follow_symlinks=False))
+        folders = []
         for entry in entries:
-            skipped = not entry.is_dir(follow_symlinks=False) or entry.name[0] == "." or entry.name in _SKIPPED_FOLDERS
-            if not skipped and not is_environment(entry.path, markers):
+            if entry.is_dir(follow_symlinks=False):
+                folders.append(entry)
+            else:
+                yield entry.path
+        for entry in folders:
+            is_skipped = entry.name.startswith(".") or entry.name in _SKIPPED_FOLDERS
+            if not is_skipped and not is_environment(entry.path, markers):
                 yield from project_files(entry.path, markers)
 
 
 class ProjectPaths:
     def __init__(self, home: str, project: str) -> None:
         """`project` is the working tree. `home` is where the system runs: there, or in a copy of it."""
-        self.home, self.project = home, project
+        self.home = home
+        self.project = project
         workbench = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
-        self._installed: tuple[str, ...] = (workbench + os.sep, os.path.dirname(os.__file__) + os.sep)
+        standard_library = os.path.dirname(os.__file__)
+        self._installed: tuple[str, ...] = (workbench + os.sep, standard_library + os.sep)
         self._environments: dict[str, bool] = {}
         for prefix in (sys.prefix, sys.base_prefix):
             self._add_installation(prefix)
@@ -85,7 +92,8 @@ class ProjectPaths:
         self._installed += tuple(part for part in parts if part not in self._installed)
 
     def _holds(self, folder: str) -> bool:
-        return is_inside(self.project, folder.rstrip(os.sep)) or is_inside(self.home, folder.rstrip(os.sep))
+        folder = folder.rstrip(os.sep)
+        return is_inside(self.project, folder) or is_inside(self.home, folder)
 
     def add_program(self, path: str) -> None:
         """A program outside the project, such as `/opt/node/bin/node`, is installed, and so is what comes with it."""

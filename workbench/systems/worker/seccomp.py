@@ -100,14 +100,39 @@ _MACHINE = os.uname().machine
 _BY_NUMBER = {getattr(call, _MACHINE, None): (name, call) for name, call in _SYSTEM_CALLS.items()}
 _BY_NUMBER.pop(None, None)
 
-_LOAD, _IF_EQUAL, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x45, 0x06
-_ALLOW, _NOTIFY, _FAIL = 0x7FFF0000, 0x7FC00000, 0x00050000
-_NUMBER_OFFSET, _MACHINE_OFFSET, _ARGUMENTS_OFFSET = 0, 4, 16
-_SET_FILTER, _ALL_THREADS, _NO_SLOWDOWN, _NEW_LISTENER, _UNINTERRUPTED = 1, 1 | 16, 4, 8, 32
-_RECEIVE, _SEND, _ADD_FILE, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40182103, 0x40082104
-_IS_WAITING, _RESTART = 0x40082102, 0x10000000
-_CONTINUE, _AS_RESULT, _WAKE_ON_SAME_CORE = 1, 2, 1
-AT_FDCWD, _AT_EMPTY_PATH, _PATH_MAX = -100, 0x1000, 4096
+# The operations of a BPF program, what it may return, and where it finds the parts of a call.
+_LOAD = 0x20
+_IF_EQUAL = 0x15
+_IF_ANY_BIT = 0x45
+_RETURN = 0x06
+_ALLOW = 0x7FFF0000
+_NOTIFY = 0x7FC00000
+_FAIL = 0x00050000
+_NUMBER_OFFSET = 0
+_MACHINE_OFFSET = 4
+_ARGUMENTS_OFFSET = 16
+
+# The operation and the flags with which a filter is installed.
+_SET_FILTER = 1
+_ALL_THREADS = 1 | 16
+_NO_SLOWDOWN = 4
+_NEW_LISTENER = 8
+_UNINTERRUPTED = 32
+
+# The requests that a listener takes, and their flags.
+_RECEIVE = 0xC0502100
+_SEND = 0xC0182101
+_ADD_FILE = 0x40182103
+_SET_FLAGS = 0x40082104
+_IS_WAITING = 0x40082102
+_CONTINUE = 1
+_AS_RESULT = 2
+_WAKE_ON_SAME_CORE = 1
+
+_RESTART = 0x10000000
+AT_FDCWD = -100
+_AT_EMPTY_PATH = 0x1000
+_PATH_MAX = 4096
 _NOTIFICATION = struct.Struct("=QI4xi12x6Q")
 
 
@@ -117,6 +142,21 @@ def _kernel() -> tuple[int, ...]:
 
 def is_available() -> bool:
     return sys.platform == "linux" and _MACHINE in _MACHINES and sys.maxsize > 2**32 and _kernel() >= (5, 14)
+
+
+def _steps_for(name: str, call: _SystemCall) -> list[tuple[int, int, int, int]]:
+    """The steps that pause one system call, unless its arguments show that it need not be seen."""
+    allow = (_RETURN, 0, 0, _ALLOW)
+    load_first_argument = (_LOAD, 0, 0, _ARGUMENTS_OFFSET)
+    steps = []
+    if name == "rt_sigaction":
+        steps += [load_first_argument, (_IF_EQUAL, 1, 0, int(signal.SIGCHLD)), allow]
+    if call.flags is not None:
+        load_flags = (_LOAD, 0, 0, _ARGUMENTS_OFFSET + 8 * call.flags)
+        steps += [load_first_argument, (_IF_EQUAL, 0, 1, UNSEEN_FOLDER), allow]
+        steps += [load_flags, (_IF_ANY_BIT, 0, 1, _AT_EMPTY_PATH), allow]
+    steps.append((_RETURN, 0, 0, _NOTIFY))
+    return steps
 
 
 def _filter() -> bytes:
@@ -129,14 +169,7 @@ def _filter() -> bytes:
     ]
     actions = {number: [(_RETURN, 0, 0, _FAIL | errno.ENOSYS)] for number in _ABSENT_CALLS}
     for number, (name, call) in _BY_NUMBER.items():
-        action = [(_RETURN, 0, 0, _NOTIFY)]
-        if call.flags is not None:
-            flags = _ARGUMENTS_OFFSET + 8 * call.flags
-            action[:0] = [(_LOAD, 0, 0, flags), (_IF_ANY_BIT, 0, 1, _AT_EMPTY_PATH), (_RETURN, 0, 0, _ALLOW)]
-            action[:0] = [(_LOAD, 0, 0, _ARGUMENTS_OFFSET), (_IF_EQUAL, 0, 1, UNSEEN_FOLDER), (_RETURN, 0, 0, _ALLOW)]
-        if name == "rt_sigaction":
-            action[:0] = [(_LOAD, 0, 0, _ARGUMENTS_OFFSET), (_IF_EQUAL, 1, 0, signal.SIGCHLD), (_RETURN, 0, 0, _ALLOW)]
-        actions[number or 0] = action
+        actions[number or 0] = _steps_for(name, call)
     for number, action in actions.items():
         steps += [(_IF_EQUAL, 0, len(action), number), *action]
     steps.append((_RETURN, 0, 0, _ALLOW))
@@ -186,11 +219,13 @@ class PausedCall:
             return b""
 
     def _path(self, name: _Name) -> str:
-        text = os.fsdecode(self._read(self.arguments[name.path], _PATH_MAX).partition(b"\0")[0])
+        memory = self._read(self.arguments[name.path], _PATH_MAX)
+        text = os.fsdecode(memory.partition(b"\0")[0])
         if text.startswith(os.sep):
             return text
         folder = AT_FDCWD if name.folder is None else ctypes.c_int(self.arguments[name.folder]).value
-        start = os.readlink(f"/proc/{self.thread}/cwd" if folder == AT_FDCWD else f"/proc/{self.thread}/fd/{folder}")
+        link = "cwd" if folder == AT_FDCWD else f"fd/{folder}"
+        start = os.readlink(f"/proc/{self.thread}/{link}")
         if not text or not start.startswith(os.sep):
             raise FileNotFoundError(text)
         return os.path.join(start, text)
@@ -236,4 +271,5 @@ class PausedCall:
     def end_with_file(self, file: int, close_on_exec: bool) -> None:
         """Ends an `open` with a file that we have opened."""
         flags = os.O_CLOEXEC if close_on_exec else 0
-        fcntl.ioctl(self._listener, _ADD_FILE, struct.pack("=QIIII", self._id, _AS_RESULT, file, 0, flags))
+        request = struct.pack("=QIIII", self._id, _AS_RESULT, file, 0, flags)
+        fcntl.ioctl(self._listener, _ADD_FILE, request)

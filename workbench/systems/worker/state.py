@@ -31,11 +31,7 @@ class StateSnapshot:
         self._before: list[tuple[object, list[Any], bytes]] = []
         self._opaque = False
         """Whether some state cannot be inspected, such as that of an iterator or a random generator."""
-        modules = {
-            name: vars(module)
-            for name, module in list(sys.modules.items())
-            if type(module) is ModuleType and is_project(vars(module).get("__file__") or "")
-        }
+        modules = _project_modules(is_project)
         due: list[Any] = [function, *modules.values()]
         for names in modules.values():
             names.setdefault("__warningregistry__", {})
@@ -54,15 +50,29 @@ class StateSnapshot:
             self._opaque = len(seen) > MOST_OBJECTS or isinstance(found, Iterator) or _is_random(found)
             parts = gc.get_referents(found)
             self._before.append((found, parts, _content(found)))
-            due += compress(parts, map(operator.not_, map(_PLAIN.__contains__, map(type, parts))))
+            # This keeps the parts that are not plain. It is written without a loop, since a list may hold millions.
+            is_plain = map(_PLAIN.__contains__, map(type, parts))
+            due += compress(parts, map(operator.not_, is_plain))
 
     def changed(self) -> bool:
-        return self._opaque or not all(
-            len(now := gc.get_referents(found)) == len(parts)
-            and all(map(operator.is_, now, parts))
-            and _content(found) == content
-            for found, parts, content in self._before
-        )
+        if self._opaque:
+            return True
+        for found, parts, content in self._before:
+            now = gc.get_referents(found)
+            if len(now) != len(parts) or not all(map(operator.is_, now, parts)):
+                return True
+            if _content(found) != content:
+                return True
+        return False
+
+
+def _project_modules(is_project: Callable[[str], bool]) -> dict[str, dict[str, Any]]:
+    """The global names of each of the project's modules."""
+    modules = {}
+    for name, module in list(sys.modules.items()):
+        if type(module) is ModuleType and is_project(vars(module).get("__file__") or ""):
+            modules[name] = vars(module)
+    return modules
 
 
 def _is_random(found: object) -> bool:

@@ -24,7 +24,9 @@ def load(target: str, root: str, hooks: Hooks) -> tuple[Any, str | None]:
     place, _, name = target.strip().partition(":")
     path = os.path.normpath(os.path.join(root, place.replace("\\", "/")))
     is_file = place.endswith((".py", *PICKLES))
-    hooks.folders = [root, *filter(os.path.isdir, [os.path.join(root, "src")])]
+    hooks.folders = [root]
+    if os.path.isdir(os.path.join(root, "src")):
+        hooks.folders.append(os.path.join(root, "src"))
     sys.path[:0] = hooks.folders
     importlib.invalidate_caches()
     if is_file:
@@ -46,33 +48,49 @@ def load(target: str, root: str, hooks: Hooks) -> tuple[Any, str | None]:
         found = found()
     if not callable(getattr(found, "predict", found)):
         raise BadTarget(f"{target} is a {type(found).__name__}, not a function or an object with `predict`")
-    owners = (found, getattr(found, "__self__", None), module)
-    versions = [getattr(owner, "version", None) for owner in owners]
-    return found, next((str(version) for version in versions if isinstance(version, (str, int, float))), None)
+    return found, _version_of(found, module)
+
+
+def _version_of(found: Any, module: Any) -> str | None:
+    """The `version` of the function or object, of the object that the method belongs to, or of the module."""
+    for owner in (found, getattr(found, "__self__", None), module):
+        version = getattr(owner, "version", None)
+        if isinstance(version, (str, int, float)):
+            return str(version)
+    return None
 
 
 def _from_file(path: str, hooks: Hooks) -> Any:
-    folder, name = os.path.dirname(path), os.path.basename(path)[:-3]
-    top, dotted = folder, name
-    while os.path.isfile(os.path.join(top, "__init__.py")) and os.path.basename(top).isidentifier():
+    folder = os.path.dirname(path)
+    name = os.path.basename(path)[:-3]
+    top = folder
+    dotted = name
+    while _is_package(top):
         top, package = os.path.split(top)
         dotted = f"{package}.{dotted}"
     hooks.folders += [folder, top]
     if top != folder:
         # A package's own folder goes last, so that its `types.py` does not hide the standard one.
         sys.path[:] = [top, *sys.path, folder]
-        return importlib.import_module(dotted[: -len(".__init__")] if name == "__init__" else dotted)
+        return importlib.import_module(dotted.removesuffix(".__init__"))
     sys.path.insert(0, folder)
-    spec = importlib.util.spec_from_file_location(f"_{name}" if name in sys.modules else name, path)
+    free_name = f"_{name}" if name in sys.modules else name
+    spec = importlib.util.spec_from_file_location(free_name, path)
     assert spec and spec.loader
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
 
 
+def _is_package(folder: str) -> bool:
+    has_init = os.path.isfile(os.path.join(folder, "__init__.py"))
+    return has_init and os.path.basename(folder).isidentifier()
+
+
 def _unpickled(path: str) -> Any:
     sys.path.insert(0, os.path.dirname(path))
     # joblib reads plain pickles too, and comes with scikit-learn.
-    reader = importlib.import_module("joblib" if importlib.util.find_spec("joblib") else "pickle")
+    library = "joblib" if importlib.util.find_spec("joblib") else "pickle"
+    reader = importlib.import_module(library)
     with open(path, "rb") as file:
         return reader.load(file)

@@ -32,8 +32,10 @@ _SERVICE_OF_THE_SYSTEM = re.compile(rb"nscd|systemd|dbus|sss|/dev/log")
 class Tracker:
     def __init__(self, settings: dict[str, Any], notes: int) -> None:
         """`settings` are those of `worker_setup.file_settings`. `notes` is the file that the notes are added to."""
-        self.notes, self.tree = notes, settings["tree"]
-        self.paths = ProjectPaths(settings["home"], self.tree["project"] if self.tree else settings["home"])
+        self.notes = notes
+        self.tree = settings["tree"]
+        project = self.tree["project"] if self.tree else settings["home"]
+        self.paths = ProjectPaths(settings["home"], project)
         self._copies = Copies(self.tree["base"], self.tree["project"]) if self.tree else None
         self._hashes: bool = settings["hashes"]
         self._case_files = set(settings["case_files"])
@@ -79,11 +81,14 @@ class Tracker:
         if ".." in name or "node_modules" in name or (self._copies and name.startswith(self._copies.base)):
             return False
         library = library_of(name) if "-packages/" in name else None
-        return (Seen.LIBRARY, library) in self._noted if library else self.paths.is_in_installation(name)
+        if library:
+            return (Seen.LIBRARY, library) in self._noted
+        return self.paths.is_in_installation(name)
 
     def _where_it_leads(self, copies: Copies, use: Use, name: str) -> str:
         """Follows the links on a path, and copies what the tree lacks for this use."""
-        path, follow = os.path.normpath(name), use not in OF_THE_NAME
+        path = os.path.normpath(name)
+        follow = use not in OF_THE_NAME
         if not is_inside(name, copies.base):
             if self.paths.is_installed(path) and "node_modules" not in path:
                 return path
@@ -94,7 +99,8 @@ class Tracker:
                 return name
         if follow:
             return os.path.realpath(name)
-        return os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+        folder, file = os.path.split(path)
+        return os.path.join(os.path.realpath(folder), file)
 
     def _copy_for(self, copies: Copies, use: Use, path: str) -> None:
         try:
@@ -132,7 +138,8 @@ class Tracker:
         elif family in (socket.AF_INET, socket.AF_INET6):
             host = address[4:8] if family == socket.AF_INET else address[8:24]
             port = int.from_bytes(address[2:4], "big")
-            self.note(Seen.CALLED, str(port) if _THIS_MACHINE.fullmatch(host.hex()) else "other")
+            server = str(port) if _THIS_MACHINE.fullmatch(host.hex()) else "other"
+            self.note(Seen.CALLED, server)
 
     def _saw_input(self, use: Use, path: str) -> None:
         if use is Use.LIST:
@@ -146,7 +153,8 @@ class Tracker:
         elif self._looks_left and (Seen.LOOKED, path) not in self._noted and (Seen.READ, path) not in self._noted:
             self._looks_left -= 1
             is_large = stamp_of(path)[:1] > (_LOOKED_AT_BYTES,)
-            self.note(Seen.DATED if is_large else Seen.LOOKED, path)
+            kind = Seen.DATED if is_large else Seen.LOOKED
+            self.note(kind, path)
 
     def _saw_change(self, use: Use, path: str) -> None:
         exists = os.path.lexists(path)
@@ -168,7 +176,8 @@ class Tracker:
         if not in_tree and not self.paths.is_project(path) and is_hidden_in_home(path):
             return
         may_be_input = use is Use.UPDATE and not path.endswith(SQLITE_MEMORY)
-        self.note(Seen.UPDATED if may_be_input else Seen.WRITTEN, path)
+        kind = Seen.UPDATED if may_be_input else Seen.WRITTEN
+        self.note(kind, path)
 
     def _deny(self, use: Use, path: str) -> None:
         if use is Use.UPDATE and self._is_beside_shared_database(path):
@@ -223,4 +232,5 @@ class Tracker:
         self._noted.add((kind, path))
         is_hashed = self._hashes and kind in INPUTS
         stamp, digest = (stamp_of(path), digest_of(path)) if is_hashed else ((), "")
-        os.write(self.notes, dumps([kind.value, path, stamp, digest]).encode() + b"\n")
+        line = dumps([kind.value, path, stamp, digest]) + "\n"
+        os.write(self.notes, line.encode())
