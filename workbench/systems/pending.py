@@ -14,6 +14,8 @@ class Worker:
     def __init__(self, process: Process) -> None:
         self.process = process
         self.ready = self.veiled = False
+        self.started = False
+        """Whether it has said what the kernel can do for it, which it does before it loads the user's code."""
         self.keeps_state: bool | None = None
         """Its answer to the latest `inspect` request."""
         self.pending: deque[range] = deque()

@@ -34,9 +34,11 @@ if TYPE_CHECKING:
 
     from workbench.cases.model import Cases
 
-CHUNK_CASES, CHUNK_BYTES = 4096, 1 << 20
+CHUNK_CASES = 4096
+CHUNK_BYTES = 1 << 20
 # We stop asking a system that has crashed on this many cases in a row, if that has also taken this many seconds.
-GIVE_UP_CASES, GIVE_UP_SECONDS = 10, 30
+GIVE_UP_CASES = 10
+GIVE_UP_SECONDS = 30
 INSPECT_SECONDS = 2
 _PRINTED_VEILED = "What it printed is veiled, since it reads a file that holds holdout cases."
 
@@ -51,14 +53,14 @@ class PythonSource(LiveSource):
         self._workers: list[Worker] = []
         self._batch = False
         self._read_then_changed: set[Path] = set()
-        self._updated_then_changed: set[Path] = set()
         self._interrupted = False
         """Whether its workers were ended in the middle of a run, so that they can no longer be inspected."""
         self._stateless = False
         """Whether it has answered some cases and was then found to keep no state."""
         self._installation = pool.installed.version()
-        self._packages: tuple[int, list[RepositoryPackage]] = 0, []
-        """How many libraries it had used when they were last searched, and the repository's packages among them."""
+        self._packages: list[RepositoryPackage] = []
+        self._libraries_searched = 0
+        """How many libraries it had used when they were last searched for the repository's packages."""
         self._is_working = True
         """Whether it is loading or answering, and so may be changing a file that it has read."""
         self.outdated_by: Path | None = None
@@ -84,12 +86,18 @@ class PythonSource(LiveSource):
 
     def check_ready(self, job: Job) -> None:
         # A worker that crashes or hangs while it loads is reported when it is asked.
-        for worker in self._workers[:1]:
-            while not (worker.ready or worker.process.ended or worker.overdue(self.setup.system.timeout, False)):
-                job.check()
-                worker.process.flush()
-                self._wait()
-                self._receive(worker)
+        if not self._workers:
+            return
+        worker = self._workers[0]
+        while not (worker.ready or self._failure_of(worker)):
+            job.check()
+            worker.process.flush()
+            self._wait()
+            self._receive(worker)
+
+    def _failure_of(self, worker: Worker) -> str | None:
+        """How a worker has crashed or hung, if it has."""
+        return worker.process.ended or worker.overdue(self.setup.system.timeout, self._batch)
 
     def worker_settings(self) -> dict[str, Any]:
         return settings_of(self.setup)
@@ -104,9 +112,11 @@ class PythonSource(LiveSource):
         finally:
             self._find_outputs()
             self._is_working = False
+        tree = self.setup.tree
         for package in self.packages():
             for source in package.files().values():
-                self.tracked.note(self.setup.tree.copy_of(source) if self.setup.tree else source)
+                path = tree.copy_of(source) if tree else source
+                self.tracked.note(path)
         return found
 
     def code(self) -> list[PythonSource]:
@@ -115,9 +125,10 @@ class PythonSource(LiveSource):
     def packages(self) -> list[RepositoryPackage]:
         """Those that it has imported and that were installed from the repository. Their source counts as read."""
         libraries = self.use[Seen.LIBRARY].copy()
-        if len(libraries) != self._packages[0] and not self.setup.is_variant:
-            self._packages = len(libraries), packages_among(self.setup.project, libraries)
-        return self._packages[1]
+        if len(libraries) != self._libraries_searched and not self.setup.is_variant:
+            self._packages = packages_among(self.setup.project, libraries)
+            self._libraries_searched = len(libraries)
+        return self._packages
 
     def doubt(self, inputs: pl.Series | None = None, candidate: Source | None = None) -> str | None:
         if self.setup.tree:
@@ -129,7 +140,8 @@ class PythonSource(LiveSource):
         for package in self.packages():
             outdated = package.outdated_source()
             if outdated:
-                file, folder = (self.setup.suite.shown(path) for path in (outdated, package.source))
+                file = self.setup.suite.shown(outdated)
+                folder = self.setup.suite.shown(package.source)
                 return (
                     f"the {self.setup.role} imports an installed copy of {file}, which has changed since. "
                     f"Install it again, or once and for all with `pip install -e {os.path.join('.', folder)}`"
@@ -138,15 +150,17 @@ class PythonSource(LiveSource):
 
     def has_read_holdout(self) -> bool:
         """Whether it has read a file that holds holdout cases, as it does to learn from that file's dev cases."""
-        if (cases := self._cases) is None:
+        cases = self._cases
+        if cases is None:
             return False
         for number, table in enumerate(cases.tables):
             path = self.setup.suite.root / table.name
             if path.is_dir():  # The folder has a file for each case, which that case's id names.
-                names = cases.ids.filter(cases.meta["holdout"] & (cases.meta["file"] == number))
-                if not self.tracked.files.keys().isdisjoint(Path(os.path.normpath(path / name)) for name in names):
+                names = cases.ids.filter(_holdout_in_file(cases, number))
+                files = (Path(os.path.normpath(path / name)) for name in names)
+                if not self.tracked.files.keys().isdisjoint(files):
                     return True
-            elif self._has_opened(path) and (cases.meta["holdout"] & (cases.meta["file"] == number)).any():
+            elif self._has_opened(path) and _holdout_in_file(cases, number).any():
                 return True
         return False
 
@@ -158,9 +172,10 @@ class PythonSource(LiveSource):
         # Another Python only looks at a module whose bytecode it then reads.
         unread = {path for path in self.use.only_looked_at if path.suffix != ".py"}
         given = {path: digest for path, digest in super().files_given().items() if path not in unread}
-        # A worker's notes can arrive before it has said whether the kernel observes it, so that is asked only now.
-        changed = self._read_then_changed | (self._updated_then_changed if self.pool.observes else set())
-        return given | {path: digest_of(str(path)) for path in changed if path.is_file()}
+        for path in self._read_then_changed.copy():
+            if path.is_file():
+                given[path] = digest_of(str(path))
+        return given
 
     def all_that_it_saw(self) -> object | None:
         # A file that it changed is not tracked, although it may have read what was there before.
@@ -175,42 +190,49 @@ class PythonSource(LiveSource):
         return self.settings(), self.setup.suite.spec.input, files, set(map(named, self.files_given()))
 
     def call(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:
-        def fail(chunk: range, cause: str) -> None:
-            deliver(chunk.start, frame_of(as_columns([failure(cause)] * len(chunk))))
-
-        workers = self.setup.system.workers or 1
-        mean_bytes = inputs.estimated_size() // len(inputs) + 1
-        chunks = 1 if workers == 1 else workers * 8
-        size = max(1, int(min(CHUNK_CASES, CHUNK_BYTES // mean_bytes, len(inputs) // chunks)))
-        queue = deque(range(at, min(at + size, len(inputs))) for at in range(0, len(inputs), size))
-        crashes, since = 0, time.monotonic()
         for worker in list(self._workers):
             self._receive(worker)
             if worker.process.ended and worker.ready:
                 self._end(worker)
         try:
-            while queue or any(worker.pending for worker in self._workers):
-                job.check()
-                if len(self._workers) < workers:
-                    self.start()
-                for worker in self._workers:
-                    while worker.ready and queue and len(worker.pending) < 2:
-                        self._send(worker, queue.popleft(), inputs, structured, veiled)
-                self._wait()
-                for worker in list(self._workers):
-                    for first, reply in self._receive(worker):
-                        deliver(first, frame_of(reply.columns))
-                        crashes, since = 0, time.monotonic()
-                    if cause := worker.process.ended or worker.overdue(self.setup.system.timeout, self._batch):
-                        if lost := self._end_failed(worker, cause, queue):
-                            fail(lost, cause)
-                        crashes += 1
-                while queue and crashes >= GIVE_UP_CASES and time.monotonic() - since > GIVE_UP_SECONDS:
-                    fail(queue.popleft(), "was not asked: it kept crashing or hanging")
+            self._ask_workers(inputs, structured, veiled, deliver, job)
         except BaseException:
             self.restart()
             self._interrupted = not self._stateless
             raise
+
+    def _ask_workers(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:
+        def fail(chunk: range, cause: str) -> None:
+            rows = [failure(cause)] * len(chunk)
+            deliver(chunk.start, frame_of(as_columns(rows)))
+
+        workers = self.setup.system.workers or 1
+        queue = _chunks_of(inputs, workers)
+        crashes = 0
+        answered_at = time.monotonic()
+        while queue or any(worker.pending for worker in self._workers):
+            job.check()
+            if len(self._workers) < workers:
+                self.start()
+            for worker in self._workers:
+                # With a second chunk waiting, a worker need not pause between two.
+                while worker.ready and queue and len(worker.pending) < 2:
+                    self._send(worker, queue.popleft(), inputs, structured, veiled)
+            self._wait()
+            for worker in list(self._workers):
+                for first, reply in self._receive(worker):
+                    deliver(first, frame_of(reply.columns))
+                    crashes = 0
+                    answered_at = time.monotonic()
+                cause = self._failure_of(worker)
+                if cause:
+                    lost = self._end_failed(worker, cause, queue)
+                    if lost:
+                        fail(lost, cause)
+                    crashes += 1
+            if crashes >= GIVE_UP_CASES and time.monotonic() - answered_at > GIVE_UP_SECONDS:
+                while queue:
+                    fail(queue.popleft(), "was not asked: it kept crashing or hanging")
 
     def keeps_state(self) -> bool:
         if self._interrupted:
@@ -238,11 +260,15 @@ class PythonSource(LiveSource):
         if not worker.pending:
             worker.last_progress = time.monotonic()
         worker.pending.append(chunk)
-        worker.process.send("ask", f"[{','.join(texts)}]".encode() if structured else msgspec.json.encode(texts))
+        if structured:  # Each of these inputs is JSON already.
+            worker.process.send("ask", f"[{','.join(texts)}]".encode())
+        else:
+            worker.process.send("ask", msgspec.json.encode(texts))
 
     def _wait(self) -> None:
         poll = select.poll()
-        for process in (worker.process for worker in self._workers):
+        for worker in self._workers:
+            process = worker.process
             poll.register(process.replies, select.POLLIN)
             poll.register(process.output, select.POLLIN)
             if process.unsent:
@@ -254,7 +280,13 @@ class PythonSource(LiveSource):
         answers = []
         worker.process.flush()
         replies = worker.process.receive()
-        self.note_files(worker.process.new_notes())
+        for reply in replies:
+            if isinstance(reply, Started):
+                self.pool.kernel = reply
+                worker.started = True
+        # What a note means depends on whether the kernel observes the worker. A variant does not say so again.
+        if worker.started or self.setup.is_variant:
+            self.note_files(worker.process.new_notes())
         if replies:
             self._find_outputs()
         for reply in replies:
@@ -263,27 +295,36 @@ class PythonSource(LiveSource):
                 system_secrets.update(reply.secrets)
                 self.remarks.printed = scrubbed(self.remarks.printed)
             if isinstance(reply, Failed):
-                self._keep_printed(worker, reply.trace)
-                self.restart()
-                cause = reply.brief if self.has_read_holdout() else reply.message
-                if reply.lacks_module and not self.setup.system.interpreter:
-                    cause += ". If it lives in another environment, name that with `interpreter`."
-                raise self._load_error(cause, reply.file, reply.line)
-            if isinstance(reply, Started):
-                self.pool.kernel = reply
-            elif isinstance(reply, Ready):
-                worker.ready, self.remarks.version, self._batch = True, reply.version, reply.batch
-                self._note_mentioned_files()
-                own = {top.stem for package in self.packages() for top in package.installed}
-                libraries = [name for name in reply.libraries if name.partition(".")[0] not in own]
-                self.pool.note_libraries(interpreter_of(self.setup), self.setup.role, libraries)
+                raise self._failed_to_load(worker, reply)
+            if isinstance(reply, Ready):
+                self._note_ready(worker, reply)
             elif isinstance(reply, Inspected):
                 worker.keeps_state = reply.keeps_state
-            elif (first := worker.mark_answered(reply.count)) is not None:
-                self.remarks.other_fields.update(reply.others)
-                answers.append((first, reply))
+            elif isinstance(reply, Answered):
+                first = worker.mark_answered(reply.count)
+                if first is not None:
+                    self.remarks.other_fields.update(reply.others)
+                    answers.append((first, reply))
         self._keep_printed(worker)
         return answers
+
+    def _failed_to_load(self, worker: Worker, reply: Failed) -> InputError:
+        """Ends the workers, and gives the error to raise."""
+        self._keep_printed(worker, reply.trace)
+        self.restart()
+        cause = reply.brief if self.has_read_holdout() else reply.message
+        if reply.lacks_module and not self.setup.system.interpreter:
+            cause += ". If it lives in another environment, name that with `interpreter`."
+        return self._load_error(cause, reply.file, reply.line)
+
+    def _note_ready(self, worker: Worker, reply: Ready) -> None:
+        worker.ready = True
+        self.remarks.version = reply.version
+        self._batch = reply.batch
+        self._note_mentioned_files()
+        own = {top.stem for package in self.packages() for top in package.installed}
+        libraries = [name for name in reply.libraries if name.partition(".")[0] not in own]
+        self.pool.note_libraries(interpreter_of(self.setup), self.setup.role, libraries)
 
     def note_files(self, notes: list[Note]) -> None:
         for note in notes:
@@ -308,7 +349,8 @@ class PythonSource(LiveSource):
             for path in map(tree.original_of, found - self.tracked.files.keys()):
                 self.tracked.note(path)
         # It may write these files just as well as read them.
-        self.note_files([Note(Seen.UPDATED, str(it), stamp_of(str(it)), digest_of(str(it))) for it in sorted(found)])
+        paths = map(str, sorted(found))
+        self.note_files([Note(Seen.UPDATED, path, stamp_of(path), digest_of(path)) for path in paths])
 
     def _find_outputs(self) -> None:
         """A database that has changed while the code had it open for update is the code's output, such as a log."""
@@ -324,10 +366,10 @@ class PythonSource(LiveSource):
         stamp, _ = self.tracked.files.pop(path, ((), ""))
         if not stamp or not stamp[0]:
             return
-        if path in self.use[Seen.READ]:
+        # Without the kernel, a file also counts as updated if the code only mentions it.
+        was_updated = self.pool.observes and path in self.use[Seen.UPDATED]
+        if was_updated or path in self.use[Seen.READ]:
             self._read_then_changed.add(path)
-        elif path in self.use[Seen.UPDATED]:
-            self._updated_then_changed.add(path)
 
     @property
     def outputs(self) -> set[Path]:
@@ -346,15 +388,20 @@ class PythonSource(LiveSource):
 
     def _is_changing(self, path: Path) -> bool:
         """Whether its own code has just written a file. The note of that may not have been read yet."""
-        return any(worker.process.may_have_changed(path) for worker in list(self._workers)) or path in self.use.changed
+        if any(worker.process.may_have_changed(path) for worker in list(self._workers)):
+            return True
+        return path in self.use.changed
 
     def folders(self) -> set[Path]:
         return super().folders() | self.pool.installed.folders()
 
     def _keep_printed(self, worker: Worker, more: str = "") -> None:
         """A process that has seen a veiled case may quote it at any later time, so its output is dropped."""
-        new, worker.process.printed = worker.process.printed.decode(errors="replace") + more, b""
-        if self.remarks.printed == _PRINTED_VEILED or ((self.remarks.printed or new) and self.has_read_holdout()):
+        new = worker.process.printed.decode(errors="replace") + more
+        worker.process.printed = b""
+        if self.remarks.printed == _PRINTED_VEILED:
+            return
+        if (self.remarks.printed or new) and self.has_read_holdout():
             self.remarks.printed = _PRINTED_VEILED
         elif new and not worker.veiled:
             self.remarks.printed = scrubbed(self.remarks.printed + new)[-64_000:]
@@ -365,14 +412,18 @@ class PythonSource(LiveSource):
         self._end(worker)
         if not worker.ready:
             last = self.remarks.printed.strip().rpartition("\n")[2]
-            raise self._load_error(f"it {cause}" + (f" after printing: {last[:200]}" if last else ""))
+            if last:
+                cause += f" after printing: {last[:200]}"
+            raise self._load_error(f"it {cause}")
         return lost
 
     def _load_error(self, cause: str, file: str | None = None, line: int | None = None) -> InputError:
         if self.setup.tree:
             cause = cause.replace(str(self.setup.tree.base), "")
         message = f"The {self.setup.role} does not load: {cause}"
-        return InputError(message, self.setup.suite.shown(Path(file)), line) if file else self.setup.error(message)
+        if file:
+            return InputError(message, self.setup.suite.shown(Path(file)), line)
+        return self.setup.error(message)
 
     def _end(self, worker: Worker) -> None:
         self._workers.remove(worker)
@@ -391,3 +442,17 @@ class PythonSource(LiveSource):
     def restart(self) -> None:
         for worker in list(self._workers):
             self._end(worker)
+
+
+def _holdout_in_file(cases: Cases, number: int) -> pl.Series:
+    return cases.meta["holdout"] & (cases.meta["file"] == number)
+
+
+def _chunks_of(inputs: pl.Series, workers: int) -> deque[range]:
+    """The inputs' indexes, in the parts that are sent. Several workers each get many, so that they end together."""
+    total = len(inputs)
+    mean_bytes = inputs.estimated_size() // total + 1
+    fewest_chunks = 1 if workers == 1 else workers * 8
+    size = min(CHUNK_CASES, int(CHUNK_BYTES // mean_bytes), total // fewest_chunks)
+    size = max(1, size)
+    return deque(range(at, min(at + size, total)) for at in range(0, total, size))
