@@ -26,7 +26,6 @@ from workbench.result.result import Result
 from workbench.run.pipeline import Pipeline
 from workbench.run.publish import same_system_warnings
 from workbench.run.steps import CurrentRun, Run
-from workbench.run.time_limit import with_time_limit
 from workbench.systems.cost import NeedsApproval
 from workbench.systems.job import Cancelled, Job
 from workbench.systems.project_guard import ProjectChanged
@@ -98,7 +97,7 @@ class ChangeAnalysis:
         return Job(spend=is_free, reuse=True)
 
     def _timed_job(self) -> Job:
-        return with_time_limit(self._free_job(), self._seconds_left())
+        return self._free_job().with_time_limit(self._seconds_left())
 
     def _find_commit(self) -> None:
         root = self._run.plan.suite.root

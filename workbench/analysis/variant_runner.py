@@ -15,7 +15,6 @@ from workbench.base.tracked_files import digests_of
 from workbench.gate.churn import Churn
 from workbench.run.rewordings import run_rewordings
 from workbench.run.steps import Run
-from workbench.run.time_limit import with_time_limit
 from workbench.run.traffic import run_traffic
 from workbench.run.unlabelled import compared
 from workbench.suite.system import System
@@ -83,7 +82,7 @@ class VariantRunner:
         """The variant's answers to some cases, in the form that `Source.answers` gives."""
         try:
             with self._started(files) as source:
-                timed = with_time_limit(job, self._seconds_allowed())
+                timed = job.with_time_limit(self._seconds_allowed())
                 asks_first_alone = needs_first and self.setup.system.command and len(rows) > 1
                 if not asks_first_alone:
                     return self._ask(source, rows, timed)

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from math import inf
 from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from workbench.run.time_limit import with_time_limit
 from workbench.systems.answers import Answers
 from workbench.systems.cost import Calls, Cost, NeedsApproval
 from workbench.systems.job import Job
@@ -19,11 +17,14 @@ from workbench.systems.source import Source
 if TYPE_CHECKING:
     import polars as pl
 
+    from workbench.systems.live import LiveSource
+
 
 def ask(sources: Mapping[str, Source], request: Request, job: Job) -> dict[str, Answers]:
     """Gives each system's answers under its role. It first states the paid calls of all the systems together."""
     if job.spend and job.consent and any(source.setup.system.is_paid for source in sources.values()):
-        job.approve(ask_each(sources, request, job.without_spending())[1])
+        _, cost = ask_each(sources, request, job.without_spending())
+        job.approve(cost)
     answers, cost = ask_each(sources, request, job)
     if cost.calls:
         raise NeedsApproval(cost)
@@ -35,8 +36,8 @@ def ask_each(sources: Mapping[str, Source], request: Request, job: Job) -> tuple
 
     An endpoint that is both candidate and baseline is asked once.
     """
-    new = sources["candidate"].endpoint() if "candidate" in sources else None
-    old = sources["baseline"].endpoint() if "baseline" in sources else None
+    new = _endpoint_of(sources, "candidate")
+    old = _endpoint_of(sources, "baseline")
     calls_saved = 0
     if new and old and new.identity().fingerprint == old.identity().fingerprint:
         # Asked twice, an endpoint that varies would seem to differ from itself.
@@ -47,7 +48,8 @@ def ask_each(sources: Mapping[str, Source], request: Request, job: Job) -> tuple
             known = old.answer_count
             more, cost = _ask_together({"baseline": sources["baseline"]}, request, job)
             frames |= more
-            calls_saved = max(0, old.remarks.calls - (old.answer_count - known))
+            calls_made = old.answer_count - known
+            calls_saved = max(0, old.remarks.calls - calls_made)
     else:
         frames, cost = _ask_together(sources, request, job)
         if {"candidate", "baseline"} <= frames.keys() and _ran_the_same_code(sources):
@@ -58,13 +60,19 @@ def ask_each(sources: Mapping[str, Source], request: Request, job: Job) -> tuple
         if role in frames:
             answers[role] = source.report(frames[role], request, sources.get("candidate"))
     if calls_saved and "baseline" in answers:
-        answers["baseline"] = structs.replace(answers["baseline"], calls=answers["baseline"].calls - calls_saved)
+        baseline = answers["baseline"]
+        answers["baseline"] = structs.replace(baseline, calls=baseline.calls - calls_saved)
     return answers, cost
+
+
+def _endpoint_of(sources: Mapping[str, Source], role: str) -> LiveSource | None:
+    return sources[role].endpoint() if role in sources else None
 
 
 def _ran_the_same_code(sources: Mapping[str, Source]) -> bool:
     """Which files code reads is known only once it has run. If they are the same, any difference is noise."""
-    new, old = sources["candidate"], sources["baseline"]
+    new = sources["candidate"]
+    old = sources["baseline"]
     if new.identity().fingerprint != old.identity().fingerprint:
         return False
     seen = new.all_that_it_saw()
@@ -74,7 +82,7 @@ def _ran_the_same_code(sources: Mapping[str, Source]) -> bool:
 def _ask_together(sources: Mapping[str, Source], request: Request, job: Job) -> tuple[dict[str, pl.DataFrame], Cost]:
     frames: dict[str, pl.DataFrame] = {}
     unpaid: list[Calls] = []
-    job = with_time_limit(job, inf)  # Cancelling this copy leaves the caller's job fit for another run.
+    job = job.subtask()  # Cancelling it after an error leaves the caller's job fit for another run.
     with ThreadPoolExecutor(len(sources)) as pool:
         pending = {role: pool.submit(source.answers, request, job) for role, source in sources.items()}
         try:

@@ -31,7 +31,9 @@ class Facts:
 
         `kept` has what was computed from earlier versions of the cases.
         """
-        self.suite, self.cases, self.ledger = suite, cases, ledger
+        self.suite = suite
+        self.cases = cases
+        self.ledger = ledger
         self.kept = kept or KeptRows()
         self.outcomes = KeptOutcomes()
         self._find_leaks = find_leaks or partial(leaked, suite, cases, self.kept)
@@ -47,7 +49,8 @@ class Facts:
         if "group" not in self.cases.values and REWORDS not in self.cases.values:
             return None
         rows = groups_of(self.cases.values).to_frame("group").with_row_index("row")
-        first = pl.when(pl.col("group").is_null()).then("row").otherwise(pl.col("row").min().over("group"))
+        first_of_group = pl.col("row").min().over("group")
+        first = pl.when(pl.col("group").is_null()).then("row").otherwise(first_of_group)
         groups = rows.select(first.rank("dense").alias("group")).to_series()
         return None if groups.max() == len(groups) else groups
 
@@ -55,26 +58,33 @@ class Facts:
     def other_label(self) -> pl.Series:
         """A disputed case's second label."""
         labels = pl.repeat(None, len(self.cases), dtype=pl.String, eager=True)
-        if disputed := disputes(self.cases, self.ledger):
+        disputed = disputes(self.cases, self.ledger)
+        if disputed:
             others = in_current_spelling(self.cases, (opinion.label for opinion in disputed.values()))
             labels = labels.scatter(list(disputed), pl.Series(others, dtype=pl.String))
         return labels
 
     @cached_property
     def warnings(self) -> list[str]:
-        ids, found = self.cases.ids, []
-
-        def named(cases: pl.Series) -> str:
-            return some(ids.gather(cases.arg_true().head(5)).to_list(), total=int(cases.sum()))
-
+        found = []
         if self.leaked.any():
+            number = count(int(self.leaked.sum()), "holdout case")
             found.append(
-                f"Leaked (also in dev, or tuned on): {count(int(self.leaked.sum()), 'holdout case')} "
-                f"({named(self.leaked)}). `workbench hygiene` lists them."
+                f"Leaked (also in dev, or tuned on): {number} ({self._named(self.leaked)}). "
+                "`workbench hygiene` lists them."
             )
-        if (disputed := self.other_label.is_not_null()).any():
-            found.append(f"Disputed labels, which keep their first label until settled: {named(disputed)}.")
-        changed = [entry.case for entry in of_kind(not_undone(self.ledger), Resolution) if entry.label != entry.first]
-        if changed and (corrected := ids.is_in(changed) & self.cases.meta["holdout"] & ~disputed).any():
-            found.append(f"Holdout labels corrected after a dispute: {named(corrected)}.")
+        disputed = self.other_label.is_not_null()
+        if disputed.any():
+            found.append(f"Disputed labels, which keep their first label until settled: {self._named(disputed)}.")
+        resolutions = of_kind(not_undone(self.ledger), Resolution)
+        relabelled = [entry.case for entry in resolutions if entry.label != entry.first]
+        if relabelled:
+            corrected = self.cases.ids.is_in(relabelled) & self.cases.meta["holdout"] & ~disputed
+            if corrected.any():
+                found.append(f"Holdout labels corrected after a dispute: {self._named(corrected)}.")
         return found + changed_originals(self.suite)
+
+    def _named(self, chosen: pl.Series) -> str:
+        """The ids of the first few chosen cases, and how many more there are."""
+        ids = self.cases.ids.gather(chosen.arg_true().head(5))
+        return some(ids.to_list(), total=int(chosen.sum()))

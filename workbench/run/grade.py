@@ -17,10 +17,13 @@ def grade(
     plan: Plan, request: Request, answers: Answers, checker: Checker, job: Job, kept: KeptOutcomes | None = None
 ) -> pl.DataFrame:
     """The outcomes, as `grading.outcomes` describes them. `checker` must have been prepared for the plan's suite."""
-    suite, cases, attempts = plan.suite, plan.cases, request.attempts
+    suite = plan.suite
+    cases = plan.cases
+    attempts = request.attempts
     read = kept.read if kept else read_answers
     outcomes = read(answers, suite, cases, plan.classes, answers.role in plan.earlier)
-    outcomes = with_unrun(checker.apply(answers.role, outcomes, plan.applies, request, job), attempts)
+    outcomes = checker.apply(answers.role, outcomes, plan.applies, request, job)
+    outcomes = with_unrun(outcomes, attempts)
     # Only the needed cases can stop a run. The screen asks about more cases, and must still agree with `gate`.
     needed = per_attempt(plan.needed, attempts)
     guards.refuse_third_class(suite, outcomes, needed, plan.classes, answers.role)

@@ -32,7 +32,8 @@ def narrowed_run(pipeline: Pipeline, suite: Suite, where: str | None, job: Job) 
     def run(revealed: Collection[str]) -> Result:
         result = pipeline.gate(suite, job, revealed, plan=plan_only(plan, chosen)).result
         note = f"only {chosen.sum():,} of {count(len(chosen), 'case')} were run, so no line was judged"
-        evidence = structs.replace(result.gate.evidence.without(~chosen), split=suite.split, doubts=(note,))
+        evidence = result.gate.evidence.without(~chosen)
+        evidence = structs.replace(evidence, split=suite.split, doubts=(note,))
         return structs.replace(result, gate=Gate(evidence), notes=[note, *result.notes])
 
     return run

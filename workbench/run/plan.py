@@ -33,15 +33,23 @@ class Plan(Struct, frozen=True):
     reproducible: bool = True
     """Whether code that keeps state must be asked about the needed cases in a fresh process, as `gate` asks it."""
 
+    @property
+    def split(self) -> str | None:
+        """The name of the split that is gated. None if the cases have no splits."""
+        if not self.cases.has_splits:
+            return None
+        return (self.suite.split or self.suite.spec.split).strip().lower()
+
 
 def plan_gate(suite: Suite, cases: Cases, facts: Facts | None = None, others: Cases | None = None) -> Plan:
     """Refuses cases that cannot be graded. A line for each label also covers the labels of `others`."""
     classes = classes_of(suite, cases, others)
     applies = guards.gradable_checks(suite, cases)
     scopes = scopes_of(suite, cases, classes, applies)
+    holdout = suite.spec.split if cases.has_splits else None
     try:
         with suite.at("split"):
-            gated = cases.in_split(suite.split or (suite.spec.split if cases.has_splits else None))
+            gated = cases.in_split(suite.split or holdout)
     except InputError as error:
         # The split may be waiting in the queue, which the screen then offers.
         raise NoCases(error.message, error.file, error.line) from None
@@ -58,7 +66,8 @@ def plan_only(plan: Plan, chosen: pl.Series) -> Plan:
 def plan_trial(suite: Suite, cases: Cases, classes: Classes, own_cases: Cases | None = None) -> Plan:
     """A plan with no lines, for inputs that are only being tried. They are graded as far as they can be."""
     suite = structs.replace(suite, spec=structs.replace(suite.spec, line=()), split=None)
-    applies, everything = applying(suite, cases), pl.repeat(True, len(cases), eager=True)
+    applies = applying(suite, cases)
+    everything = pl.repeat(True, len(cases), eager=True)
     scopes = scopes_of(suite, cases, classes, applies)
     facts = Facts(suite, cases, [])
     return Plan(suite, cases, facts, classes, applies, scopes, everything, everything, own_cases, reproducible=False)

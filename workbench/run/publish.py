@@ -32,7 +32,8 @@ class Veil:
     """Hides the holdout's text in a plan's cases, and in the evidence about them."""
 
     def __init__(self, plan: Plan, revealed: Collection[str] = ()) -> None:
-        self.plan, self.revealed = plan, revealed
+        self.plan = plan
+        self.revealed = revealed
         self.veiled = veil.veiled_cases(plan.cases, revealed)
         if self.veiled.any():
             veil.refuse_inputs_as_groups(plan.suite, plan.cases)
@@ -55,16 +56,20 @@ class Veil:
 
     @cached_property
     def holdout(self) -> HoldoutTexts:
-        if (own := self.plan.own_cases) is None:
+        own = self.plan.own_cases
+        if own is None:
             return veil.holdout_texts(self.plan.suite, self.plan.cases, self.veiled)
         return veil.holdout_texts(self.plan.suite, own, veil.veiled_cases(own))
 
     def hide_in(self, evidence: Evidence) -> Evidence:
-        plan, sides = self.plan, {"candidate": evidence.candidate, "baseline": evidence.baseline}
+        plan = self.plan
+        sides = {"candidate": evidence.candidate, "baseline": evidence.baseline}
         graded = {role: side for role, side in sides.items() if side}
         frames = [side.outcomes for side in graded.values()]
         frames = veil.veil_outcomes(frames, plan.suite, plan.cases, plan.classes, self.veiled, self.holdout)
-        shown = {role: structs.replace(graded[role], outcomes=it) for role, it in zip(graded, frames, strict=True)}
+        shown = {}
+        for role, frame in zip(graded, frames, strict=True):
+            shown[role] = structs.replace(graded[role], outcomes=frame)
         other = veil_entities(evidence.cases["other_label"], plan.classes.kind(), plan.cases, self.veiled)
         # A reason may quote the case that it is about.
         files_reasons = tuple(map(self.holdout.redacted_lines, evidence.files_reasons))
@@ -76,8 +81,11 @@ class Veil:
 def publish(
     shown: Veil, answers: Mapping[str, Answers], evidence: Evidence, checker: Checker, commit: str | None
 ) -> Result:
-    plan, suite, gate = shown.plan, shown.plan.suite, Gate(shown.hide_in(evidence))
-    candidate, baseline = answers["candidate"].identity, answers["baseline"].identity if "baseline" in answers else None
+    plan = shown.plan
+    suite = plan.suite
+    gate = Gate(shown.hide_in(evidence))
+    candidate = answers["candidate"].identity
+    baseline = answers["baseline"].identity if "baseline" in answers else None
     provenance = Provenance(
         workbench=__version__,
         at=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -87,22 +95,19 @@ def publish(
         candidate=candidate,
         baseline=baseline,
     )
-    warnings = [*fitting_warnings(gate), *same_system_warnings(candidate, baseline)]
-    if same_system_warnings(candidate, baseline) and gate.flips.is_in(["broken", "fixed"]).any():
-        warnings.append("Cases flipped all the same, so the system may vary. `workbench diff --noise` measures that.")
-    warnings += [*candidate_cautions(gate), *_batch_hint(suite.spec.candidate, gate), *checker.warnings]
-    warnings += [warning for each in answers.values() for warning in each.warnings]
-    gate_warnings = [*plan.facts.warnings, *gate_cautions(gate)]
-    gate_warnings += [
-        f"Not counted: {count(table.left_out, 'record')} of {table.name} with no settled label."
-        for table in plan.cases.tables
-        if table.left_out
+    warnings = [
+        *fitting_warnings(gate),
+        *_sameness_warnings(candidate, baseline, gate),
+        *candidate_cautions(gate),
+        *_batch_hint(suite.spec.candidate, gate),
+        *checker.warnings,
     ]
-    if plan.cases.misplaced_spans:
-        gate_warnings.append(
-            "A span's `start` and `end` do not cover the `text` that is stored with it, so a right answer may "
-            f"count as wrong. Correct it in: {some(plan.cases.misplaced_spans, 5)}."
-        )
+    printed = {}
+    for role, system in answers.items():
+        warnings += system.warnings
+        if system.printed:
+            printed[role] = shown.holdout.redacted_lines(system.printed)
+    gate_warnings = [*plan.facts.warnings, *gate_cautions(gate), *_case_warnings(plan.cases)]
     ages = [checker.answered, *(each.identity.answered for each in answers.values())]
     return Result(
         suite=suite,
@@ -117,16 +122,40 @@ def publish(
             *fitting_notes(gate),
             *map(shown.holdout.redacted_lines, unseen_notes(plan, answers)),
         ],
-        printed={role: shown.holdout.redacted_lines(each.printed) for role, each in answers.items() if each.printed},
+        printed=printed,
         calls=checker.calls + sum(each.calls for each in answers.values()),
         answered=min(filter(None, ages), default=None),
         judges=checker.usage,
     )
 
 
+def _sameness_warnings(candidate: Identity, baseline: Identity | None, gate: Gate) -> list[str]:
+    warnings = same_system_warnings(candidate, baseline)
+    if warnings and gate.flips.is_in(["broken", "fixed"]).any():
+        warnings.append("Cases flipped all the same, so the system may vary. `workbench diff --noise` measures that.")
+    return warnings
+
+
+def _case_warnings(cases: Cases) -> list[str]:
+    warnings = []
+    for table in cases.tables:
+        if table.left_out:
+            records = count(table.left_out, "record")
+            warnings.append(f"Not counted: {records} of {table.name} with no settled label.")
+    if cases.misplaced_spans:
+        warnings.append(
+            "A span's `start` and `end` do not cover the `text` that is stored with it, so a right answer may "
+            f"count as wrong. Correct it in: {some(cases.misplaced_spans, 5)}."
+        )
+    return warnings
+
+
 def _batch_hint(candidate: System, gate: Gate) -> list[str]:
     """A function that takes a list or a data frame fails on every case when it is given them one at a time."""
-    if candidate.python is None or candidate.batch or not gate.unrun.any() or not gate.unrun.equals(gate.planned):
+    if candidate.python is None or candidate.batch:
+        return []
+    all_unrun = gate.unrun.any() and gate.unrun.equals(gate.planned)
+    if not all_unrun:
         return []
     errors = gate.evidence.candidate.outcomes["error"]
     if not errors.str.contains("^(raised|answered with a) ").any():
@@ -138,11 +167,15 @@ def _batch_hint(candidate: System, gate: Gate) -> list[str]:
 
 
 def _notes(plan: Plan, candidate: Identity, holdout: HoldoutTexts) -> list[str]:
-    notes = [f"overridden: {', '.join(plan.suite.overridden)}"] if plan.suite.overridden else []
-    changes = [change for change in of_kind(plan.facts.ledger, Change) if change.candidate == candidate.fingerprint]
+    notes = []
+    ledger = plan.facts.ledger
+    changes = [change for change in of_kind(ledger, Change) if change.candidate == candidate.fingerprint]
     if any(edit.eased_while_failing for change in changes for edit in change.edits):
-        notes.insert(0, EASED)
-    if reasons := case_change_reasons(plan.facts.ledger, candidate.fingerprint):
+        notes.append(EASED)
+    if plan.suite.overridden:
+        notes.append(f"overridden: {', '.join(plan.suite.overridden)}")
+    reasons = case_change_reasons(ledger, candidate.fingerprint)
+    if reasons:
         notes.append(f"cases changed: {'; '.join(map(holdout.redacted_lines, reasons))}")
     return notes
 

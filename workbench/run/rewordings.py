@@ -18,7 +18,8 @@ from workbench.run.unlabelled import AnswerComparison, ask_unlabelled, compared
 from workbench.systems.job import Job
 from workbench.systems.source import Source
 
-_MOST_CASES, _MOST_PAID = 5_000, 25
+_MOST_CASES = 5_000
+_MOST_PAID = 25
 
 
 class RewordingRun(Struct, frozen=True):
@@ -34,8 +35,9 @@ class RewordingRun(Struct, frozen=True):
 
 
 def _plain_columns(own: Plan) -> list[str]:
-    values, typed = own.cases.values, typed_columns(own.cases.tables)
-    return [name for name in Texts(own.suite, own.cases).prose if name in values and name not in typed]
+    typed = typed_columns(own.cases.tables)
+    prose = Texts(own.suite, own.cases).prose
+    return [name for name in prose if name in own.cases.values and name not in typed]
 
 
 def prose_columns(own: Plan) -> list[str]:
@@ -55,8 +57,10 @@ def text_columns(own: Plan) -> list[str]:
 def _entity_keys(kind: Kind, answers: pl.Series, inputs: pl.Series) -> pl.Series:
     """Each answer's entities, ignoring what a rewording changes: position, letter case, spacing and typing slips."""
     items = kind.items(answers)
-    quoted = pl.lit(inputs[items["row"]]).str.slice(col("start"), (col("end") - col("start")).clip(0))
-    letters = pl.coalesce("value", quoted, pl.lit("")).str.to_uppercase().str.extract_all(r"[\pL\pN]")
+    length = (col("end") - col("start")).clip(0)
+    quoted = pl.lit(inputs[items["row"]]).str.slice(col("start"), length)
+    text = pl.coalesce("value", quoted, pl.lit(""))
+    letters = text.str.to_uppercase().str.extract_all(r"[\pL\pN]")
     entities = items.select("row", text=col("label") + "=" + letters.list.sort().list.join(""))
     joined = entities.group_by("row").agg(col("text").sort().str.join(","))
     return pl.repeat("", len(answers), eager=True).scatter(joined["row"], joined["text"])
@@ -74,13 +78,18 @@ def run_rewordings(own: Plan, sources: Mapping[str, Source], job: Job, most: int
     values, origins = reworded(own.cases.values[rows], text_columns(own))
     cases = as_cases(own.suite, own.cases, pl.concat([own.cases.values[rows], values]))
     none_veiled = pl.repeat(False, len(cases), eager=True)
-    answers = ask_unlabelled(own, cases, none_veiled, {"candidate": sources["candidate"]}, job)["candidate"]
-    sources_at, rewordings_at = origins["source"], pl.int_range(len(rows), len(cases), eager=True)
-    old, new = answers.at(sources_at), answers.at(rewordings_at)
-    for name in (name for name in answers.fields.columns if own.cases.kind(name).quotes_input):
-        keys = _entity_keys(own.cases.kind(name), answers.fields[name], cases.inputs)
-        new = new.with_field(old.fields[name].zip_with(keys[sources_at] == keys[rewordings_at], new.fields[name]))
-    comparison = compared(old, new)
-    return RewordingRun(
-        len(readable), len(rows), values, origins.select("kind", case=rows[origins["source"]]), comparison
-    )
+    candidate = {"candidate": sources["candidate"]}
+    answers = ask_unlabelled(own, cases, none_veiled, candidate, job)["candidate"]
+    # The cases as they are come first, and their rewordings follow.
+    originals = origins["source"]
+    rewordings = pl.int_range(len(rows), len(cases), eager=True)
+    old = answers.at(originals)
+    new = answers.at(rewordings)
+    for name in answers.fields.columns:
+        kind = own.cases.kind(name)
+        if kind.quotes_input:
+            keys = _entity_keys(kind, answers.fields[name], cases.inputs)
+            same_entities = keys[originals] == keys[rewordings]
+            new = new.with_field(old.fields[name].zip_with(same_entities, new.fields[name]))
+    origins = origins.select("kind", case=rows[originals])
+    return RewordingRun(len(readable), len(rows), values, origins, compared(old, new))

@@ -35,7 +35,8 @@ def cost_of_run(
     answers, cost = ask_each(sources, request, free)
     parts = list(cost.parts)
     # Two checks may name the same judge, which is calibrated once.
-    for judge in {judge.setup.check.judge: judge for judge in checker.judges if judge.calibration_suite}.values():
+    calibrated = {judge.setup.check.judge: judge for judge in checker.judges if judge.calibration_suite}
+    for judge in calibrated.values():
         parts += _calls_for(partial(checker.calibrate, judge, free))
     for role, source in sources.items():
         if not source.setup.system.summary:
@@ -43,14 +44,16 @@ def cost_of_run(
     # These inputs may repeat the cases, which are asked only once.
     if traffic:
         parts += _at_most(_calls_for(lambda: run_traffic(plan, traffic, sources, free)))
-    if sources["candidate"].live and any(metric_named(it.metric).over == "rewordings" for it in plan.suite.spec.line):
+    needs_rewordings = any(metric_named(line.metric).over == "rewordings" for line in plan.suite.spec.line)
+    if needs_rewordings and sources["candidate"].live:
         parts += _at_most(_calls_for(lambda: run_rewordings(plan, sources, free)))
     return Cost.of(parts)
 
 
 def cost_of_variants(spec: Spec, cases: int, slow: bool) -> Cost:
     """The cost of asking variants of the candidate about this many cases. What they show may call for more runs."""
-    calls, paid = cases * spec.attempts, spec.candidate.is_paid
+    calls = cases * spec.attempts
+    paid = spec.candidate.is_paid
     parts = [Calls("candidate", calls, "at least", paid)] if paid or slow else []
     for check in spec.check:
         is_free = isinstance(check.judge, System) and not check.judge.is_paid

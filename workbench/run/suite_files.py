@@ -24,7 +24,9 @@ class SuiteFiles:
     def __init__(self) -> None:
         self.tracked: dict[str, TrackedFiles] = {}
         """The files that were read for the `cases`, the `ledger` and the `traffic`, even if they did not load."""
-        self._cases: tuple[object, Cases] | None = None
+        self._cases: Cases | None = None
+        self._case_settings: object = None
+        """The suite's settings under which `_cases` were loaded."""
         self._ledger: list[Entry] | None = None
         self._tables = TableCache()
         self._kept_rows = KeptRows()
@@ -32,7 +34,10 @@ class SuiteFiles:
         self._facts: Facts | None = None
         self._plan: Plan | None = None
         self._veil: Veil | None = None
-        self._traffic: tuple[Cases, object, Traffic] | None = None
+        self._traffic: Traffic | None = None
+        self._traffic_cases: Cases | None = None
+        self._traffic_settings: object = None
+        """The suite's cases and the settings with which `_traffic` was read."""
 
     def drop_stale(self) -> None:
         stale = [name for name, files in self.tracked.items() if files.changed()]
@@ -45,11 +50,13 @@ class SuiteFiles:
             self._ledger = None
 
     def cases(self, suite: Suite) -> Cases:
-        if self._cases is None or self._cases[0] != suite.spec.case_settings:
-            self._cases, self.tracked["cases"] = None, TrackedFiles(suite.root)
-            cases = load_cases(suite, self.tracked["cases"], self._tables)
-            self._cases = suite.spec.case_settings, cases
-        return self._cases[1]
+        settings = suite.spec.case_settings
+        if self._cases is None or self._case_settings != settings:
+            self._cases = None  # If loading fails, the old cases must not be used again.
+            self.tracked["cases"] = TrackedFiles(suite.root)
+            self._cases = load_cases(suite, self.tracked["cases"], self._tables)
+            self._case_settings = settings
+        return self._cases
 
     def ledger(self, suite: Suite) -> list[Entry]:
         if self._ledger is None:
@@ -58,7 +65,8 @@ class SuiteFiles:
         return self._ledger
 
     def facts(self, suite: Suite) -> Facts:
-        cases, ledger = self.cases(suite), self.ledger(suite)
+        cases = self.cases(suite)
+        ledger = self.ledger(suite)
         sealed = suite.spec.sealed
         if sealed and sealed.sha256.strip().lower() in self.tracked["cases"].digests().values():
             raise suite.error("These cases are the sealed set, which runs only with `gate --sealed`.", "cases")
@@ -76,11 +84,14 @@ class SuiteFiles:
         """`file` replaces the suite's traffic, and `most` the default size of a sample."""
         from workbench.run.traffic import read_traffic
 
-        key = plan.suite, file, most
-        if self._traffic is None or self._traffic[0] is not plan.cases or self._traffic[1] != key:
-            self._traffic, self.tracked["traffic"] = None, TrackedFiles(plan.suite.root)
-            self._traffic = plan.cases, key, read_traffic(plan, self.tracked["traffic"], file, most)
-        return self._traffic[2]
+        settings = (plan.suite, file, most)
+        if self._traffic is None or self._traffic_cases is not plan.cases or self._traffic_settings != settings:
+            self._traffic = None
+            self.tracked["traffic"] = TrackedFiles(plan.suite.root)
+            self._traffic = read_traffic(plan, self.tracked["traffic"], file, most)
+            self._traffic_cases = plan.cases
+            self._traffic_settings = settings
+        return self._traffic
 
     def veil(self, plan: Plan, revealed: Collection[str]) -> Veil:
         if self._veil is None or self._veil.revealed != frozenset(revealed):

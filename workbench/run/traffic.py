@@ -28,7 +28,8 @@ from workbench.suite.reading import ReadOptions
 from workbench.systems.job import Job
 from workbench.systems.source import Source
 
-MOST_INPUTS, _MOST_PAID = 200_000, 200
+MOST_INPUTS = 200_000
+_MOST_PAID = 200
 NO_BASELINE = "there is no baseline that can be asked about new inputs"
 
 
@@ -56,44 +57,66 @@ class TrafficRun(Struct, frozen=True):
 
 def input_texts(suite: Suite, values: pl.DataFrame) -> pl.Series:
     """Each row's input, for people to read."""
-    return values.select(pl.concat_str(input_roots(suite, values), separator=" · ", ignore_nulls=True)).to_series()
+    joined = pl.concat_str(input_roots(suite, values), separator=" · ", ignore_nulls=True)
+    return values.select(joined).to_series()
 
 
 def _lines_of(data: bytes, file: str, name: str, encoding: str | None) -> pl.DataFrame:
     """A text file has one input on each line, and perhaps the column's name above them."""
     lines = re.split("\r\n?|\n", decode(data, file, encoding).strip())
-    return pl.DataFrame({name: lines[1:] if column_key(lines[0]) == name else lines}, {name: pl.String})
+    if column_key(lines[0]) == name:
+        del lines[0]
+    return pl.DataFrame({name: lines}, {name: pl.String})
 
 
 def read_traffic(own: Plan, tracked: TrackedFiles, file: str | None = None, most: int | None = None) -> Traffic:
     """`most` replaces the default size of the sample."""
-    suite, spec = own.suite, own.suite.spec
-    if (file := file or spec.traffic) is None:
+    suite = own.suite
+    file = file or suite.spec.traffic
+    if file is None:
         raise suite.error('This suite names no traffic. Add traffic = "FILE", a file of unlabelled inputs.')
-    if not (wanted := input_roots(suite, own.cases.values)):
-        raise suite.error("Traffic needs `input`, which says what a system is given.", "traffic")
-    if len(wanted) == 1 and file.lower().endswith(".txt"):
-        frame = _lines_of(tracked.read(file), file, wanted[0], spec.encoding)
-    else:
-        frame = read_path(tracked, file, ReadOptions(encoding=spec.encoding, unlabelled=True)).frame
-    if missing := [name for name in wanted if name not in frame and frame.height]:
-        raise InputError(f"there is no column {missing[0]!r}, which is the input. The first row must name it.", file)
-    values = frame.select(wanted).filter(pl.any_horizontal(pl.all().str.contains(r"\S"))) if frame.height else frame
-    if values.is_empty():
-        raise InputError("there are no inputs in this file.", file)
-    paid = any(system.is_paid for system in (spec.candidate, spec.baseline) if system)
-    sample = values[sample_rows(values.height, most or (_MOST_PAID if paid else MOST_INPUTS))]
-    texts, cases = Texts(suite, own.cases), as_cases(suite, own.cases, sample)
+    values = _read_inputs(own, tracked, file)
+    paid = any(system.is_paid for system in (suite.spec.candidate, suite.spec.baseline) if system)
+    usual = _MOST_PAID if paid else MOST_INPUTS
+    sample = values[sample_rows(values.height, most or usual)]
+    texts = Texts(suite, own.cases)
+    cases = as_cases(suite, own.cases, sample)
     keys = texts.keys(sample)
-    known = own.cases.meta.select("label", key=texts.keys(own.cases.values), veiled=veiled_cases(own.cases))
+    repeated = _repeated_cases(keys, own.cases, texts)
+    cases = structs.replace(cases, meta=cases.meta.with_columns(repeated["label"]))
+    return Traffic(file, values.height, cases, keys, repeated["veiled"].fill_null(False))
+
+
+def _read_inputs(own: Plan, tracked: TrackedFiles, file: str) -> pl.DataFrame:
+    """The file's input columns, without the rows in which they are all blank."""
+    encoding = own.suite.spec.encoding
+    wanted = input_roots(own.suite, own.cases.values)
+    if not wanted:
+        raise own.suite.error("Traffic needs `input`, which says what a system is given.", "traffic")
+    if len(wanted) == 1 and file.lower().endswith(".txt"):
+        frame = _lines_of(tracked.read(file), file, wanted[0], encoding)
+    else:
+        frame = read_path(tracked, file, ReadOptions(encoding=encoding, unlabelled=True)).frame
+    if frame.height:
+        for name in wanted:
+            if name not in frame:
+                raise InputError(f"there is no column {name!r}, which is the input. The first row must name it.", file)
+        has_text = pl.any_horizontal(pl.all().str.contains(r"\S"))
+        frame = frame.select(wanted).filter(has_text)
+    if frame.is_empty():
+        raise InputError("there are no inputs in this file.", file)
+    return frame
+
+
+def _repeated_cases(keys: pl.Series, cases: Cases, texts: Texts) -> pl.DataFrame:
+    """For each key, the `label` of a case with that input, and whether one is `veiled`. Both are null if none has."""
     known = (
-        known.filter(pl.col("key").is_in(keys.implode()))
+        cases.meta.select("label", key=texts.keys(cases.values), veiled=veiled_cases(cases))
+        .filter(pl.col("key").is_in(keys.implode()))
         .group_by("key")
         .agg(pl.col("label").first(), pl.col("veiled").any())
     )
-    found = keys.to_frame("key").join(known, on="key", how="left", maintain_order="left")
-    cases = structs.replace(cases, meta=cases.meta.with_columns(found["label"]))
-    return Traffic(file, values.height, cases, keys, found["veiled"].fill_null(False))
+    return keys.to_frame("key").join(known, on="key", how="left", maintain_order="left")
 
 
 def run_traffic(own: Plan, traffic: Traffic, sources: Mapping[str, Source], job: Job) -> TrafficRun:
@@ -101,5 +124,7 @@ def run_traffic(own: Plan, traffic: Traffic, sources: Mapping[str, Source], job:
         raise InputError("The candidate's answers are recorded, so it cannot be asked about traffic.")
     live = {role: source for role, source in sources.items() if source.live}
     answers = ask_unlabelled(own, traffic.cases, traffic.veiled, live, job)
-    new, old = answers["candidate"], answers.get("baseline")
-    return TrafficRun(traffic, new, old, compared(old, new, new.doubt or old.doubt) if old else None)
+    new = answers["candidate"]
+    old = answers.get("baseline")
+    comparison = compared(old, new, new.doubt or old.doubt) if old else None
+    return TrafficRun(traffic, new, old, comparison)

@@ -22,7 +22,10 @@ from workbench.systems.system_pool import setups_of
 
 def askable(suite: Suite) -> dict[str, Setup]:
     """The systems that can be asked about a new input, by role. The candidate must be one."""
-    setups = {role: it for role, it in setups_of(suite).items() if it and not it.system.is_recorded}
+    setups = {}
+    for role, setup in setups_of(suite).items():
+        if setup and not setup.system.is_recorded:
+            setups[role] = setup
     if "candidate" not in setups:
         raise InputError("The candidate's answers are recorded, so it cannot be asked anything new.")
     return setups
@@ -30,9 +33,13 @@ def askable(suite: Suite) -> dict[str, Setup]:
 
 def run_inputs(pipeline: Pipeline, rows: list[dict[str, str | None]], job: Job | None = None) -> Run:
     """Both systems' answers to rows of cells by column key, graded as cases would be."""
-    suite, own = pipeline.suite or pipeline.read_suite(), pipeline.cases()
-    columns = dict.fromkeys([*own.values.columns, *(name for row in rows for name in row)], pl.String)
-    plan = plan_trial(suite, as_cases(suite, own, pl.DataFrame(rows, schema=columns)), classes_of(suite, own), own)
+    suite = pipeline.suite or pipeline.read_suite()
+    own = pipeline.cases()
+    names = list(own.values.columns)
+    for row in rows:
+        names += row
+    values = pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String))
+    plan = plan_trial(suite, as_cases(suite, own, values), classes_of(suite, own), own)
     return pipeline.evaluate(plan, job or Job(), askable(suite))
 
 
@@ -45,13 +52,12 @@ def run_trial(pipeline: Pipeline, size: int, job: Job) -> Result:
     suite = pipeline.read_suite()
     full = pipeline.files.plan(suite)
     readable = ~veiled_cases(full.cases)
-    among = (readable if readable.any() else full.needed).arg_true()
+    among = readable.arg_true() if readable.any() else full.needed.arg_true()
     # The cases are spread evenly, since files are often sorted by label.
     size = min(size, len(among))
     rows = among.gather(pl.int_range(size, eager=True) * len(among) // size)
-    result = pipeline.evaluate(
-        plan_trial(suite, full.cases.at(rows), full.classes, full.cases), job, askable(suite)
-    ).result
+    plan = plan_trial(suite, full.cases.at(rows), full.classes, full.cases)
+    result = pipeline.evaluate(plan, job, askable(suite)).result
     needed = int(full.needed.sum())
     doubt = f"this is a trial of {count(size, 'case')}, and the gate needs {needed:,}"
     evidence = structs.replace(result.gate.evidence, split=None, doubts=(doubt,))

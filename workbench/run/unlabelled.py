@@ -35,7 +35,8 @@ def _graded_fields(spec: Spec, rows: pl.DataFrame) -> pl.DataFrame:
     """From decided rows, the answer in each graded field, with the label first."""
     names = {spec.label: "predicted"} if spec.label else {OUTPUT: "output"}
     names |= {name: columns.given(name) for name in spec.also or ()}
-    return rows.select(pl.when("unrun").then(pl.lit(NO_ANSWER)).otherwise(it).alias(name) for name, it in names.items())
+    if_unrun = pl.when("unrun").then(pl.lit(NO_ANSWER))
+    return rows.select(if_unrun.otherwise(column).alias(name) for name, column in names.items())
 
 
 class ComparableAnswers(Struct, frozen=True):
@@ -66,23 +67,28 @@ def ask_unlabelled(
     request = Request(cases, plan.needed, veiled, own_cases=own.cases)
     # An odd answer to one of these inputs must not stop the run, and only needed cases can do that.
     plan = structs.replace(plan, needed=~plan.needed)
-    answers, checker = ask(sources, request, job), Checker(WorkerPool())
+    answers = ask(sources, request, job)
+    checker = Checker(WorkerPool())
     outcomes = {role: grade(plan, request, each, checker, job) for role, each in answers.items()}
     evidence = judge(plan, answers, outcomes, {})
-    return {role: _comparable(spec, evidence, role, answers[role].doubt) for role in answers}
+    comparable = {"candidate": _comparable(spec, evidence, evidence.candidate, answers["candidate"].doubt)}
+    if evidence.baseline:
+        comparable["baseline"] = _comparable(spec, evidence, evidence.baseline, answers["baseline"].doubt)
+    return comparable
 
 
-def _comparable(spec: Spec, evidence: Evidence, role: str, doubt: str | None) -> ComparableAnswers:
-    side: Side = getattr(evidence, role)
+def _comparable(spec: Spec, evidence: Evidence, side: Side, doubt: str | None) -> ComparableAnswers:
     rows = _decided(evidence, side, threshold_of(side))
     fields = _graded_fields(spec, rows)
     over = under = fields.to_series()
     score = rows["score"].clear(rows.height)
     # A what-if moves only the candidate's threshold.
-    if role == "candidate" and spec.score:
-        over, under = (_graded_fields(spec, _decided(evidence, side, edge)).to_series() for edge in (-inf, inf))
+    if side is evidence.candidate and spec.score:
+        over = _graded_fields(spec, _decided(evidence, side, -inf)).to_series()
+        under = _graded_fields(spec, _decided(evidence, side, inf)).to_series()
         score = rows["score"]
-    return ComparableAnswers(fields, rows.select("unrun", "right", score=score, over=over, under=under), doubt)
+    facts = rows.select("unrun", "right", score=score, over=over, under=under)
+    return ComparableAnswers(fields, facts, doubt)
 
 
 class AnswerComparison(Struct, frozen=True):
@@ -96,13 +102,15 @@ def compared(old: ComparableAnswers, new: ComparableAnswers, doubt: str | None =
     names = new.fields.columns
     differ = {name: old.fields[name].ne_missing(new.fields[name]) for name in names}
     unrun = old.facts["unrun"] | new.facts["unrun"]
-    field = pl.coalesce(*(pl.when(differ[name]).then(pl.lit(name)) for name in names), pl.lit(names[0]))
+    names_if_changed = [pl.when(differ[name]).then(pl.lit(name)) for name in names]
+    field = pl.coalesce(*names_if_changed, pl.lit(names[0]))
 
     def value(answers: ComparableAnswers) -> pl.Expr:
-        return pl.coalesce(pl.when(pl.col("field") == name).then(answers.fields[name]) for name in names).fill_null("–")
+        choices = [pl.when(pl.col("field") == name).then(answers.fields[name]) for name in names]
+        return pl.coalesce(choices).fill_null("–")
 
     rows = pl.select(changed=pl.any_horizontal(unrun, *differ.values()), field=field)
-    otherwise = pl.select(pl.any_horizontal(unrun, *(differ[name] for name in names[1:]))).to_series()
-    return AnswerComparison(
-        rows.with_columns(old=value(old), new=value(new)), churn_of(old.facts, new.facts, otherwise, doubt)
-    )
+    rows = rows.with_columns(old=value(old), new=value(new))
+    other_fields_differ = [differ[name] for name in names[1:]]
+    otherwise = pl.select(pl.any_horizontal(unrun, *other_fields_differ)).to_series()
+    return AnswerComparison(rows, churn_of(old.facts, new.facts, otherwise, doubt))

@@ -27,10 +27,10 @@ def run_without_candidate(pipeline: Pipeline, job: Job) -> CurrentRun:
     cases = facts.cases
     suite = structs.replace(real, spec=structs.replace(real.spec, check=()))
     no_case = pl.repeat(False, len(cases), eager=True)
-    plan = structs.replace(
-        plan_trial(suite, cases, classes_of(real, cases)), facts=facts, gated=no_case, needed=no_case
-    )
-    sources = {"candidate": _NoAnswers(Setup("candidate", suite.spec.candidate, suite, suite.root), pipeline.workers)}
+    plan = plan_trial(suite, cases, classes_of(real, cases))
+    plan = structs.replace(plan, facts=facts, gated=no_case, needed=no_case)
+    setup = Setup("candidate", suite.spec.candidate, suite, suite.root)
+    sources = {"candidate": _NoAnswers(setup, pipeline.workers)}
     pipeline.checker.prepare(suite)
     run = run_steps(Veil(plan), no_case, sources, pipeline.checker, pipeline.files.traffic, job)
     return CurrentRun(**structs.asdict(run), overrides=pipeline.overrides, setups={}, files={})

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import threading
+import time
 from collections.abc import Callable
 from copy import copy
 
@@ -19,6 +21,18 @@ class _Allowance:
     def __init__(self) -> None:
         self.calls = 0.0
         self.lock = threading.RLock()
+
+
+class _Deadline(threading.Event):
+    """It is set when its time runs out, or when the outer event is set. Setting it leaves the outer one alone."""
+
+    def __init__(self, outer: threading.Event, seconds: float) -> None:
+        super().__init__()
+        self._outer = outer
+        self._ends_at = time.monotonic() + seconds
+
+    def is_set(self) -> bool:
+        return super().is_set() or self._outer.is_set() or time.monotonic() >= self._ends_at
 
 
 class Job:
@@ -50,6 +64,16 @@ class Job:
         free = copy(self)
         free.spend = False
         return free
+
+    def with_time_limit(self, seconds: float) -> Job:
+        """A copy that raises `Cancelled` after `seconds`, or as soon as this job is cancelled."""
+        limited = copy(self)
+        limited.cancelled = _Deadline(self.cancelled, seconds)
+        return limited
+
+    def subtask(self) -> Job:
+        """A copy that is cancelled with this job, and that can also be cancelled alone."""
+        return self.with_time_limit(math.inf)
 
     def approve(self, cost: Cost) -> None:
         """Call this before costly work. The user hears of its calls unless they have agreed to that many already."""

@@ -91,8 +91,10 @@ def start_python(
     interpreter: str, module: str, passed: tuple[int, ...], output: int, *more: int
 ) -> subprocess.Popen[bytes]:
     """Runs the `run_` function of a module of `worker/`. Its arguments are `passed` (file descriptors) and `more`."""
+    package = str(Path(__file__).parents[1])
+    numbers = [str(number) for number in (*passed, *more)]
     return subprocess.Popen(
-        [interpreter, "-c", _BOOT.format(module=module), str(Path(__file__).parents[1]), *map(str, (*passed, *more))],
+        [interpreter, "-c", _BOOT.format(module=module), package, *numbers],
         stdin=subprocess.DEVNULL,
         stdout=output,
         stderr=output,
@@ -108,9 +110,12 @@ class Process:
 
     def __init__(self, launch: Callable[[tuple[int, ...], int], subprocess.Popen[bytes]]) -> None:
         """`launch` starts the worker, given the file descriptors to pass it and the one for its output."""
-        (requests, self.requests), (self.replies, replies) = os.pipe(), os.pipe()
-        (self.output, output), (lifeline, self._lifeline) = os.pipe(), os.pipe()
-        self.unsent, self._unread = bytearray(), bytearray()
+        requests, self.requests = os.pipe()
+        self.replies, replies = os.pipe()
+        self.output, output = os.pipe()
+        lifeline, self._lifeline = os.pipe()
+        self.unsent = bytearray()
+        self._unread = bytearray()
         self.printed = b""
         self.ended: str | None = None
         """How the process ended. None while it runs."""
@@ -125,7 +130,8 @@ class Process:
             with tempfile.TemporaryFile() as counter:
                 counter.truncate(8)
                 self._counter = mmap.mmap(counter.fileno(), 8)
-                self._popen = launch((requests, replies, counter.fileno(), self._notes.fileno(), lifeline), output)
+                passed = (requests, replies, counter.fileno(), self._notes.fileno(), lifeline)
+                self._popen = launch(passed, output)
         except OSError:
             self.close()
             raise
@@ -135,8 +141,9 @@ class Process:
         for ours in (self.requests, self.replies, self.output):
             os.set_blocking(ours, False)
             # With room for whole chunks, the worker never waits for us. Only Linux offers this, and only so much.
+            size = limits.MB if ours == self.requests else limits.MB // 4
             with suppress(AttributeError, OSError):
-                fcntl.fcntl(ours, fcntl.F_SETPIPE_SZ, limits.MB if ours == self.requests else limits.MB // 4)
+                fcntl.fcntl(ours, fcntl.F_SETPIPE_SZ, size)
 
     @property
     def begun(self) -> int:
@@ -151,7 +158,8 @@ class Process:
     def flush(self) -> None:
         with suppress(BlockingIOError, BrokenPipeError):
             while self.unsent:
-                del self.unsent[: os.write(self.requests, self.unsent)]
+                written = os.write(self.requests, self.unsent)
+                del self.unsent[:written]
 
     def receive(self) -> list[AnyReply]:
         """The replies that have arrived. Sets `ended` if no more can arrive."""
@@ -178,15 +186,19 @@ class Process:
     def new_notes(self) -> list[Note]:
         """The notes since the last call. Those that concern a reply are there by the time that it has arrived."""
         size = os.fstat(self._notes.fileno()).st_size - self._notes_read
-        lines = os.pread(self._notes.fileno(), size, self._notes_read).rpartition(b"\n")[0] if size else b""
+        if not size:
+            return []
+        # The last line may still be incomplete.
+        lines, _, _ = os.pread(self._notes.fileno(), size, self._notes_read).rpartition(b"\n")
         if not lines:
             return []
         self._notes_read += len(lines) + 1
-        # The standard library's decoder is the one that accepts a file name which is not UTF-8.
-        return [
-            Note(Seen(kind), path, tuple(stamp), digest)
-            for kind, path, stamp, digest in map(json.loads, lines.split(b"\n"))
-        ]
+        notes = []
+        for line in lines.split(b"\n"):
+            # The standard library's decoder is the one that accepts a file name which is not UTF-8.
+            kind, path, stamp, digest = json.loads(line)
+            notes.append(Note(Seen(kind), path, tuple(stamp), digest))
+        return notes
 
     def may_have_changed(self, path: Path) -> bool:
         """Whether any note so far says so. Another thread may ask."""
@@ -203,7 +215,9 @@ class Process:
             code = self._popen.wait(0.2)
         except subprocess.TimeoutExpired:
             return "closed the workbench's own pipe"
-        return f"exited with code {code}" if code >= 0 else f"was ended by a signal ({signal.strsignal(-code)})"
+        if code < 0:
+            return f"was ended by a signal ({signal.strsignal(-code)})"
+        return f"exited with code {code}"
 
     def stop(self) -> None:
         """Ends the worker and all that it has started. Its notes can still be read."""
@@ -244,7 +258,8 @@ def _drain(pipe: int, into: bytearray) -> bool:
     """Reads what is waiting, up to a limit in case more keeps coming. Returns True at the pipe's end."""
     with suppress(BlockingIOError):
         for _ in range(64):
-            if not (block := os.read(pipe, 1 << 20)):
+            block = os.read(pipe, 1 << 20)
+            if not block:
                 return True
             into += block
     return False

@@ -26,7 +26,6 @@ from workbench.gate.status import Verdict
 from workbench.result.blame import Blame, BlamedCommit, BlamedEdit, HoldoutCount, Together
 from workbench.result.splits import countable_breaks
 from workbench.run.steps import Run
-from workbench.run.time_limit import with_time_limit
 from workbench.systems.forks import ForkPool
 from workbench.systems.source import Cancelled, Job
 
@@ -56,7 +55,7 @@ def find_blame(
 ) -> UndoableBlame:
     """`since` is a git ref or a save. `so_far` gets each step's findings, and after `seconds` those are returned."""
     with Variants(run, forks) as variants:
-        search = _Search(variants, earlier_version(variants, since), with_time_limit(job, seconds))
+        search = _Search(variants, earlier_version(variants, since), job.with_time_limit(seconds))
         steps = {
             "every edit was tried": search.undo_each,
             "the verdict without each edit was known": search.judge_undone,

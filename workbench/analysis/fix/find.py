@@ -27,7 +27,6 @@ from workbench.gate.status import Verdict
 from workbench.result.fix import DevCounts, DevScore, Fix, FixStep
 from workbench.result.veil_values import veiled
 from workbench.run.steps import Run
-from workbench.run.time_limit import with_time_limit
 from workbench.systems.forks import ForkPool
 from workbench.systems.job import Cancelled, Job
 
@@ -142,7 +141,7 @@ def _searched(search: Search, seconds: float, on_news: Callable[[], object]) -> 
         spent = int(time.monotonic() - started)
         job.progress("seconds spent on a fix", spent, round(seconds))
 
-    trials.job = with_time_limit(job, seconds)
+    trials.job = job.with_time_limit(seconds)
     trials.job.progress = lambda what, done, total: None
     trials.on_result = show_time
     try:

@@ -15,7 +15,8 @@ from ...base.words import column_key
 
 BARE = ":bare"
 """An answer that is one plain value, with no named fields."""
-LATENCY, MODEL = ":latency", ":model"
+LATENCY = ":latency"
+MODEL = ":model"
 REQUESTED = ":requested"
 """The model that was asked for. `MODEL` is the one that the server says it ran."""
 ERROR = ":error"
@@ -27,7 +28,11 @@ OUTAGE = ":outage"
 """It is set if the server failed, so that the missing answer says nothing about the model."""
 EXTRA = ":extra:"
 """The prefix of a key that the suite does not read, such as `rule`. Small values are shown with the case."""
-MOST_EXTRAS, EXTRA_CHARACTERS, EXTRA_ITEMS = 12, 2000, 10
+MOST_EXTRAS = 12
+EXTRA_CHARACTERS = 2000
+EXTRA_ITEMS = 10
+
+_LISTS = (list, tuple, set, frozenset)
 
 AnswerRow = dict[str, Optional[str]]  # noqa: UP045
 
@@ -51,34 +56,53 @@ class AnswerReader:
         self._extras: dict[str, str] = {}
 
     def row(self, answer: Any) -> AnswerRow:
-        answer = answer if type(answer) is dict else plain_value(answer)
+        if type(answer) is not dict:
+            answer = plain_value(answer)
         if answer is None:
             return failure(ANSWERED_NONE)
-        extras: AnswerRow = {}
-        if isinstance(answer, (str, int, float)) or (
-            BARE in self.fields and type(answer) in (list, tuple, set, frozenset)
-        ):
-            row: AnswerRow = {BARE: _text(answer)}
+        is_whole_list = type(answer) in _LISTS and BARE in self.fields
+        if is_whole_list or isinstance(answer, (str, int, float)):
+            return _checked({BARE: _text(answer)}, {})
+        if isinstance(answer, Mapping):
+            row, extras = self._of_mapping(answer)
+            if not row and BARE in self.fields:
+                return _checked({BARE: _text(answer)}, {})
         else:
-            mapping = isinstance(answer, Mapping)
-            row = {}
-            for name in answer if mapping else [*_class_attributes(answer.__class__), *getattr(answer, "__dict__", ())]:
-                key = self._keys.get(name) or self._key(name)
-                if key in self.fields:
-                    row[key] = _text(answer[name] if mapping else getattr(answer, name, None))
-                elif key in self._extras:
-                    # A property may be costly or may raise, so only an object's stored values are kept.
-                    value = answer[name] if mapping else getattr(answer, "__dict__", {}).get(name)
-                    if (text := _small(value)) is not None:
-                        extras[self._extras[key]] = text
-            if not row and mapping and BARE in self.fields:
-                row, extras = {BARE: _text(answer)}, {}
-            if not row:
-                wanted = ", ".join(sorted(self.fields))
-                return failure(f"answered with a {type(answer).__name__} that has none of the fields {wanted}")
-        if sum(len(text) for text in row.values() if text) > ANSWER_BYTES:
-            return failure(f"the answer is larger than the limit of {size(ANSWER_BYTES)}")
-        return {**row, **extras} if extras else row
+            row, extras = self._of_object(answer)
+        if not row:
+            wanted = ", ".join(sorted(self.fields))
+            return failure(f"answered with a {type(answer).__name__} that has none of the fields {wanted}")
+        return _checked(row, extras)
+
+    def _of_mapping(self, answer: Mapping[Any, Any]) -> tuple[AnswerRow, AnswerRow]:
+        """The fields that the suite reads, and the extras."""
+        row: AnswerRow = {}
+        extras: AnswerRow = {}
+        for name in answer:
+            key = self._keys.get(name) or self._key(name)
+            if key in self.fields:
+                row[key] = _text(answer[name])
+            elif key in self._extras:
+                self._add_extra(extras, key, answer[name])
+        return row, extras
+
+    def _of_object(self, answer: Any) -> tuple[AnswerRow, AnswerRow]:
+        row: AnswerRow = {}
+        extras: AnswerRow = {}
+        stored = getattr(answer, "__dict__", {})
+        for name in [*_class_attributes(answer.__class__), *stored]:
+            key = self._keys.get(name) or self._key(name)
+            if key in self.fields:
+                row[key] = _text(getattr(answer, name, None))
+            elif key in self._extras:
+                # A property may be costly or may raise, so only stored values are kept as extras.
+                self._add_extra(extras, key, stored.get(name))
+        return row, extras
+
+    def _add_extra(self, extras: AnswerRow, key: str, value: Any) -> None:
+        text = _small(value)
+        if text is not None:
+            extras[self._extras[key]] = text
 
     def _key(self, name: object) -> str:
         key = column_key(str(name))
@@ -91,10 +115,19 @@ class AnswerReader:
         return key
 
 
+def _checked(row: AnswerRow, extras: AnswerRow) -> AnswerRow:
+    """The row with its extras, or a failure if it is too large."""
+    if sum(len(text) for text in row.values() if text) > ANSWER_BYTES:
+        return failure(f"the answer is larger than the limit of {size(ANSWER_BYTES)}")
+    row.update(extras)
+    return row
+
+
 @cache
 def _class_attributes(kind: type) -> list[str]:
     """The names of a class's public fields and properties."""
-    return [name for name in dir(kind) if name[0] != "_" and not callable(getattr(kind, name, None))]
+    public = [name for name in dir(kind) if not name.startswith("_")]
+    return [name for name in public if not callable(getattr(kind, name, None))]
 
 
 def plain_value(value: Any) -> Any:
@@ -112,7 +145,8 @@ def plain_value(value: Any) -> Any:
         return value.to_dict()
     if hasattr(value, "tolist") and hasattr(value, "shape"):
         value = value.tolist()
-        return value[0] if isinstance(value, list) and len(value) == 1 else value
+        if isinstance(value, list) and len(value) == 1:
+            return value[0]
     return value
 
 
@@ -127,10 +161,14 @@ def labels_text(labels: list[Any]) -> str | None:
 def _text(value: Any) -> str | None:
     if type(value) is str:
         return value
-    if type(value) is list and (text := labels_text(value)):
-        return text
+    if type(value) is list:
+        text = labels_text(value)
+        if text:
+            return text
     value = plain_value(value)
-    return str.__str__(value) if isinstance(value, str) else cell_text(value, _as_data)
+    if isinstance(value, str):
+        return str.__str__(value)  # A subclass may print as something else.
+    return cell_text(value, _as_data)
 
 
 def _small(value: Any) -> str | None:
@@ -167,4 +205,7 @@ def as_columns(rows: list[Any]) -> dict[str, list[str | None]]:
     if set(map(type, rows)) <= {str}:
         return {BARE: rows}
     rows = [{BARE: row} if type(row) is str else row for row in rows]
-    return {key: [row.get(key) for row in rows] for key in set().union(*rows)}
+    columns = {}
+    for key in set().union(*rows):
+        columns[key] = [row.get(key) for row in rows]
+    return columns

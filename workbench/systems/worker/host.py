@@ -13,6 +13,7 @@ import termios
 import threading
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from itertools import islice
 from json import dumps, loads
 from time import perf_counter
 from typing import Any
@@ -32,11 +33,12 @@ FLUSH_SECONDS = 0.05
 
 
 class Host:
-    """Each request names one of its methods: `preload`, `load`, `ask` or `inspect`."""
+    """Holds the user's code, and serves the requests `preload`, `load`, `ask` and `inspect`."""
 
     def __init__(self, replies: int, counter: int, notes: int, channel: socket.socket | None) -> None:
         """`channel` leads to the observer, if there is one."""
-        self.notes, self.channel = notes, channel
+        self.notes = notes
+        self.channel = channel
         self.replies = os.fdopen(replies, "wb")
         self.begun = memoryview(mmap.mmap(counter, 8)).cast("q")
         """How many cases have been started. The parent reads it to tell which one crashed or hangs."""
@@ -62,42 +64,44 @@ class Host:
                 importlib.import_module(name)
 
     def load(self, settings: dict[str, Any]) -> None:
-        self.settings, self.reader = settings, AnswerReader(settings["fields"])
+        self.settings = settings
+        self.reader = AnswerReader(settings["fields"])
         os.chdir(settings["root"])
         os.environ["PWD"] = settings["root"]
         sys.argv = [settings["target"]]
         hooks = self._watch_files(settings["files"])
         try:
-            if settings["command"]:
-                from .program import Program
-
-                found, version = Program(settings["command"], hooks), None
-            else:
-                found, version = target.load(settings["target"], settings["root"], hooks)
-            self.batch = settings["batch"] or is_estimator(found)
-            self.function: Callable[[Any], Any] = getattr(found, "predict", found)
-            if is_estimator(found):
-                self.function = estimator_function(found, settings["scored"], settings["positive"])
-            elif not settings["is_variant"] and not settings["command"]:
-                self.state = StateSnapshot(self.function, hooks.paths.is_project)
-            if settings["adapter"]:
-                self.function = ADAPTERS[settings["adapter"]](self.function, settings["fixed_inputs"], self.awaited)
+            version = self._load_function(hooks)
         except BaseException as error:
-            file, line = _project_line(error, hooks.paths)
-            cause = error.msg if isinstance(error, SyntaxError) else str(error)
-            kind = "" if isinstance(error, target.BadTarget) else f"{type(error).__name__}: "
-            message = scrubbed(f"{kind}{cause}")[:500]
-            about_code = isinstance(error, (SyntaxError, NameError, ImportError, target.BadTarget))
-            brief = message if about_code else type(error).__name__
-            place = {"file": file, "line": line, "trace": _trace(error)}
-            lacks_module = isinstance(error, ModuleNotFoundError)
-            self.send(type="Failed", message=message, brief=brief, lacks_module=lacks_module, **place)
+            self.send(type="Failed", **_load_failure(error, hooks.paths))
         else:
             self.send(type="Ready", version=version, batch=self.batch, libraries=hooks.libraries)
 
+    def _load_function(self, hooks: Hooks) -> str | None:
+        """Finds the function that answers, and returns the version that the code gives itself."""
+        settings = self.settings
+        if settings["command"]:
+            from .program import Program
+
+            found: Any = Program(settings["command"], hooks)
+            version = None
+        else:
+            found, version = target.load(settings["target"], settings["root"], hooks)
+        self.batch = settings["batch"] or is_estimator(found)
+        self.function: Callable[[Any], Any] = getattr(found, "predict", found)
+        if is_estimator(found):
+            self.function = estimator_function(found, settings["scored"], settings["positive"])
+        elif not settings["is_variant"] and not settings["command"]:
+            self.state = StateSnapshot(self.function, hooks.paths.is_project)
+        if settings["adapter"]:
+            adapt = ADAPTERS[settings["adapter"]]
+            self.function = adapt(self.function, settings["fixed_inputs"], self.awaited)
+        return version
+
     def _watch_files(self, settings: dict[str, Any]) -> Hooks:
         """From now on the files that are used are noted, and a system in a tree cannot write to the project."""
-        tree, confined = settings["tree"], settings["confine"] and landlock.is_available()
+        tree = settings["tree"]
+        confined = settings["confine"] and landlock.is_available()
         if tree:
             os.environ.update(TMPDIR=tree["temporary"], GIT_OPTIONAL_LOCKS="0")
             if "tempfile" in sys.modules:
@@ -112,8 +116,9 @@ class Host:
         is_variant = self.settings["is_variant"]
         if not is_variant:
             self.send(type="Started", observed=observed, confined=confined)
-        # Only the observer makes copies.
-        hooks = Hooks(Tracker({**settings, "tree": tree and {**tree, "lazy": False}}, self.notes), observed)
+        if tree:  # Only the observer makes copies.
+            settings = {**settings, "tree": {**tree, "lazy": False}}
+        hooks = Hooks(Tracker(settings, self.notes), observed)
         hooks.change_loading()
         if not (is_variant and observed):
             hooks.note_files()
@@ -122,13 +127,23 @@ class Host:
     def ask(self, inputs: list[Any]) -> None:
         if self.batch:
             self.begun[0] += len(inputs)
-            return self.deliver(self.answer_all(inputs))
-        function, begun, timeout, timed = self.function, self.begun, self.settings["timeout"], self.settings["timed"]
+            self.deliver(self.answer_all(inputs))
+        else:
+            self.answer_each(inputs)
+
+    def answer_each(self, inputs: list[Any]) -> None:
+        """This loop runs for every case, so it reads only local names, and leaves a plain text as it is."""
+        function = self.function
+        begun = self.begun
+        clock = perf_counter
+        timeout = self.settings["timeout"]
+        timed = self.settings["timed"]
+        takes_lists = BARE in self.reader.fields
+        # A timed answer always becomes a row, which can hold its latency.
+        longest = -1 if timed else ANSWER_BYTES
         # For this long, no answer can have timed out, and none needs to be sent yet.
         pause = 0 if self.settings["paid"] else min(FLUSH_SECONDS, timeout)
         rows: list[Any] = []
-        takes_lists = BARE in self.reader.fields
-        clock, longest = perf_counter, -1 if timed else ANSWER_BYTES
         started = clock()
         due = started + pause
         for number, given in enumerate(inputs, begun[0] + 1):
@@ -149,20 +164,21 @@ class Host:
                 if now - started > timeout:
                     rows[-1] = failure(f"timed out after {timeout:g} s")
                 self.deliver(rows)
-                rows, now = [], clock()
+                rows = []
+                now = clock()
                 due = now + pause
             started = now
-        return self.deliver(rows) if rows else None
+        if rows:
+            self.deliver(rows)
 
     def answer_all(self, inputs: list[Any]) -> list[AnswerRow]:
         started = perf_counter()
         try:
-            answers = self.awaited(self.function(list(inputs)))
-            if hasattr(answers, "columns") and hasattr(answers, "to_dict"):
-                answers = answers.to_dicts() if hasattr(answers, "to_dicts") else answers.to_dict("records")
+            answers = _frame_as_records(self.awaited(self.function(list(inputs))))
             if isinstance(answers, (str, Mapping, set)) or not hasattr(answers, "__iter__"):
                 return [failure(f"answered a batch with a {type(answers).__name__}, not a list")] * len(inputs)
-            rows = [self.row(answer) for answer, _ in zip(answers, range(len(inputs) + 1))]  # noqa: B905
+            # One answer too many is enough to refuse them, and a generator may never end.
+            rows = [self.row(answer) for answer in islice(answers, len(inputs) + 1)]
         except BaseException as error:
             if len(inputs) == 1 or self.settings["paid"]:
                 return [_raised(error)] * len(inputs)
@@ -171,24 +187,58 @@ class Host:
             return self.answer_all(inputs[:half]) + self.answer_all(inputs[half:])
         if len(rows) != len(inputs):
             return [failure("answered a batch with a list of another length")] * len(inputs)
-        each = {LATENCY: repr((perf_counter() - started) / len(inputs))}
-        return [{**row, **each} for row in rows] if self.settings["timed"] else rows
+        if not self.settings["timed"]:
+            return rows
+        mean_latency = (perf_counter() - started) / len(inputs)
+        return [{**row, LATENCY: repr(mean_latency)} for row in rows]
 
     def row(self, answer: Any) -> AnswerRow:
-        return self.reader.row(top_ranked(answer, self.settings["positive"]) if self.settings["ranked"] else answer)
+        if self.settings["ranked"]:
+            answer = top_ranked(answer, self.settings["positive"])
+        return self.reader.row(answer)
 
     def inspect(self, _: None) -> None:
         """Another program's memory cannot be inspected, so a `command` is assumed to keep state."""
-        self.send(type="Inspected", keeps_state=self.state.changed() if self.state else bool(self.settings["command"]))
+        keeps_state = self.state.changed() if self.state else bool(self.settings["command"])
+        self.send(type="Inspected", keeps_state=keeps_state)
 
     def awaited(self, answer: Any) -> Any:
         if type(answer) is dict or not isinstance(answer, Awaitable):
             return answer
-        self.loop = self.loop or importlib.import_module("asyncio").new_event_loop()
+        if self.loop is None:
+            import asyncio
+
+            self.loop = asyncio.new_event_loop()
         return self.loop.run_until_complete(answer)
 
     def deliver(self, rows: list[Any]) -> None:
         self.send(type="Answered", count=len(rows), columns=as_columns(rows), others=sorted(self.reader.others))
+
+
+def _frame_as_records(answers: Any) -> Any:
+    """The rows of a data frame from Polars or pandas. Anything else stays as it is."""
+    if not (hasattr(answers, "columns") and hasattr(answers, "to_dict")):
+        return answers
+    if hasattr(answers, "to_dicts"):
+        return answers.to_dicts()
+    return answers.to_dict("records")
+
+
+def _load_failure(error: BaseException, paths: ProjectPaths) -> dict[str, Any]:
+    """The fields of the reply `Failed`."""
+    file, line = _project_line(error, paths)
+    cause = error.msg if isinstance(error, SyntaxError) else str(error)
+    kind = "" if isinstance(error, target.BadTarget) else f"{type(error).__name__}: "
+    message = scrubbed(f"{kind}{cause}")[:500]
+    is_about_code = isinstance(error, (SyntaxError, NameError, ImportError, target.BadTarget))
+    return {
+        "message": message,
+        "brief": message if is_about_code else type(error).__name__,
+        "file": file,
+        "line": line,
+        "trace": _trace(error),
+        "lacks_module": isinstance(error, ModuleNotFoundError),
+    }
 
 
 def _raised(error: BaseException) -> AnswerRow:
@@ -200,11 +250,10 @@ def _raised(error: BaseException) -> AnswerRow:
 def _trace(error: BaseException) -> str:
     import traceback
 
-    ours = os.path.dirname(__file__)
+    # The worker's own frames and those of the import system would only distract.
+    unwanted = (os.path.dirname(__file__), "<frozen", "Traceback (most")
     parts = traceback.format_exception(type(error), error, error.__traceback__)
-    return "".join(
-        part for part in parts if ours not in part and "<frozen" not in part and "Traceback (most" not in part
-    )
+    return "".join(part for part in parts if not any(mark in part for mark in unwanted))
 
 
 def _project_line(error: BaseException, paths: ProjectPaths) -> tuple[str | None, int | None]:
@@ -261,7 +310,13 @@ def serve(
     sys.dont_write_bytecode = True
     host = make_host(replies, counter, notes, channel)
     source = os.fdopen(requests, "rb")
+    handlers: dict[str, Callable[[Any], None]] = {
+        "preload": host.preload,
+        "load": host.load,
+        "ask": host.ask,
+        "inspect": host.inspect,
+    }
     while head := source.read(8):
         verb, argument = loads(source.read(int.from_bytes(head, "big")))
-        getattr(host, verb)(argument)
+        handlers[verb](argument)
     os.killpg(0, signal.SIGKILL)
