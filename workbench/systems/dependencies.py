@@ -6,19 +6,17 @@ only if the installed version is not one that the system's own files ask for.
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from importlib.metadata import Distribution
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
-from packaging.utils import canonicalize_name
 
 from workbench.base import repo
 from workbench.base.stamps import Stamp, digest_of, stamp_of
 from workbench.base.tracked_files import digests_of
 from workbench.systems.answers import UnseenChange
 from workbench.systems.packages import installed_entries
-from workbench.systems.pins import Language, PinFormat, allows, format_of, is_exactly
+from workbench.systems.pins import Language, PinFormat, allows, format_of, is_exactly, python_name
 from workbench.systems.source import Source
 from workbench.systems.tree import CommitTree
 from workbench.systems.worker.notes import Seen
@@ -53,6 +51,8 @@ class _Loaded:
 
     def versions(self, pin: _ChangedPin) -> set[str]:
         """It is empty if the package was not loaded. Node can load several versions of one package."""
+        from importlib.metadata import Distribution
+
         found = set()
         if pin.language == "python":
             for record in self._records(pin.package):
@@ -69,7 +69,7 @@ class _Loaded:
     def _records(self, package: str) -> Iterator[Path]:
         for folder in self._folders:
             for record in folder.glob("*-info"):
-                if canonicalize_name(record.stem.partition("-")[0]) == package:
+                if python_name(record.stem.partition("-")[0]) == package:
                     yield record
 
     def missed(self, pin: _ChangedPin) -> bool:

@@ -47,7 +47,8 @@ def _uses_packages(source: Source) -> bool:
     if any(path.name != "*" for path in libraries) or source.preloaded():
         return True
     missing = [path for path, digest in digests_of(source.files()).items() if not digest]
-    return any(path.suffix == ".py" and path.stem not in sys.stdlib_module_names for path in missing)
+    modules = {path.stem for path in missing if path.suffix == ".py"}
+    return bool(modules - sys.stdlib_module_names - {"__init__"})
 
 
 def _not_about_a_case(doubts: list[Doubt], read: dict[Path, str], inputs: pl.Series) -> list[Doubt]:

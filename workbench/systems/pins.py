@@ -9,9 +9,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
 
 from workbench.base.errors import InputError
 from workbench.base.storage import decode, read_bytes
@@ -105,7 +102,7 @@ class PinFormat(Struct, frozen=True):
             text = decode(read_bytes(path, path.name), path.name).replace("\r\n", "\n")
             for name, asked in self.entries(text):
                 if self.language == "python":
-                    name = canonicalize_name(name)
+                    name = python_name(name)
                 pins.setdefault(name, set()).add(asked.strip())
         except (InputError, ValueError, LookupError, AttributeError, TypeError):
             return {}
@@ -136,12 +133,21 @@ def format_of(name: str) -> PinFormat | None:
     return None
 
 
+def python_name(name: str) -> str:
+    """A Python package's name in the form that installers compare (PEP 503)."""
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
 def is_exactly(asked: str, version: str) -> bool:
     return asked.lstrip("= ") == version
 
 
 def allows(asked: str, version: str) -> bool:
     """An address, or a range that is not understood, is not known to allow any version."""
+    # Most gates change no pin, and need not wait for these.
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet
+    from packaging.version import InvalidVersion, Version
+
     if is_exactly(asked, version):
         return True
     try:
