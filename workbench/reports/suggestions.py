@@ -1,7 +1,7 @@
 """For `workbench rules --suggest`: which phrases to add, and where."""
 
 from workbench.analysis.fix.adding import FailureGroup
-from workbench.analysis.fix.suggest import PhraseAdvice
+from workbench.analysis.fix.suggest import PhraseAdvice, Suggestion
 from workbench.analysis.rules.rule_set import RuleSet
 from workbench.base.changeset import ChangeSet
 from workbench.base.patch import patch_of
@@ -11,21 +11,24 @@ from workbench.reports.tables.suggestions import SUGGESTIONS
 from workbench.reports.tables.table import report_table
 
 
+def _suggestion_data(rule_set: RuleSet, suggestion: Suggestion) -> dict[str, object]:
+    return {
+        "phrase": suggestion.phrase,
+        "label": suggestion.label,
+        "fixes": len(suggestion.fixes),
+        "breaks": len(suggestion.breaks),
+        "file": suggestion.file,
+        "line": suggestion.line,
+        "fixed": rule_set.ids(suggestion.fixes),
+        "broken": rule_set.ids(suggestion.breaks),
+    }
+
+
 def advice_data(rule_set: RuleSet, advice: PhraseAdvice, applied: bool) -> dict[str, object]:
-    suggestions = [
-        {
-            "phrase": it.phrase,
-            "label": it.label,
-            "fixes": len(it.fixes),
-            "breaks": len(it.breaks),
-            "file": it.file,
-            "line": it.line,
-            "fixed": rule_set.ids(it.fixes),
-            "broken": rule_set.ids(it.breaks),
-        }
-        for it in advice.suggestions
-    ]
-    groups = [{"phrase": it.phrase, "label": it.label, "cases": rule_set.ids(it.cases)} for it in advice.unplaced]
+    suggestions = [_suggestion_data(rule_set, suggestion) for suggestion in advice.suggestions]
+    groups = []
+    for group in advice.unplaced:
+        groups.append({"phrase": group.phrase, "label": group.label, "cases": rule_set.ids(group.cases)})
     return {"format": 1, "suggestions": suggestions, "unplaced": groups, "applied": applied}
 
 

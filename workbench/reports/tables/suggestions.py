@@ -24,8 +24,8 @@ def _where(item: Item) -> Cell:
 
 
 SUGGESTIONS: Table[Item] = [
-    TableColumn("phrase", lambda it: it.phrase or Cell("–", "muted"), priority=ESSENTIAL, quoted=True),
-    TableColumn("gives", lambda it: it.label, priority=ESSENTIAL, most=36),
+    TableColumn("phrase", lambda item: item.phrase or Cell("–", "muted"), priority=ESSENTIAL, quoted=True),
+    TableColumn("gives", lambda item: item.label, priority=ESSENTIAL, most=36),
     TableColumn("fixes", _fixes, "number", 8),
     TableColumn("breaks", _breaks, "number", 8),
     TableColumn("where", _where, "text"),
