@@ -31,6 +31,15 @@ def test_every_row_is_what_the_gate_says_at_that_threshold(project, ladder):
             )
 
 
+def test_a_gap_is_not_shown_as_the_worst_group(project, ladder):
+    ladder('[[line]]\nmetric = "recall"\nper = "region"\nmin = 0.0\nmax_gap = 0.1\nmin_cases = 1\n')
+    lines = sweep_text(swept(project.gate(), step=0.1)).splitlines()
+    assert any("recall (worst)" in line for line in lines)
+    # At 0.5 the north has a recall of 1, and the south of 0.
+    assert all("gap 1.000 ✗" in line for line in lines if line.startswith("  0.5 "))
+    assert sum(line.startswith("  0.5 ") for line in lines) == 2
+
+
 def test_without_dev_the_recommendation_is_called_tuning(project, ladder):
     ladder(splits=["holdout"])
     assert "this is tuning on the holdout" in sweep_text(swept(project.gate()))

@@ -90,12 +90,21 @@ def _figure(rows: list[LineResult]) -> str:
     def room(row: LineResult) -> tuple[int, float, float]:
         return RANK[row.status], row.margin or 0, row.value or 0
 
-    return value_with_sign(min(rows, key=room)).text
+    nearest = min(rows, key=room)
+    figure = value_with_sign(nearest).text
+    if nearest.together and not _is_only_a_gap(nearest):
+        # The column's other figures are single groups' values.
+        return f"gap {figure}"
+    return figure
+
+
+def _is_only_a_gap(row: LineResult) -> bool:
+    return row.line.bounds.keys() == {"max_gap"}
 
 
 def _column_title(row: LineResult) -> str:
     line = row.line
-    if line.bounds.keys() == {"max_gap"}:
+    if _is_only_a_gap(row):
         return f"{line.title} gap"
     if line.per:
         return f"{line.title} (worst)"
