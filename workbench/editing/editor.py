@@ -133,9 +133,10 @@ class CaseEditor:
         if record:
             logs[label_log.label_log_name(suite)] = [record]
         rules = MergeRules(suite.root)
-        result = proposal.files.result
-        if proposal.added or any(map(has_rows_that_span_lines, result.tables)):
-            allow_merges(rules, suite, result, [write.name for write in proposal.writes])
+        written = {write.name for write in proposal.writes}
+        tables = [table for table in proposal.files.result.tables if table.name in written]
+        if proposal.added or any(map(has_rows_that_span_lines, tables)):
+            allow_merges(rules, suite, tables)
         writes = [*log_writes(suite.root, logs, rules), *proposal.writes]
         change_id = ChangeSet(suite.root, proposal.what, writes).apply()
         self._growth[change_id] = len(proposal.added) - len(proposal.deleted)

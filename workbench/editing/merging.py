@@ -37,13 +37,11 @@ def has_rows_that_span_lines(table: Table) -> bool:
     return any(cells.str.contains("\n", literal=True).any() for cells in table.frame)
 
 
-def allow_merges(rules: MergeRules, suite: Suite, cases: Cases, written: list[str]) -> None:
-    """Tells git to keep the rows of both branches in the files that were `written`, where that is safe."""
+def allow_merges(rules: MergeRules, suite: Suite, tables: list[Table]) -> None:
+    """Tells git to keep the rows of both branches in these files, where that is safe."""
     if top_of(suite.root) is None:
         return
-    for table in cases.tables:
-        if table.name not in written:
-            continue
+    for table in tables:
         # Every character but the plainest is matched by `?`, which spares us git's rules for quoting.
         pattern = "/" + re.sub(rb"[^\w.-]", b"?", Path(table.name).name.encode()).decode()
         if has_rows_that_span_lines(table):
