@@ -8,7 +8,9 @@ from sklearn.metrics import cohen_kappa_score
 
 from tests.conftest import FLOOR
 from workbench.base.errors import InputError
-from workbench.editing import changes, fixing, label_changes, second_labels
+from workbench.base.storage import ChangedMeanwhile
+from workbench.cases.load import load_cases
+from workbench.editing import changes, fixing, label_changes, merging, second_labels
 from workbench.editing.importing import import_file
 from workbench.editing.label_log import LabelLog
 from workbench.editing.merging import repair_ids
@@ -108,6 +110,24 @@ def test_edits_to_neighbouring_rows_leave_no_outdated_copy_to_be_counted(author,
     merged = author.editor.snapshot().cases
     expected = dict(zip(before.ids, before.inputs.scatter([1, 2], ["text 0", "text 1"]), strict=True))
     assert dict(zip(merged.ids, merged.inputs, strict=True)) == expected
+
+
+def test_a_file_that_is_saved_while_its_ids_are_repaired_loses_no_row(author, monkeypatch):
+    use_csv(author, "cases/n.csv")
+    doubled = f"{CSV}\nD2,dev,kale crisps,veg\n"
+    path = author.project.write("cases/n.csv", doubled)
+    saved = doubled.replace("D1,", "D0,dev,figs,fruit\nD1,")
+
+    def load_and_then_save(*arguments):
+        try:
+            return load_cases(*arguments)
+        finally:
+            path.write_text(saved)
+
+    monkeypatch.setattr(merging, "load_cases", load_and_then_save)
+    with pytest.raises(ChangedMeanwhile):
+        repair_ids(load_suite(author.editor.path))
+    assert path.read_text() == saved
 
 
 def test_a_dispute_that_is_settled_on_a_branch_needs_no_further_entry(author):

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from hashlib import sha256
 from pathlib import Path
 
 import polars as pl
@@ -12,7 +13,8 @@ from workbench.base.changeset import Write, project_lock
 from workbench.base.errors import InputError
 from workbench.base.merge_rules import MergeRules
 from workbench.base.repo import git, top_of
-from workbench.base.storage import read_bytes
+from workbench.base.storage import changed_meanwhile, read_bytes
+from workbench.base.tracked_files import TrackedFiles
 from workbench.base.words import some
 from workbench.cases import edit
 from workbench.cases.load import RepeatedId, load_cases
@@ -56,16 +58,16 @@ def repair_ids(suite: Suite, *, dry_run: bool = False) -> str:
     The cases do not load while an id repeats, so this cannot be a `Proposal`.
     """
     with project_lock(suite.root):
+        tracked = TrackedFiles(suite.root)
         try:
-            load_cases(suite)
+            load_cases(suite, tracked)
         except RepeatedId as error:
             cases = error.cases
         else:
             raise InputError("No id is used twice.")
-        before = {
-            table.name: read_bytes(suite.root / table.name, table.name) for table in cases.tables if is_editable(table)
-        }
         repeated = cases.meta.with_row_index("case").filter(cases.ids.is_duplicated())
+        tables = [cases.tables[file] for file in repeated["file"].unique(maintain_order=True)]
+        before = {table.name: _bytes_to_repair(tracked, table) for table in tables}
         rows = _with_outdated(suite, cases, repeated, before)
         outdated = rows.filter("outdated")
         renamed = rows.filter(~col("outdated")).filter(~col("id").is_first_distinct())
@@ -89,6 +91,16 @@ def repair_ids(suite: Suite, *, dry_run: bool = False) -> str:
     return " ".join(sentences)
 
 
+def _bytes_to_repair(tracked: TrackedFiles, table: Table) -> bytes:
+    if not is_editable(table):
+        raise InputError("this file cannot be edited here, so give its rows different ids yourself.", table.name)
+    data = read_bytes(tracked.root / table.name, table.name)
+    # Rows are dropped by position, so the file must not have changed since the cases were read.
+    if sha256(data).hexdigest() not in tracked.digests().values():
+        raise changed_meanwhile(table.name)
+    return data
+
+
 def _repaired(suite: Suite, name: str, data: bytes, renamed: pl.DataFrame, outdated: pl.DataFrame) -> bytes:
     changes = {row: {"id": new} for row, new in renamed.select("row", "new").rows()}
     data = edit.replaced_rows(data, name, changes, suite.spec.reading)
@@ -101,8 +113,6 @@ def _with_outdated(suite: Suite, cases: Cases, rows: pl.DataFrame, files: dict[s
     replaced_in_git: list[bool] = []
     for (file,), own in rows.group_by("file", maintain_order=True):
         table = cases.tables[file]
-        if not is_editable(table):
-            raise InputError("this file cannot be edited here, so give its rows different ids yourself.", table.name)
         own_lines = _lines_of(table, files[table.name], own["row"])
         replaced = _replaced_lines(suite, table.name)
         lines += own_lines
