@@ -5,23 +5,27 @@ import sys
 
 from benchmarks.timing import ENV, ROOT
 
-NAMES = (
-    *("cold", "screen", "whatif", "labelling", "queue", "large"),
-    *(
-        "fields",
-        "tags",
-        "history",
-        "blame",
-        "trees",
-        "rules",
-        "traffic",
-        "assistants",
-        "reports",
-        "themes",
-        "wide",
-        "holdout",
-    ),
-)
+NAMES = [
+    "cold",
+    "screen",
+    "whatif",
+    "labelling",
+    "queue",
+    "large",
+    "fields",
+    "tags",
+    "history",
+    "blame",
+    "trees",
+    "rules",
+    "traffic",
+    "assistants",
+    "reports",
+    "themes",
+    "wide",
+    "interfaces",
+    "holdout",
+]
 
 subprocess.run([sys.executable, "-m", "compileall", "-q", "workbench"], cwd=ROOT, check=True)
 failed = []

@@ -55,6 +55,18 @@ class Terminal:
     def key(self, key: str, words: str) -> float:
         return self.timed(partial(os.write, self.ours, key.encode()), words)
 
+    def last_drawn(self) -> float:
+        """The time of its last output, once it has spent a second doing next to nothing."""
+        ours = psutil.Process(self.process.pid)
+        last = time.perf_counter()
+        while True:
+            before = sum(ours.cpu_times()[:2])
+            if select.select([self.ours], [], [], 1)[0]:
+                os.read(self.ours, 1 << 20)
+                last = time.perf_counter()
+            elif sum(ours.cpu_times()[:2]) - before < IDLE_SHARE:
+                return last
+
     def peak_until_idle(self) -> int:
         """The most memory that it and its workers hold, until it has spent a second doing next to nothing."""
         ours, peak, before = psutil.Process(self.process.pid), 0, -1.0
