@@ -182,12 +182,12 @@ def _running(suite: NameOrPath, spend: bool, every_split: Reach = False) -> Iter
     """A program cannot be asked for consent, so paid calls need `spend`."""
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite
-    from workbench.systems.job import Job
+    from workbench.systems.job import Job, Reuse
 
     def refuse(cost: Cost) -> None:
         raise InputError(f"{cost.statement} Pass spend=True to go on.")
 
-    job = Job(reuse=True)
+    job = Job(reuse=Reuse.ALL)
     job.consent = None if spend else refuse
     with Pipeline(find_suite(suite), every_split=every_split) as pipeline:
         yield pipeline, job

@@ -9,7 +9,7 @@ from tests.live.test_session import Live
 from workbench.run.pipeline import Pipeline
 from workbench.systems import endpoint
 from workbench.systems.cost import NeedsApproval
-from workbench.systems.job import Cancelled, Job
+from workbench.systems.job import Cancelled, Job, Reuse
 from workbench.systems.request_errors import retry_after
 
 KEY = "fake-key-for-tests"
@@ -123,10 +123,10 @@ def test_stored_answers_serve_only_when_asked_for(bot, project, server):
         return len(server.requests)
 
     assert (calls(store=False), stored(project)) == (2, "")
-    assert [calls(), calls(), calls(reuse=True), calls(reuse=True, store=False)] == [2, 2, 0, 2]
+    assert [calls(), calls(), calls(reuse=Reuse.ALL), calls(reuse=Reuse.ALL, store=False)] == [2, 2, 0, 2]
     assert "private" not in stored(project)
     project.replace("thresholds/bot.toml", '"said"', '"other"')
-    assert calls(reuse=True, spend=False) == 0
+    assert calls(reuse=Reuse.ALL, spend=False) == 0
     for name, old, new in [
         ("prompt.md", "one", "two"),
         ("cases/bot.jsonl", "private", "another"),
@@ -135,8 +135,8 @@ def test_stored_answers_serve_only_when_asked_for(bot, project, server):
     ]:
         project.replace(name, old, new)
         with pytest.raises(NeedsApproval) as held:
-            calls(reuse=True, spend=False)
-        assert held.value.calls == calls(reuse=True) == 2
+            calls(reuse=Reuse.ALL, spend=False)
+        assert held.value.calls == calls(reuse=Reuse.ALL) == 2
 
 
 def test_an_interrupted_run_resumes(bot, project, server):
@@ -148,8 +148,8 @@ def test_an_interrupted_run_resumes(bot, project, server):
     (file,) = project.root.glob(".workbench/answers/*/*")
     file.write_text(file.read_text() + '\n{"type": "answer", "quest')
     server.answer = lambda text: "said"
-    assert bot.run(reuse=True).passed
-    assert bot.run(reuse=True).passed
+    assert bot.run(reuse=Reuse.ALL).passed
+    assert bot.run(reuse=Reuse.ALL).passed
     assert [sent["messages"][0]["content"] for sent in server.requests] == list("abccd")
 
 
@@ -157,11 +157,11 @@ def test_paid_code_is_asked_again_when_a_file_that_it_read_changes(bot, project)
     project.write("paid.py", "version = 'v1'\ndef f(q):\n    return open('word' + 's').read()\n")
     project.write("words", "said")
     bot.suite('python = "paid.py:f"\npaid = true')
-    first, again = bot.run(), bot.run(reuse=True, spend=False)
+    first, again = bot.run(), bot.run(reuse=Reuse.ALL, spend=False)
     assert (again.passed, again.candidate) == (True, "v1")
     assert again.provenance.candidate.fingerprint == first.provenance.candidate.fingerprint
     project.write("words", "mute")
-    assert not bot.run(reuse=True).passed
+    assert not bot.run(reuse=Reuse.ALL).passed
 
 
 def test_a_retrievers_passages_are_part_of_the_question(bot, project, server):
@@ -169,7 +169,7 @@ def test_a_retrievers_passages_are_part_of_the_question(bot, project, server):
     bot.suite(server.table() + '\ncontext = "find.py:f"', top="attempts = 2")
     assert bot.marks() == [True, "has no context: its retriever raised KeyError"]
     project.replace("find.py", "old", "new")
-    bot.run(reuse=True)
+    bot.run(reuse=Reuse.ALL)
     assert [sent["messages"][0]["content"][-3:] for sent in server.requests] == ["old", "old", "new", "new"]
 
 
@@ -201,7 +201,7 @@ def test_a_git_baseline_has_its_own_prompt(bot, project, server):
     project.commit()
     project.write("prompt.md", "two")
     bot.run()
-    bot.run(reuse=True)
+    bot.run(reuse=Reuse.ALL)
     assert sorted(sent["messages"][0]["content"] for sent in server.requests) == ["one", "two"]
 
 

@@ -3,6 +3,7 @@ import sys
 
 from workbench.result.saved import saved_bytes
 from workbench.run.pipeline import Pipeline
+from workbench.systems.job import Reuse
 
 PROGRAM = """
 import json, sys, time
@@ -66,12 +67,12 @@ def test_stored_answers_lapse_with_what_a_program_reads_unseen(bot, project, mon
     project.write("report.md", "new")
     project.write("cases/bot.jsonl", project.read("cases/bot.jsonl") + "\n")
     monkeypatch.setenv("UNRELATED", "1")
-    assert bot.run(reuse=True, spend=False).passed
+    assert bot.run(reuse=Reuse.ALL, spend=False).passed
     with monkeypatch.context() as patch:
         patch.setenv("SHOP_WORD", "mute")
-        assert not bot.run(reuse=True).passed
+        assert not bot.run(reuse=Reuse.ALL).passed
     project.replace("lib/words.py", "said", "mute")
-    assert not bot.run(reuse=True).passed
+    assert not bot.run(reuse=Reuse.ALL).passed
 
 
 def test_a_program_that_ends_before_it_reads_is_not_started_for_every_case(bot, project):

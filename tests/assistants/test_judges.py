@@ -4,7 +4,7 @@ import pytest
 
 from workbench.run.pipeline import Pipeline
 from workbench.systems.cost import NeedsApproval
-from workbench.systems.job import Job
+from workbench.systems.job import Job, Reuse
 
 VERDICTS = [
     {"id": "J1", "q": "one", "output": "kind words", "verdict": "pass", "note": "private"},
@@ -86,7 +86,7 @@ def test_a_changed_model_voids_the_calibration(bot, project, server, polite):
     assert project.gate("polite").passed
     server.model = "m-2026-06"
     bot.recorded(JUDGED, ["kind"])
-    assert "tested m-2026-01, and the server now runs m-2026-06" in bot.run(reuse=True).problems[0]
+    assert "tested m-2026-01, and the server now runs m-2026-06" in bot.run(reuse=Reuse.ALL).problems[0]
     assert bot.run().passed
 
 
@@ -123,7 +123,7 @@ def test_calibration_is_paid_for_once_and_watched(bot, project, server, polite):
         project.write("rubric.md", "Be very polite.")
         assert pipeline.changed().name == "rubric.md"
         with pytest.raises(NeedsApproval) as held:
-            pipeline.run(Job(spend=False, reuse=True))
+            pipeline.run(Job(spend=False, reuse=Reuse.ALL))
         assert held.value.cost.words == "up to 3 paid calls (calibration in polite 2, judge of 'c' up to 1)"
         assert pipeline.changed() is None
 

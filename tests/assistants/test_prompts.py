@@ -11,7 +11,7 @@ from workbench.run.pipeline import Pipeline
 from workbench.run.try_inputs import run_trial
 from workbench.suite.find import find_suite
 from workbench.systems.completion import bare_label
-from workbench.systems.job import Job
+from workbench.systems.job import Job, Reuse
 from workbench.tui.answers import answer_details
 
 
@@ -113,7 +113,7 @@ def test_usage_stands_beside_the_baselines_by_default(bot, project, longer_promp
         ("1", 100, 10),
         ("2", 110, 11),
     ]
-    detail = answer_details(bot.views(bot.run(reuse=True))[0], 200)
+    detail = answer_details(bot.views(bot.run(reuse=Reuse.ALL))[0], 200)
     assert {"tokens in 10 → 100", "cost 0.0000700 → 0.000250"} < {line.plain for line in detail}
 
 

@@ -21,7 +21,7 @@ import httpx
 
 from workbench.result.case_table import CaseTable
 from workbench.run.pipeline import Pipeline
-from workbench.systems.job import Job
+from workbench.systems.job import Job, Reuse
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = ["torch==2.13.0", "transformers[serving]", "requests", "pillow"]
@@ -167,7 +167,7 @@ def main():
         root = Path(folder).resolve()
         write_project(root, url, given.model)
         judge, _ = gate(root, "judge", Job())
-        assistant, answers = gate(root, "assistant", Job(reuse=True))
+        assistant, answers = gate(root, "assistant", Job(reuse=Reuse.ALL))
         assert drafts(root), "no draft reached the queue"
     assert any(answer.output for answer in answers), "the model gave no usable answer"
     assert assistant.provenance.candidate.model, "the server's model was not recorded"

@@ -9,7 +9,7 @@ from tests.conftest import FLOOR, RULES
 from workbench.run.pipeline import Pipeline
 from workbench.suite.find import find_suite
 from workbench.systems import live
-from workbench.systems.job import Job
+from workbench.systems.job import Job, Reuse
 from workbench.systems.worker import seccomp
 
 
@@ -23,7 +23,7 @@ def test_the_store_grows_with_the_cases_and_lapses_with_their_files(project):
     def run():
         project.write("../calls", "")
         with Pipeline(find_suite(None)) as pipeline:
-            return pipeline.run(Job(reuse=True)).line("accuracy").value, len(project.read("../calls"))
+            return pipeline.run(Job(reuse=Reuse.ALL)).line("accuracy").value, len(project.read("../calls"))
 
     assert run() == (1, 60)
     assert sum(path.read_text().count("scans/") for path in project.root.glob(".workbench/answers/*/*")) == 60

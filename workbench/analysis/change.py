@@ -27,7 +27,7 @@ from workbench.run.pipeline import Pipeline
 from workbench.run.publish import same_system_warnings
 from workbench.run.steps import CurrentRun, Run
 from workbench.systems.cost import NeedsApproval
-from workbench.systems.job import Cancelled, Job
+from workbench.systems.job import Cancelled, Job, Reuse
 from workbench.systems.project_guard import ProjectChanged
 
 MOST_DIFF_LINES = 2000
@@ -94,7 +94,7 @@ class ChangeAnalysis:
     def _free_job(self) -> Job:
         """A job that pays for nothing. If no system is paid, `spend` only lets a slow one use the time that is left."""
         is_free = not self._pipeline.is_paid(self._run.plan.suite)
-        return Job(spend=is_free, reuse=True)
+        return Job(spend=is_free, reuse=Reuse.ALL)
 
     def _timed_job(self) -> Job:
         return self._free_job().with_time_limit(self._seconds_left())

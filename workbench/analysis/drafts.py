@@ -19,7 +19,7 @@ from workbench.run.rewordings import text_columns
 from workbench.suite.model import Spec
 from workbench.suite.system import Chat, System
 from workbench.systems.cost import NeedsApproval
-from workbench.systems.job import Job
+from workbench.systems.job import Job, Reuse
 from workbench.systems.request import Request
 from workbench.systems.setup import Setup
 from workbench.systems.worker.answer_rows import ERROR
@@ -136,7 +136,7 @@ class Drafter:
         self.own = pipeline.files.plan(suite)
         self.column = longest(self.own.cases.values, text_columns(self.own))
         job.spend = False
-        job.reuse = True
+        job.reuse = Reuse.ALL
         try:
             rows = pipeline.gate(suite, job).result.gate.cases
             outcomes = rows.select("predicted", fails=col("asked") & ~col("ok") & ~col("unrun"))

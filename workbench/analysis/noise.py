@@ -18,7 +18,7 @@ from workbench.result.result import Result
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import Plan, plan_gate
 from workbench.systems.cost import Cost, NeedsApproval
-from workbench.systems.job import Job
+from workbench.systems.job import Job, Reuse
 from workbench.systems.setup import Setup
 
 _DEVIATIONS = 2
@@ -51,7 +51,8 @@ def measure_noise(pipeline: Pipeline, job: Job, most: int = 200) -> Noise:
 
 def _two_runs(pipeline: Pipeline, plan: Plan, setup: Setup, job: Job) -> tuple[Result, Result]:
     """Each starts the system afresh, and uses no stored answer. The user hears of both runs' calls at once."""
-    job.reuse = job.store = False
+    job.reuse = Reuse.NONE
+    job.store = False
 
     def run(asking: Job) -> Result:
         pipeline.forget()

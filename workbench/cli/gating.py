@@ -21,6 +21,7 @@ from workbench.cli.report_files import check_report_files, delete_saved_run, wri
 from workbench.run.pipeline import Pipeline
 from workbench.suite.find import find_suite, project_root, suite_files
 from workbench.suite.overrides import Overrides
+from workbench.systems.job import Reuse
 
 if TYPE_CHECKING:
     from workbench.release.against import Against
@@ -140,7 +141,7 @@ class Gating:
         options = self.options
         current = None
         with watched_job() as job:
-            job.reuse = options.reuse
+            job.reuse = Reuse.all_if(options.reuse)
             if options.sealed:
                 from workbench.release.sealed_run import run_sealed
                 from workbench.reports.report import sealed_report

@@ -8,7 +8,7 @@ from workbench.cli.output import watched_job
 from workbench.run.pipeline import Pipeline, Reach
 from workbench.suite.find import find_suite
 from workbench.suite.overrides import Overrides
-from workbench.systems.job import Job
+from workbench.systems.job import Job, Reuse
 
 
 @contextmanager
@@ -17,5 +17,5 @@ def running(
 ) -> Iterator[tuple[Pipeline, Job]]:
     """The suite's pipeline, and a job that shows its progress. `reuse` allows a paid system's stored answers."""
     with Pipeline(find_suite(suite), overrides, every_split=every_split) as pipeline, watched_job() as job:
-        job.reuse = reuse
+        job.reuse = Reuse.all_if(reuse)
         yield pipeline, job

@@ -13,7 +13,7 @@ from workbench.run.pipeline import Pipeline
 from workbench.run.plan import plan_gate
 from workbench.suite.model import Suite
 from workbench.systems.cost import NeedsApproval
-from workbench.systems.job import Job
+from workbench.systems.job import Job, Reuse
 
 _LINES_LISTED = 6
 
@@ -103,7 +103,7 @@ def _judged(pipeline: Pipeline, suite: Suite, cases: Cases, ledger: list[Entry])
     """The result for these cases, or why there is none."""
     try:
         plan = plan_gate(suite, cases, Facts(suite, cases, ledger))
-        return pipeline.evaluate(plan, Job(spend=False, reuse=True)).result
+        return pipeline.evaluate(plan, Job(spend=False, reuse=Reuse.ALL)).result
     except (InputError, NeedsApproval) as error:
         return why_no_run(error)
 

@@ -22,7 +22,7 @@ from workbench.suite.find import FOLDER, project_root
 from workbench.suite.load import NO_OVERRIDES
 from workbench.suite.overrides import Overrides
 from workbench.systems.cost import Calls, Cost, NeedsApproval
-from workbench.systems.job import Cancelled, Job
+from workbench.systems.job import Cancelled, Job, Reuse
 from workbench.systems.python import PythonSource
 from workbench.systems.system_pool import setups_of
 
@@ -213,7 +213,7 @@ class Session:
     def _run(self) -> None:
         with self._state:
             cause, self._cause, noticed = self._cause, None, self._noticed
-            self._job = job = Job(self._progress, spend=self._spend, reuse=not self._afresh)
+            self._job = job = Job(self._progress, spend=self._spend, reuse=Reuse.all_if(not self._afresh))
             self._read = self._tracked()
             if self._afresh:
                 self.pipeline.forget()

@@ -30,7 +30,7 @@ from workbench.suite.base import listed
 from workbench.suite.model import Spec
 from workbench.suite.system import System
 from workbench.systems.cost import NeedsApproval
-from workbench.systems.job import Job
+from workbench.systems.job import Job, Reuse
 
 _DATA_SUFFIXES = (".jsonl", ".csv", ".tsv", ".parquet", ".xlsx")
 
@@ -171,7 +171,7 @@ class GateComparison:
             return True
         try:
             plan = plan_gate(suite, cases, Facts(suite, cases, current.ledger))
-            return self.pipeline.evaluate(plan, Job(spend=False, reuse=True), current.setups).result.passed
+            return self.pipeline.evaluate(plan, Job(spend=False, reuse=Reuse.ALL), current.setups).result.passed
         except (InputError, NeedsApproval):
             return False
 

@@ -20,7 +20,7 @@ from workbench.suite.line import Line
 from workbench.suite.load import parse_suite
 from workbench.suite.model import Suite
 from workbench.systems.cost import NeedsApproval
-from workbench.systems.job import Job
+from workbench.systems.job import Job, Reuse
 
 _MOST_VERSIONS = 10
 
@@ -68,7 +68,7 @@ def _eased_since(lines: tuple[Line, ...], current: CurrentRun, pipeline: Pipelin
     then = structs.replace(now, spec=structs.replace(now.spec, line=lines))
     try:
         plan = plan_gate(then, current.cases, Facts(then, current.cases, current.ledger))
-        result = pipeline.evaluate(plan, Job(spend=False, reuse=True), current.setups).result
+        result = pipeline.evaluate(plan, Job(spend=False, reuse=Reuse.ALL), current.setups).result
     except (InputError, NeedsApproval):
         return []
     edits = setting_edits(then.spec, now.spec, not_passing(result))

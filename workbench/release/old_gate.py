@@ -31,7 +31,7 @@ from workbench.suite.load import NO_OVERRIDES, parse_suite
 from workbench.suite.model import Spec, Suite
 from workbench.suite.overrides import Overrides
 from workbench.suite.system import System
-from workbench.systems.job import Job
+from workbench.systems.job import Job, Reuse
 from workbench.systems.setup import Setup
 
 
@@ -183,14 +183,13 @@ class OldGate:
         ledger = [*entries.old_entries, *of_kind(entries.new_entries, Change)]
         plan = plan_gate(suite, cases, Facts(suite, cases, ledger))
         # A judge in the old tree is a new process. Let it reuse the paid answers that today's gate just stored.
-        was_reusing = job.reuse
-        job.reuse = True
-        job.reuse_only_paid = not was_reusing
+        earlier_reuse = job.reuse
+        if job.reuse is Reuse.NONE:
+            job.reuse = Reuse.PAID
         try:
             return pipeline.evaluate(plan, job, setups, tree).result
         finally:
-            job.reuse = was_reusing
-            job.reuse_only_paid = False
+            job.reuse = earlier_reuse
 
     def _setups(self, spec: Spec, current: CurrentRun, changed: set[str]) -> dict[str, Setup]:
         """The systems to ask. One that today's gate has too keeps its name, so that its answers are reused."""

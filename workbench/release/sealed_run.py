@@ -30,7 +30,7 @@ from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.line import Line
 from workbench.suite.model import Suite
 from workbench.suite.system import System
-from workbench.systems.job import Job
+from workbench.systems.job import Job, Reuse
 
 _SPLIT = "sealed"
 _LABELLER_COLUMNS = (
@@ -134,7 +134,7 @@ def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
     exposure = Exposure(sha256=digest, to=_systems(sealed_suite), remote=tuple(remote))
     append(suite, exposure)
     job.store = False
-    job.reuse = False
+    job.reuse = Reuse.NONE
     try:
         facts = Facts(sealed_suite, cases, [], lambda: leaked)
         plan = plan_gate(sealed_suite, cases, facts, open_cases)

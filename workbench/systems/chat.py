@@ -27,7 +27,7 @@ from workbench.systems.completion import (
     messages_for,
     object_in,
 )
-from workbench.systems.job import Job
+from workbench.systems.job import Job, Reuse
 from workbench.systems.live import Deliver, LiveSource, frame_of
 from workbench.systems.process import WorkerPool
 from workbench.systems.request import Request
@@ -99,7 +99,7 @@ class ChatSource(LiveSource):
         return key
 
     def check_ready(self, job: Job) -> None:
-        if not job.reuse:  # Stored answers need no key.
+        if job.reuse is Reuse.NONE:  # Stored answers need no key.
             self._key()
 
     def call(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:

@@ -7,12 +7,26 @@ import threading
 import time
 from collections.abc import Callable
 from copy import copy
+from enum import Enum, auto
 
 from workbench.systems.cost import Cost, NeedsApproval
 
 
 class Cancelled(Exception):
     """A newer run has taken this one's place."""
+
+
+class Reuse(Enum):
+    """Which stored answers may be used in place of calls."""
+
+    NONE = auto()
+    PAID = auto()
+    """A verdict is worth a wait, so a system that is slow but free is asked again."""
+    ALL = auto()
+
+    @classmethod
+    def all_if(cls, wanted: bool) -> Reuse:
+        return cls.ALL if wanted else cls.NONE
 
 
 class _Allowance:
@@ -43,16 +57,13 @@ class Job:
         progress: Callable[[str, int, int], None] | None = None,
         *,
         spend: bool = True,
-        reuse: bool = False,
+        reuse: Reuse = Reuse.NONE,
         store: bool = True,
     ) -> None:
         self.progress = progress or (lambda what, done, total: None)
         self.spend = spend
         """Whether paid and slow systems may be asked."""
         self.reuse = reuse
-        """Whether the stored answers of a paid or slow system may be used in place of calls."""
-        self.reuse_only_paid = False
-        """Set where a verdict is given, which is worth a wait."""
         self.store = store
         """Whether the answer store is used at all. It is not for sealed cases."""
         self.cancelled = threading.Event()

@@ -15,7 +15,7 @@ from workbench.base.cache import NAME
 from workbench.base.tracked_files import digests_of
 from workbench.systems.answers import Identity
 from workbench.systems.cost import Calls, Cost
-from workbench.systems.job import Job
+from workbench.systems.job import Job, Reuse
 from workbench.systems.process import WorkerPool
 from workbench.systems.request import PRESENT, Request
 from workbench.systems.setup import Setup
@@ -303,9 +303,10 @@ class LiveSource(Source):
         if paid and job.store and questions.height:
             store = Store(self.setup, self.settings(), self.tracked)
             questions = questions.with_columns(question=_question_keys(questions, structured))
-            questions = self._load_stored(store, questions) if job.reuse else questions
+            if job.reuse is not Reuse.NONE:
+                questions = self._load_stored(store, questions)
         kept_pace = 0.0
-        if not paid and job.store and job.reuse and not job.reuse_only_paid and questions.height:
+        if not paid and job.store and job.reuse is Reuse.ALL and questions.height:
             questions, kept_pace = self._load_kept(questions, structured)
         if questions.height and self._is_costly(questions.height):
             job.pay(Cost.of([Calls(self.setup.role, questions.height, paid=paid)]))

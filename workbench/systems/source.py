@@ -17,10 +17,8 @@ from workbench.base.tracked_files import digests_of, fingerprint
 from workbench.base.words import column_key
 from workbench.suite.model import shown_from
 from workbench.systems.answers import Answers, Identity
-from workbench.systems.cost import NeedsApproval as NeedsApproval
 from workbench.systems.file_reader import FileReader
-from workbench.systems.job import Cancelled as Cancelled
-from workbench.systems.job import Job as Job
+from workbench.systems.job import Job
 from workbench.systems.process import WorkerPool
 from workbench.systems.request import Request
 from workbench.systems.setup import Setup

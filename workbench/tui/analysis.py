@@ -13,7 +13,7 @@ from workbench.base.errors import InputError, reportable
 from workbench.live.session import Session
 from workbench.live.snapshot import Snapshot
 from workbench.systems.cost import NeedsApproval
-from workbench.systems.job import Job
+from workbench.systems.job import Job, Reuse
 from workbench.tui.background import Background
 from workbench.tui.snapshot_source import SnapshotSource
 
@@ -137,7 +137,7 @@ class LatestRun:
 
         def attempt(spend: bool) -> T:
             with Kept() as kept:
-                study = Study(run, Job(spend=spend, reuse=True), session, kept)
+                study = Study(run, Job(spend=spend, reuse=Reuse.ALL), session, kept)
                 return _veiled(work(study), run)
 
         try:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
-from workbench.systems.job import Cancelled, Job
+from workbench.systems.job import Cancelled, Job, Reuse
 
 T = TypeVar("T")
 Progress = Callable[[str, int, int], object]
@@ -71,7 +71,7 @@ class Background:
                 self.send(job, finish, failed, error)
 
         self.cancel(key)
-        job = Job(report, spend=spend, reuse=True)
+        job = Job(report, spend=spend, reuse=Reuse.ALL)
         self._latest[key] = request = _Request(run, job, until_save)
         request.start()
 

@@ -13,7 +13,7 @@ from workbench.analysis.variants import Variants
 from workbench.base import repo
 from workbench.base.words import one_line
 from workbench.result.blame import BlamedCommit
-from workbench.systems.source import Job
+from workbench.systems.job import Job
 
 _MOST_COMMITS = 100
 """How many commits of each file are searched. An older edit is shown without a commit."""

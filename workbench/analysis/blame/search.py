@@ -27,7 +27,7 @@ from workbench.result.blame import Blame, BlamedCommit, BlamedEdit, HoldoutCount
 from workbench.result.splits import countable_breaks
 from workbench.run.steps import Run
 from workbench.systems.forks import ForkPool
-from workbench.systems.source import Cancelled, Job
+from workbench.systems.job import Cancelled, Job
 
 _MOST_EDITS = 20_000
 TRIAL_CASES = 20

@@ -24,6 +24,7 @@ def command(
     from workbench.release.systems_without_suite import unsuited_rows
     from workbench.reports.matrix import matrix_markdown, matrix_text
     from workbench.suite.find import find_suite, suite_files
+    from workbench.systems.job import Reuse
 
     paths = suite_files()
     if not paths and not register:
@@ -33,8 +34,7 @@ def command(
     for path in paths:
         with watched_job() as job:
             job.spend = spend
-            job.reuse = not spend
-            job.reuse_only_paid = True
+            job.reuse = Reuse.NONE if spend else Reuse.PAID
             rows.append(suite_row(path, job))
     rows += unsuited
     if as_json:
