@@ -52,7 +52,8 @@ class Flips(Struct, frozen=True):
 
     def in_steps(self, step: float) -> tuple[int, int]:
         """The gains and the losses, where `step` cases that flip together count as one."""
-        gains, losses = (self.moved + self.net) / 2, (self.moved - self.net) / 2
+        gains = (self.moved + self.net) / 2
+        losses = (self.moved - self.net) / 2
         return round(gains / step), round(losses / step)
 
     @property
@@ -72,13 +73,15 @@ def flips_between(before: pl.Series, now: pl.Series, groups: pl.Series | None = 
     cases = len(now)
     if not cases:
         return None
-    passed, fixed, broken = int(now.sum()), int((now & ~before).sum()), int((before & ~now).sum())
+    passed = int(now.sum())
+    fixed = int((now & ~before).sum())
+    broken = int((before & ~now).sum())
     if groups is None:
         return _without_groups(cases, passed, fixed, broken)
     change = (fixed - broken) / cases
     rows = pl.DataFrame({"group": groups, "net": now.cast(pl.Float64) - before.cast(pl.Float64)})
-    each = rows.group_by("group").agg(col("net").sum(), size=pl.len().cast(pl.Float64))
-    sums = each.select(
+    each_group = rows.group_by("group").agg(col("net").sum(), size=pl.len().cast(pl.Float64))
+    sums = each_group.select(
         groups=cases**2 / (col("size") ** 2).sum(),
         moved=col("net").abs().sum(),
         squares=(col("net") ** 2).sum(),
@@ -89,18 +92,23 @@ def flips_between(before: pl.Series, now: pl.Series, groups: pl.Series | None = 
 
 def _without_groups(cases: int, passed: int, fixed: int, broken: int) -> Flips:
     flipped = fixed + broken
-    return Flips(cases, passed, fixed, broken, cases, flipped, flipped, flipped - (fixed - broken) ** 2 / cases)
+    spread = flipped - (fixed - broken) ** 2 / cases
+    return Flips(cases, passed, fixed, broken, groups=cases, moved=flipped, squares=flipped, spread=spread)
 
 
 def step_of(*sets: Flips) -> float:
     """How many cases typically flip together. It is 1 without groups."""
     moved = sum(flips.moved for flips in sets)
-    return sum(flips.squares for flips in sets) / moved if moved else 1.0
+    if not moved:
+        return 1.0
+    return sum(flips.squares for flips in sets) / moved
 
 
 def paired_p(fixed: int, broken: int) -> float:
     """The exact two-sided McNemar test: the chance of so uneven a split if each flip were a coin toss."""
-    n, fewer = fixed + broken, min(fixed, broken)
+    n = fixed + broken
+    fewer = min(fixed, broken)
+    # The terms of the binomial tail, from the largest down, until they no longer count.
     term = total = exp(log_choose(n, fewer) - n * log(2))
     for k in range(fewer, 0, -1):
         term *= k / (n - k + 1)
@@ -135,7 +143,9 @@ def flips_words(flips: Flips, suspect: bool = False) -> str:
         return "No case was fixed or broken."
     low, high = flips.interval
     counts = f"{count(flips.fixed, 'case')} fixed against {flips.broken:,} broken"
-    groups = f", as the cases count as {count(round(flips.groups), 'group')}" if flips.groups < flips.cases else ""
+    groups = ""
+    if flips.groups < flips.cases:
+        groups = f", as the cases count as {count(round(flips.groups), 'group')}"
     change = f"{flips.change * 100:+.1f} points (95% interval {low * 100:+.1f} to {high * 100:+.1f}{groups})"
     if flips.net <= 0 or suspect:
         return f"{counts}: {change}."

@@ -22,7 +22,10 @@ class Churn(Struct, frozen=True):
     def shares(self) -> pl.DataFrame:
         """The `value` and `n` for thresholds that are `above` each score, starting from minus infinity."""
         changed = pl.Series([self.changed, *self.turns], dtype=pl.Float64).cum_sum()
-        value = changed / self.inputs if self.inputs else changed.clear(len(changed))
+        if self.inputs:
+            value = changed / self.inputs
+        else:
+            value = changed.clear(len(changed))
         return pl.DataFrame({"above": [-inf, *self.scores], "value": value, "n": float(self.inputs)})
 
     def at(self, threshold: float) -> pl.LazyFrame:
@@ -38,12 +41,18 @@ def churn_of(old: pl.DataFrame, new: pl.DataFrame, differs: pl.Series, doubt: st
     `differs` marks the inputs whose answers differ in something other than that label.
     """
 
-    def changed(threshold: pl.Expr) -> pl.Expr:
-        was, now = (pl.when(it["score"] <= threshold).then(it["under"]).otherwise(it["over"]) for it in (old, new))
-        return (was.ne_missing(now) | differs).cast(pl.Int64)
+    def label_at(answers: pl.DataFrame, threshold: pl.Expr) -> pl.Expr:
+        return pl.when(answers["score"] <= threshold).then(answers["under"]).otherwise(answers["over"])
 
-    lower, higher = pl.min_horizontal(old["score"], new["score"]), pl.max_horizontal(old["score"], new["score"])
-    start, middle, end = changed(pl.lit(-inf)), changed(lower), changed(higher)
-    turns = pl.concat([pl.select(score=lower, turn=middle - start), pl.select(score=higher, turn=end - middle)])
-    turns = turns.filter(col("turn") != 0).group_by("score").agg(col("turn").sum()).sort("score")
-    return Churn(new.height, pl.select(start.sum()).item(), tuple(turns["score"]), tuple(turns["turn"]), doubt)
+    def changed(threshold: pl.Expr) -> pl.Expr:
+        return (label_at(old, threshold).ne_missing(label_at(new, threshold)) | differs).cast(pl.Int64)
+
+    # An input's two answers can start or cease to differ only as the threshold passes one of its two scores.
+    lower = pl.min_horizontal(old["score"], new["score"])
+    higher = pl.max_horizontal(old["score"], new["score"])
+    at_start = changed(pl.lit(-inf))
+    first_turns = pl.select(score=lower, turn=changed(lower) - at_start)
+    second_turns = pl.select(score=higher, turn=changed(higher) - changed(lower))
+    turns = pl.concat([first_turns, second_turns]).filter(col("turn") != 0)
+    turns = turns.group_by("score").agg(col("turn").sum()).sort("score")
+    return Churn(new.height, pl.select(at_start.sum()).item(), tuple(turns["score"]), tuple(turns["turn"]), doubt)

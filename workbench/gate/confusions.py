@@ -16,19 +16,20 @@ def confusion_pairs(tally: Tally) -> pl.DataFrame:
     cases = tally.cases().select("case", "label", "predicted").filter(col("label").is_not_null())
     if tally.kind.single:
         return cases
-    marks = tally.kind.marks(cases["label"], cases["predicted"])
-    missing, extra = (marks.filter(side & (col("actual") != col("called"))) for side in (col("actual"), col("called")))
-    missing, extra = (side.select("row", "label").unique() for side in (missing, extra))
+    pairs = _pairs_of(tally.kind.marks(cases["label"], cases["predicted"]))
+    their_cases = cases[pairs["row"]]
+    is_answered = their_cases["predicted"].is_not_null()
+    return pairs.select(their_cases["case"], "label", predicted=pl.when(is_answered).then("predicted"))
+
+
+def _pairs_of(marks: pl.DataFrame) -> pl.DataFrame:
+    """`row`, `label` and `predicted`, from the marks of cases that have several labels."""
     keys = ["row", "label"]
-    swapped = missing.join(extra, on=keys, how="anti").join(
-        extra.join(missing, on=keys, how="anti").rename({"label": "predicted"}), on="row", how="full", coalesce=True
-    )
-    pairs = pl.concat(
-        [
-            marks.filter("actual", "called").select(*keys, predicted="label").unique(),
-            missing.join(extra, on=keys, how="semi").with_columns(predicted="other " + col("label")),
-            swapped.select(*keys, "predicted").fill_null(NONE),
-        ]
-    )
-    behind = cases[pairs["row"]]
-    return pairs.select(behind["case"], "label", predicted=pl.when(behind["predicted"].is_not_null()).then("predicted"))
+    right = marks.filter("actual", "called").select(*keys, predicted="label").unique()
+    missing = marks.filter(col("actual") & ~col("called")).select(keys).unique()
+    extra = marks.filter(col("called") & ~col("actual")).select(keys).unique()
+    wrong_value = missing.join(extra, on=keys, how="semi").with_columns(predicted="other " + col("label"))
+    only_missing = missing.join(extra, on=keys, how="anti")
+    only_extra = extra.join(missing, on=keys, how="anti").rename({"label": "predicted"})
+    swapped = only_missing.join(only_extra, on="row", how="full", coalesce=True)
+    return pl.concat([right, wrong_value, swapped.select(*keys, "predicted").fill_null(NONE)])

@@ -11,14 +11,6 @@ def flips(new: pl.DataFrame, old: pl.DataFrame | None) -> pl.Series:
     """For each case, one of `FLIP_KINDS` or null. A case that the older system did not answer cannot have flipped."""
     if old is None:
         return pl.repeat(None, new.height, dtype=pl.String, eager=True).alias("flip")
-    labelled = new["label"].is_not_null()
-    # Only what is graded counts: the label, or the output where a case has none, and each `also` field.
-    differs = labelled & new["predicted"].ne_missing(old["predicted"]) | new["unrun"]
-    fields = [field for column, field in columns.named(new.columns, columns.right("")).items() if column in old]
-    for field in fields:
-        graded = new[columns.right(field)].is_not_null() & old[columns.right(field)].is_not_null()
-        differs |= graded & new[columns.given(field)].ne_missing(old[columns.given(field)])
-    differs |= ~labelled & new["said"].ne_missing(old["said"])
     return pl.select(
         flip=pl.when(old["unrun"] | ~new["asked"])
         .then(None)
@@ -26,6 +18,19 @@ def flips(new: pl.DataFrame, old: pl.DataFrame | None) -> pl.Series:
         .then(pl.lit("broken"))
         .when(~old["ok"] & new["ok"])
         .then(pl.lit("fixed"))
-        .when(differs)
+        .when(_answers_differ(new, old))
         .then(pl.lit("changed"))
     ).to_series()
+
+
+def _answers_differ(new: pl.DataFrame, old: pl.DataFrame) -> pl.Series:
+    """Only what is graded counts: the label, or the output where a case has none, and each `also` field."""
+    labelled = new["label"].is_not_null()
+    other_label = labelled & new["predicted"].ne_missing(old["predicted"])
+    other_output = ~labelled & new["said"].ne_missing(old["said"])
+    differs = other_label | other_output | new["unrun"]
+    for column, field in columns.named(new.columns, columns.right("")).items():
+        if column in old:
+            graded = new[column].is_not_null() & old[column].is_not_null()
+            differs |= graded & new[columns.given(field)].ne_missing(old[columns.given(field)])
+    return differs

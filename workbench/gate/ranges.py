@@ -20,7 +20,8 @@ class Range(Struct, frozen=True):
     def rounded(self) -> tuple[float, float]:
         """The range's ends, rounded inwards to few decimals."""
         for places in range(2, 16):
-            low, high = _floor(self.above, places, 1), _floor(self.up_to, places)
+            low = _floor(self.above, places, ticks=1)
+            high = _floor(self.up_to, places)
             if high - low >= 5 * 10**-places:
                 return low, high
         return self.up_to, self.up_to
@@ -28,19 +29,31 @@ class Range(Struct, frozen=True):
     def middle(self, low: float, high: float) -> float:
         """A round threshold near the range's middle. `low` and `high` replace infinite ends."""
         start = max(self.above, min(low, self.up_to))
-        end = min(self.up_to, high if high > self.above else self.above + 0.02)
+        if high <= self.above:
+            high = self.above + 0.02
+        end = min(self.up_to, high)
         centre = (start + end) / 2
-        rounded = (round(centre, places) for places in range(2, 16))
-        return next((it for it in rounded if it in self and abs(it - centre) <= (end - start) / 4), end)
+        for places in range(2, 16):
+            rounded = round(centre, places)
+            if rounded in self and abs(rounded - centre) <= (end - start) / 4:
+                return rounded
+        return end
 
     def __str__(self) -> str:
         low, high = self.rounded()
+        if low == -inf and high == inf:
+            return "at any threshold"
         if low == -inf:
-            return "at any threshold" if high == inf else f"up to {high}"
-        return f"from {low} up" if high == inf else f"from {low} to {high}" if low < high else f"at {low}"
+            return f"up to {high}"
+        if high == inf:
+            return f"from {low} up"
+        if low < high:
+            return f"from {low} to {high}"
+        return f"at {low}"
 
 
 def _floor(value: float, places: int, ticks: int = 0) -> float:
+    """A value rounded down to some decimals, and then raised by `ticks` in the last of them."""
     if abs(value) > 1e12:
         return value
     tick = Decimal(10) ** -places
@@ -51,7 +64,8 @@ def round_step(width: float, steps: int) -> float:
     """1, 2 or 5 times a power of ten, which crosses a width in about this many steps."""
     rough = width / steps or 1
     power = floor(log10(rough))
-    return min((float(f"{digit}e{power}") for digit in (1, 2, 5, 10)), key=lambda step: abs(log10(step / rough)))
+    round_steps = [float(f"{digit}e{power}") for digit in (1, 2, 5, 10)]
+    return min(round_steps, key=lambda step: abs(log10(step / rough)))
 
 
 class PassingRanges(Struct, frozen=True):
@@ -66,16 +80,19 @@ class PassingRanges(Struct, frozen=True):
             return f"passes {_listed(self.ranges)}"
         if self.doubts:
             return f"no threshold passes: {self.doubts[0]}"
-        parts = [
-            f"{title} holds {_listed(ranges)}" if ranges else f"{title} fails whatever the threshold"
-            for title, ranges in self.conflict.items()
-        ]
+        parts = []
+        for title, ranges in self.conflict.items():
+            if ranges:
+                parts.append(f"{title} holds {_listed(ranges)}")
+            else:
+                parts.append(f"{title} fails whatever the threshold")
         return f"no threshold passes: {'; '.join(parts)}"
 
 
 def _listed(ranges: list[Range]) -> str:
     widest = sorted(ranges, key=lambda found: found.above - found.up_to)[:3]
     named = [str(found) for found in ranges if found in widest]
-    if (others := len(ranges) - len(named)) == 0:
+    others = len(ranges) - len(named)
+    if not others:
         return ", ".join(named)
     return f"{', '.join(named)} and {count(others, 'more narrower range')}"

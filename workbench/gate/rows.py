@@ -11,6 +11,7 @@ from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.line import Line
 
 MISSING = "(missing)"
+_MOST_DECIMALS = 9
 _BOUND_WORDS = {
     "min": "≥ {}",
     "max": "≤ {}",
@@ -62,12 +63,15 @@ class LineResult(Struct, frozen=True):
 
     @property
     def title(self) -> str:
-        if self.together:
-            return f"{self.line.title} gap" if self.line.max_gap is not None else self.line.title
-        return self.line.title if self.group is None else f"{self.line.title} · {self.group}"
+        if self.together and self.line.max_gap is not None:
+            return f"{self.line.title} gap"
+        if self.together or self.group is None:
+            return self.line.title
+        return f"{self.line.title} · {self.group}"
 
     @property
     def bounds(self) -> dict[str, float | str]:
+        """The row about all the groups has only `max_gap`, and any other row has the line's other bounds."""
         return {key: bound for key, bound in self.line.bounds.items() if (key == "max_gap") == self.together}
 
     @property
@@ -77,63 +81,97 @@ class LineResult(Struct, frozen=True):
     def figure(self, value: float | None, signed: bool = False) -> str:
         if value is None:
             return "–"
-        value = 0.0 if abs(value) < TOLERANCE else value
-        places = 0 if self.metric.count else 3
-        if self.metric.over == "calls" and value:
+        if abs(value) < TOLERANCE:
+            value = 0.0
+        sign = "+" if signed and value else ""
+        return f"{value:{sign},.{self._decimals(value)}f}"
+
+    def _decimals(self, value: float) -> int:
+        metric = self.metric
+        if metric.count:
+            return 0
+        places = 3
+        if metric.over == "calls" and value:
             # Three significant digits, since a call may take thousands of tokens and cost a thousandth of a cent.
-            places = min(9, max(0, 2 - floor(log10(abs(value)))))
-        # A miss never prints as +0.000, nor as the very bound that it misses.
-        while self.status == "fail" and not self.metric.count and places < 9 and abs(self.margin or 1) < 10**-places:
-            places += 1
-        return f"{value:{'+' if signed and value else ''},.{places}f}"
+            places = min(_MOST_DECIMALS, max(0, 2 - floor(log10(abs(value)))))
+        if self.status == "fail":
+            # A miss never prints as +0.000, nor as the very bound that it misses.
+            miss = abs(self.margin or 1)
+            while places < _MOST_DECIMALS and miss < 10**-places:
+                places += 1
+        return places
 
     @property
     def bounds_text(self) -> str:
-        parts = [
-            _BOUND_WORDS[key].format(bound if isinstance(bound, str) else f"{bound:g}")
-            for key, bound in self.bounds.items()
-        ]
-        level = f" at {self.line.confidence * 100:g}%" if self.line.confidence and not self.together else ""
-        return ", ".join(parts) + level
+        parts = []
+        for key, bound in self.bounds.items():
+            shown = bound if isinstance(bound, str) else f"{bound:g}"
+            parts.append(_BOUND_WORDS[key].format(shown))
+        text = ", ".join(parts)
+        if self.line.confidence and not self.together:
+            return f"{text} at {self.line.confidence * 100:g}%"
+        return text
 
     @property
     def why(self) -> str:
         """Why the row fails, is undecided or is skipped, as words to follow its title. It is empty otherwise."""
         if self.status == "fail":
             return "; ".join(map(self._breach, self.broken))
-        too_few = not self.together and self.n < self.line.min_cases
-        if self.status == "skipped" or (self.status == "undecided" and too_few):
+        has_too_few = not self.together and self.n < self.line.min_cases
+        if self.status == "skipped" or (self.status == "undecided" and has_too_few):
             return f"has {self.n:,} of the {self.line.min_cases:,} cases that min_cases asks for"
-        return f"cannot be judged: {self._unknown()}" if self.status == "undecided" else ""
+        if self.status == "undecided":
+            return f"cannot be judged: {self._why_undecided()}"
+        return ""
 
     def _breach(self, key: str) -> str:
-        bound, value = f"{self.bounds[key]:g}", self.figure(self.value)
+        bound = f"{self.bounds[key]:g}"
         if key == "max_rise_percent":
             bound += "%"
         if key in ("max_drop", "max_rise", "max_rise_percent"):
-            was, now = self.figure(self.baseline), self.figure(self.paired)
-            return f"{'fell' if key == 'max_drop' else 'rose'} from {was} to {now}, more than the {bound} allowed"
+            moved = "fell" if key == "max_drop" else "rose"
+            before = self.figure(self.baseline)
+            now = self.figure(self.paired)
+            return f"{moved} from {before} to {now}, more than the {bound} allowed"
+        value = self.figure(self.value)
         if self.line.confidence and self.interval:
-            worst = self.figure(self.interval[1] if key == "max" else self.interval[0])
-            value += f", but may be {worst} at {self.line.confidence * 100:g}% confidence"
-        return f"is {value}, {'under the floor' if key == 'min' else 'over the limit'} of {bound}"
+            low, high = self.interval
+            worse_end = high if key == "max" else low
+            value += f", but may be {self.figure(worse_end)} at {self.line.confidence * 100:g}% confidence"
+        if key == "min":
+            return f"is {value}, under the floor of {bound}"
+        return f"is {value}, over the limit of {bound}"
 
-    def _unknown(self) -> str:
+    def _why_undecided(self) -> str:
         if self.doubt:
             return self.doubt
-        if self.together and not self.n:
-            return "no group has enough cases" if self.line.min_cases else "no case matches"
-        if self.together and self.value is None:
-            return "a gap needs two groups" if self.n < 2 else "a group's value is undefined"
-        if not self.n and self.metric.of_answers:
-            return "no case was given this label"
         if not self.n:
-            return "no case has this label" if isinstance(self.metric, OneClassMetric) else "no case matches"
-        if self.value is None and self.metric.over == "calls":
-            unpriced = ", or its model has no price" if self.line.metric == "cost" else ""
-            return f"not every answer says what it cost{unpriced}"
+            return self._why_empty()
         if self.value is None:
-            return "it is undefined on these cases"
-        if unowned := [key for key, bound in self.bounds.items() if bound == NEEDS_OWNER]:
-            return f"nobody has chosen its `{unowned[0]}`"
+            return self._why_undefined()
+        for key, bound in self.bounds.items():
+            if bound == NEEDS_OWNER:
+                return f"nobody has chosen its `{key}`"
         return self.obstacle or "the baseline has no value for it"
+
+    def _why_empty(self) -> str:
+        if self.together and self.line.min_cases:
+            return "no group has enough cases"
+        if self.together:
+            return "no case matches"
+        if self.metric.of_answers:
+            return "no case was given this label"
+        if isinstance(self.metric, OneClassMetric):
+            return "no case has this label"
+        return "no case matches"
+
+    def _why_undefined(self) -> str:
+        if self.together and self.n < 2:
+            return "a gap needs two groups"
+        if self.together:
+            return "a group's value is undefined"
+        if self.line.metric == "cost":
+            return "not every answer says what it cost, or its model has no price"
+        if self.metric.over == "calls":
+            return "not every answer says what it cost"
+        return "it is undefined on these cases"

@@ -17,26 +17,34 @@ JOINT = "\x1f"
 
 def slices_by(cases: Cases, columns: list[str], bands: Sequence[float] = ()) -> pl.Series:
     """Each case's group, by one or more columns. `bands` cut the first column."""
-    values = [
-        _banded(cases, name, bands) if bands and not at else _values(cases, name) for at, name in enumerate(columns)
-    ]
-    values = [cells.fill_null("") for cells in values]
-    return values[0] if len(values) == 1 else pl.select(pl.concat_str(values, separator=JOINT)).to_series()
+    first, *others = columns
+    first_values = _banded(cases, first, bands) if bands else _values(cases, first)
+    if not others:
+        return first_values.fill_null("")
+    values = [first_values, *(_values(cases, name) for name in others)]
+    filled = [cells.fill_null("") for cells in values]
+    return pl.select(pl.concat_str(filled, separator=JOINT)).to_series()
 
 
 def _values(cases: Cases, name: str) -> pl.Series:
-    kind, cells = cases.kind(name), cases.column(name)
-    return respelled(cells, cases.match_case) if kind.single else kind.named(cells)
+    kind = cases.kind(name)
+    cells = cases.column(name)
+    if kind.single:
+        return respelled(cells, cases.match_case)
+    return kind.named(cells)
 
 
 def _banded(cases: Cases, name: str, bands: Sequence[float]) -> pl.Series:
     """A band includes its lower end."""
     cells = cases.column(name)
     values = numbers(cells)
-    if (unread := values.is_null() & (cells.str.strip_chars() != "")).any():
-        raise InputError(f"`bands` needs numbers, and case {cases.ids[unread.arg_true()[0]]} has none in {name!r}.")
+    unreadable = values.is_null() & (cells.str.strip_chars() != "")
+    if unreadable.any():
+        case_id = cases.ids[unreadable.arg_true()[0]]
+        raise InputError(f"`bands` needs numbers, and case {case_id} has none in {name!r}.")
     ends = [cell_text(float(end)) for end in bands]
-    names = [f"under {ends[0]}", *(f"{low} to {high}" for low, high in pairwise(ends)), f"{ends[-1]} and over"]
+    inner_names = [f"{low} to {high}" for low, high in pairwise(ends)]
+    names = [f"under {ends[0]}", *inner_names, f"{ends[-1]} and over"]
     band = pl.Series(bands, dtype=pl.Float64).search_sorted(values.fill_null(0), "right")
     return pl.Series(names).gather(band).set(values.is_null(), None)
 
