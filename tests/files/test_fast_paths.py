@@ -67,6 +67,10 @@ def test_polars_reads_many_files_and_changes_none(name, generate, module, reader
     assert sum(result is not None for result in results) > 40
 
 
+def test_a_lone_header_with_no_line_break_is_not_a_row():
+    assert read_table(b"text", "a.csv").frame.is_empty()
+
+
 def test_a_cell_too_many_is_refused_also_at_the_very_end():
     assert "this row has 3 cells" in outcome(b"w,x\na,b\nc,d,", "a.csv")
 

@@ -34,6 +34,8 @@ from workbench.cases.table import Table
 from workbench.suite.reading import ReadOptions
 
 SEPARATORS = ",\t;|"
+_UNUSED_SEPARATOR = "\x1f"
+"""Polars needs a separator even for a file of one column."""
 _SAMPLE_BYTES = 1 << 18
 
 
@@ -208,8 +210,12 @@ def _read_by_polars(lines: Lines, start: int, layout: Layout, name: str) -> Tabl
     data = lines.data
     dialect = layout.dialect
     width = len(layout.headers)
-    if not dialect.quotes or not dialect.separator.isascii() or dialect.separator == NO_SEPARATOR:
+    if start >= len(data) or not dialect.quotes or not dialect.separator.isascii():
         return None
+    if dialect.separator == NO_SEPARATOR:
+        if _UNUSED_SEPARATOR.encode() in data:
+            return None
+        dialect = structs.replace(dialect, separator=_UNUSED_SEPARATOR)
     if len(data) * width > limits.CELLS:
         check_size(name, lines.parsed("line breaks", lambda part: part.count(b"\n"), add), width)
     try:
