@@ -25,7 +25,9 @@ def _file_patch(write: Write) -> Iterator[str]:
         yield f"The whole file is replaced: {_size(write.before)} → {_size(write.after)}\n"
         return
     for line in unified_diff(old, new, old_name, new_name):
-        yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+        yield line
+        if not line.endswith("\n"):
+            yield "\n\\ No newline at end of file\n"
 
 
 def _lines(data: bytes) -> list[str] | None:

@@ -34,7 +34,8 @@ def _output(folder: Path, arguments: tuple[str, ...], env: dict[str, str] | None
     except (OSError, ValueError) as error:
         raise GitError(f"Git could not be run: {error}.") from None
     if done.returncode:
-        raise GitError("Git says: " + " ".join(done.stderr.decode(errors="replace").split())[-600:])
+        reason = " ".join(done.stderr.decode(errors="replace").split())
+        raise GitError(f"Git says: {reason[-600:]}")
     return done.stdout
 
 

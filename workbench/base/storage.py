@@ -138,10 +138,12 @@ def write_atomic(path: Path, data: bytes, mode: int | None = None) -> None:
 def check_replaceable(path: Path) -> None:
     """Refuses a read-only file, which a rename would replace without complaint, even for root."""
     with writing(path):
-        if path.exists() and not path.is_file():
-            raise InputError("cannot write here: this is a folder, a pipe or a device, not a file", _shown(path))
-        if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
-            raise InputError("the file is read-only, so nothing was written", _shown(path))
+        if path.exists():
+            if not path.is_file():
+                raise InputError("cannot write here: this is a folder, a pipe or a device, not a file", _shown(path))
+            has_write_bit = path.stat().st_mode & 0o222
+            if not has_write_bit or not os.access(path, os.W_OK):
+                raise InputError("the file is read-only, so nothing was written", _shown(path))
         folder = next(folder for folder in path.resolve().parents if folder.exists())
     if not os.access(folder, os.W_OK | os.X_OK):
         raise InputError("permission denied in this file's folder, so nothing was written", _shown(path))

@@ -34,7 +34,8 @@ def compare_commits(pipeline: Pipeline, job: Job, span: str, spend: bool, as_jso
     # The cases are loaded before any commit runs, so that an error in them is not blamed on a commit.
     holdout = Veil(pipeline.files.plan(suite)).holdout
     subjects = holdout.redacted(pl.Series([commit.subject for commit in commits]))
-    commits = [structs.replace(commit, subject=shown) for commit, shown in zip(commits, subjects, strict=True)]
+    for index, subject in enumerate(subjects):
+        commits[index] = structs.replace(commits[index], subject=subject)
     ask_before_paying(job, spend)
     rows = commit_rows(_runs(pipeline, commits, job))
     if as_json:

@@ -5,8 +5,7 @@ gate goes on, as `gate` itself does. An analysis may take many times as many cal
 """
 
 import sys
-from collections.abc import Callable
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
@@ -14,8 +13,6 @@ from workbench.base.errors import InputError
 from workbench.cli.output import confirm, state_cost
 from workbench.systems.cost import Cost
 from workbench.systems.job import Job
-
-T = TypeVar("T")
 
 Spend = Annotated[bool, typer.Option("--spend", help="Make paid calls without asking you first.")]
 
@@ -32,16 +29,5 @@ def ask_before_paying(job: Job, spend: bool, *, needs_yes: bool = False, remark:
         elif not confirm(f"{statement} Go on?"):
             raise typer.Exit(2)
 
-    job.spend, job.consent = True, consent
-
-
-def approved(job: Job, spend: bool, analysis: Callable[[], T]) -> T:
-    """Runs an analysis, whose paid calls need a yes."""
-    ask_before_paying(job, spend, needs_yes=True)
-    return analysis()
-
-
-def announced(job: Job, spend: bool, gate: Callable[[], T]) -> T:
-    """Runs a gate."""
-    ask_before_paying(job, spend)
-    return gate()
+    job.spend = True
+    job.consent = consent

@@ -85,8 +85,10 @@ def _judge_calls(plan: Plan, request: Request, answers: Answers | None, checker:
         roles = [judge.setup.role for judge in judges]
         if needed[0].who in roles:
             judges = judges[roles.index(needed[0].who) + 1 :]
-            # An answer that both systems give is judged only once.
-            yield from _at_most(needed) if plan.suite.spec.baseline else needed
+            if plan.suite.spec.baseline:  # An answer that both systems give is judged only once.
+                yield from _at_most(needed)
+            else:
+                yield from needed
     for judge in judges:
         if judge.source.setup.system.is_paid:
             cases = int((plan.applies[judge.setup.check.name] & request.wanted).sum())

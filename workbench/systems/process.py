@@ -206,8 +206,11 @@ class Process:
             notes = os.pread(self._notes.fileno(), os.fstat(self._notes.fileno()).st_size, 0)
         except (OSError, ValueError):  # The process has just been closed.
             return False
-        starts = (json.dumps([kind.value, str(path)])[:-1] for kind in (Seen.WRITTEN, Seen.UPDATED))
-        return any(start.encode() in notes for start in starts)
+        for kind in (Seen.WRITTEN, Seen.UPDATED):
+            start_of_note = json.dumps([kind.value, str(path)]).removesuffix("]")
+            if start_of_note.encode() in notes:
+                return True
+        return False
 
     def _how_it_ended(self) -> str:
         assert self._popen

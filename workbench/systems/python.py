@@ -187,7 +187,8 @@ class PythonSource(LiveSource):
             return path.relative_to(home) if path.is_relative_to(home) else path
 
         files = {named(path): digest for path, digest in digests_of(self.files()).items()}
-        return self.settings(), self.setup.suite.spec.input, files, set(map(named, self.files_given()))
+        given = {named(path) for path in self.files_given()}
+        return self.settings(), self.setup.suite.spec.input, files, given
 
     def call(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:
         for worker in list(self._workers):

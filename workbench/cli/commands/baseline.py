@@ -11,7 +11,7 @@ from workbench.base.words import count, one_line
 from workbench.cli import options, signing
 from workbench.cli.output import say
 from workbench.cli.running import running
-from workbench.cli.spending import Spend, announced
+from workbench.cli.spending import Spend, ask_before_paying
 from workbench.suite.model import Suite
 from workbench.suite.overrides import Overrides
 
@@ -49,7 +49,8 @@ def command(
         _check_file(loaded, path)
         if in_use and not in_use.exists():
             loaded = replace(loaded, spec=replace(loaded.spec, baseline=None))
-        run = announced(job, spend, lambda: pipeline.gate(loaded, job))
+        ask_before_paying(job, spend)
+        run = pipeline.gate(loaded, job)
         result = run.result
         has_baseline = loaded.spec.baseline is not None
         replaces = path.exists() if path == in_use else use and has_baseline

@@ -5,7 +5,7 @@ import typer
 from workbench.cli import options
 from workbench.cli.output import say, say_json
 from workbench.cli.running import running
-from workbench.cli.spending import Spend, approved
+from workbench.cli.spending import Spend, ask_before_paying
 from workbench.suite.overrides import Overrides
 
 
@@ -26,11 +26,12 @@ def command(
     It undoes each edit in a scratch copy and runs the rest. Your files are not changed.
     """
     with running(suite, overrides, every_split=True, reuse=True) as (pipeline, job):
-        run = approved(job, spend, lambda: pipeline.gate(pipeline.read_suite(), job))
+        ask_before_paying(job, spend, needs_yes=True)
+        run = pipeline.gate(pipeline.read_suite(), job)
         from workbench.analysis.blame.search import find_blame
         from workbench.reports.blame import blame_text
 
-        found = approved(job, spend, lambda: find_blame(run, pipeline.forks, job, since)).blame
+        found = find_blame(run, pipeline.forks, job, since).blame
     if as_json:
         say_json(found)
     else:

@@ -7,7 +7,7 @@ from workbench.base.words import one_line
 from workbench.cli import options, signing
 from workbench.cli.output import say
 from workbench.cli.running import running
-from workbench.cli.spending import Spend, announced
+from workbench.cli.spending import Spend, ask_before_paying
 from workbench.suite.find import project_root
 from workbench.suite.overrides import Overrides
 
@@ -61,13 +61,15 @@ def command(
     suite = names[0] if names else None
     with running(suite, overrides) as (pipeline, job):
         if against is None:
-            current = announced(job, spend, lambda: pipeline.gate(pipeline.read_suite(), job))
+            ask_before_paying(job, spend)
+            current = pipeline.gate(pipeline.read_suite(), job)
             result = current.result
             review = main_review(current, pipeline, job)
         else:
             with MergeBase(project_root(pipeline.path.parent), against) as base:
                 old = Against(base)
-                current = announced(job, spend, lambda: old.gate(pipeline, job))
+                ask_before_paying(job, spend)
+                current = old.gate(pipeline, job)
                 review = old.review(current, pipeline, job).review
             result = reviewed(current.result, review)
     slices = list(dict.fromkeys(slice_named(result, typed) for typed in without or ()))

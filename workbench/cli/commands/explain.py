@@ -7,7 +7,7 @@ from workbench.base.words import count, one_line
 from workbench.cli import options, signing
 from workbench.cli.output import say
 from workbench.cli.running import running
-from workbench.cli.spending import Spend, announced
+from workbench.cli.spending import Spend, ask_before_paying
 from workbench.release.merge_base import MAIN_REFS, MergeBase, main_branch, main_or_error
 from workbench.suite.overrides import Overrides
 
@@ -49,7 +49,8 @@ def command(
     if against is None and main_branch(root) is None:
         # There is no older gate to compare with, but the candidate may still need a reason.
         with running(suite, overrides, reuse=True) as (pipeline, job):
-            result = announced(job, spend, lambda: pipeline.gate(pipeline.read_suite(), job)).result
+            ask_before_paying(job, spend)
+            result = pipeline.gate(pipeline.read_suite(), job).result
         if awaiting_reason(result):
             _record(result.suite, awaiting_reason(result), result, reason, role)
             return
@@ -64,7 +65,8 @@ def command(
             found = ReviewedRun(review)
         else:
             with running(suite, overrides, reuse=True) as (pipeline, job):
-                current = announced(job, spend, lambda: old.gate(pipeline, job))
+                ask_before_paying(job, spend)
+                current = old.gate(pipeline, job)
                 found = old.review(current, pipeline, job)
             read = current.result.suite
     fitted = awaiting_reason(current.result) if current else []

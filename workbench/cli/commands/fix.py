@@ -6,7 +6,7 @@ from msgspec import structs
 from workbench.cli import options
 from workbench.cli.output import say, say_json, show_meanwhile
 from workbench.cli.running import running
-from workbench.cli.spending import Spend, approved
+from workbench.cli.spending import Spend, ask_before_paying
 from workbench.suite.load import NO_OVERRIDES
 
 
@@ -35,7 +35,8 @@ def command(
     found = None
     interruption = None
     with running(suite, NO_OVERRIDES, every_split=True, reuse=True) as (pipeline, job):
-        run = approved(job, spend, lambda: pipeline.gate(pipeline.read_suite(), job))
+        ask_before_paying(job, spend, needs_yes=True)
+        run = pipeline.gate(pipeline.read_suite(), job)
         from workbench.analysis.fix.find import FoundFix, find_fix
         from workbench.reports.fix import fix_text, step_lines
 

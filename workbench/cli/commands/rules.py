@@ -10,7 +10,7 @@ from workbench.base.errors import InputError
 from workbench.cli import options
 from workbench.cli.output import say, say_json, show_meanwhile, show_then_leave
 from workbench.cli.running import running
-from workbench.cli.spending import Spend, approved
+from workbench.cli.spending import Spend, ask_before_paying
 from workbench.suite.overrides import Overrides
 from workbench.systems.system_pool import candidate_alone
 
@@ -47,20 +47,20 @@ def command(
         pipeline.systems.start(candidate_alone(pipeline.read_suite()))
         from workbench.analysis.rules.trials import open_trials
 
-        # The first run is approved on its own, since only its answers show how many further calls are needed.
-        trials = approved(job, spend, lambda: stack.enter_context(open_trials(pipeline, job)))
+        ask_before_paying(job, spend, needs_yes=True)
+        trials = stack.enter_context(open_trials(pipeline, job))
         if suggest:
-            show = _suggested(trials, suggest, apply, spend, as_json)
+            show = _suggested(trials, suggest, apply, as_json)
         else:
-            show = _measured(trials, unguarded, limit, spend, as_json)
+            show = _measured(trials, unguarded, limit, as_json)
     show()
 
 
-def _suggested(trials: "Trials", most: int, apply: bool, spend: bool, as_json: bool) -> Callable[[], None]:
+def _suggested(trials: "Trials", most: int, apply: bool, as_json: bool) -> Callable[[], None]:
     from workbench.analysis.fix.suggest import cumulative
     from workbench.reports.suggestions import advice_data, advice_text
 
-    advice, change = approved(trials.job, spend, lambda: cumulative(trials, most))
+    advice, change = cumulative(trials, most)
     applied = apply and bool(advice.suggestions)
     if applied:
         change.apply()
@@ -69,7 +69,7 @@ def _suggested(trials: "Trials", most: int, apply: bool, spend: bool, as_json: b
     return lambda: say(advice_text(trials.rule_set, advice, change, applied))
 
 
-def _measured(trials: "Trials", unguarded: bool, limit: int, spend: bool, as_json: bool) -> Callable[[], None]:
+def _measured(trials: "Trials", unguarded: bool, limit: int, as_json: bool) -> Callable[[], None]:
     """Measures the rules, and returns the function that prints them once the progress bar is gone."""
     from workbench.analysis.rules.effects import Measurement
     from workbench.analysis.rules.measure import Measurer
@@ -89,6 +89,6 @@ def _measured(trials: "Trials", unguarded: bool, limit: int, spend: bool, as_jso
         show_meanwhile(lambda: report.first_rows(measurer.so_far(), width))
 
     try:
-        return partial(show, approved(trials.job, spend, lambda: measurer.measure(preview)))
+        return partial(show, measurer.measure(preview))
     except SystemExit as interruption:
         return partial(show_then_leave, partial(show, measurer.so_far()), interruption)

@@ -7,7 +7,7 @@ from workbench.base.errors import InputError
 from workbench.cli import options
 from workbench.cli.output import say, say_json
 from workbench.cli.running import running
-from workbench.cli.spending import Spend, announced
+from workbench.cli.spending import Spend, ask_before_paying
 from workbench.suite.overrides import Overrides
 
 
@@ -41,7 +41,8 @@ def command(
         loaded = pipeline.read_suite()
         if loaded.spec.score is None:
             raise InputError("There is no threshold to sweep: the suite has no [score] table.", loaded.file)
-        result = announced(job, spend, lambda: pipeline.run(job))
+        ask_before_paying(job, spend)
+        result = pipeline.run(job)
     from workbench.release.what_if import WhatIfSettings
     from workbench.reports.sweep import sweep_csv, sweep_data, sweep_of, sweep_text
     from workbench.result.explore import Exploration

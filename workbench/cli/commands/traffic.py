@@ -9,7 +9,7 @@ from workbench.cli import options
 from workbench.cli.editing import print_change
 from workbench.cli.output import say, say_json
 from workbench.cli.running import running
-from workbench.cli.spending import Spend, approved
+from workbench.cli.spending import Spend, ask_before_paying
 from workbench.suite.overrides import Overrides
 
 
@@ -38,7 +38,8 @@ def command(
         from workbench.reports.traffic import traffic_text
 
         name = loaded.shown(file.absolute()) if file else None
-        study = approved(job, spend, lambda: TrafficStudy(pipeline, pipeline.files.plan(loaded), job, name, sample))
+        ask_before_paying(job, spend, needs_yes=True)
+        study = TrafficStudy(pipeline, pipeline.files.plan(loaded), job, name, sample)
         if queue:
             from workbench.editing.editor import CaseEditor
             from workbench.editing.queueing import queue_inputs

@@ -10,7 +10,7 @@ from workbench.cli import options
 from workbench.cli.editing import print_change
 from workbench.cli.output import say, say_json
 from workbench.cli.running import running
-from workbench.cli.spending import Spend, approved, ask_before_paying
+from workbench.cli.spending import Spend, ask_before_paying
 from workbench.run.pipeline import Pipeline
 from workbench.suite.overrides import Overrides
 from workbench.suite.system import Chat
@@ -66,7 +66,8 @@ def command(
         from workbench.reports.traffic import rewording_text
 
         plan = pipeline.files.plan(pipeline.read_suite())
-        run = approved(job, spend, lambda: rewording_run(pipeline, plan, job, sample))
+        ask_before_paying(job, spend, needs_yes=True)
+        run = rewording_run(pipeline, plan, job, sample)
         found = summarise_rewordings(plan, run)
     if as_json:
         say_json({"format": 1, **to_builtins(found)})
