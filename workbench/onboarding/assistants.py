@@ -35,20 +35,24 @@ def is_command(text: str) -> bool:
 
 
 def check_system_flags(options: InitOptions) -> None:
-    if len([given for given in (options.candidate, options.url, options.command) if given]) > 1:
+    given = [system for system in (options.candidate, options.url, options.command) if system]
+    if len(given) > 1:
         raise InputError("Give one of --candidate, --url and --command.")
     options.candidate = options.candidate or options.url
-    if (options.url or options.model or options.prompt or options.key_env) and not is_address(options.candidate or ""):
+    describes_endpoint = options.url or options.model or options.prompt or options.key_env
+    if describes_endpoint and not is_address(options.candidate or ""):
         raise InputError("Name the endpoint with --url, which starts with http:// or https://.")
 
 
 def endpoint_keys(interview: Interview, url: str) -> Keys:
     chat: Keys = {"url": url, "model": interview.ask("--model", "Model", None, str)}
     question = "File with the prompt (or none)"
-    if prompt := interview.ask("--prompt", question, DECLINED, optional(partial(_prompt_key, interview))):
+    prompt = interview.ask("--prompt", question, DECLINED, optional(partial(_prompt_key, interview)))
+    if prompt:
         chat |= prompt
     question = "Environment variable that holds the key (or none)"
-    if variable := interview.ask("--key-env", question, DECLINED, optional(str)):
+    variable = interview.ask("--key-env", question, DECLINED, optional(str))
+    if variable:
         chat["key_env"] = variable
     try:
         msgspec.convert(chat, Chat)
@@ -59,15 +63,18 @@ def endpoint_keys(interview: Interview, url: str) -> Keys:
 
 def _prompt_key(interview: Interview, name: str) -> Keys:
     """A file with placeholders is a `template`, and the columns that it names become the input."""
-    options, label = interview.options, interview.draft.top.get("label")
-    named = placeholders_in(decode(read_bytes(Path(name), name, limits.ANSWER_BYTES), name))
+    options = interview.options
+    text = decode(read_bytes(Path(name), name, limits.ANSWER_BYTES), name)
+    named = placeholders_in(text)
     # A prompt may use `{label}` to show the form of a reply. A column of right answers is never an input.
+    label = interview.draft.top.get("label")
     answers = [column_key(label)] if isinstance(label, str) else checked_columns(interview.draft.checks)
     inputs = [key for key in named if key in interview.columns.all and key not in answers]
     if not inputs and WHOLE_INPUT not in named:
         return {"prompt": interview.project.from_root(name)}
-    if unfilled := [key for key in named if key not in (*inputs, WHOLE_INPUT)]:
-        raise InputError(f"No column of the input fills {{{unfilled[0]}}}. For a brace, write \\{{.", name)
+    for key in named:
+        if key not in inputs and key != WHOLE_INPUT:
+            raise InputError(f"No column of the input fills {{{key}}}. For a brace, write \\{{.", name)
     if inputs and options.input is None:
         options.input = ",".join(inputs)
     return {"template": interview.project.from_root(name)}
@@ -80,11 +87,14 @@ def command_keys(interview: Interview, text: str) -> Keys:
         words = shlex.split(text)
     except ValueError as error:
         raise InputError(f"The command cannot be read: {error}.") from None
-    if not words or not shutil.which(words[0]):
-        raise InputError(f"There is no program {''.join(words[:1])!r} that can be run.")
+    program = words[0] if words else ""
+    if not program or not shutil.which(program):
+        raise InputError(f"There is no program {program!r} that can be run.")
     # The user types paths from the current folder, but the program runs in the project's root.
     project = interview.project
-    words = [project.from_root(word) if os.path.isfile(word) and not os.path.isabs(word) else word for word in words]
+    for at, word in enumerate(words):
+        if os.path.isfile(word) and not os.path.isabs(word):
+            words[at] = project.from_root(word)
     if os.sep not in words[0] and (project.root / words[0]).is_file():
         words[0] = f"./{words[0]}"
     return {"command": words}
@@ -92,41 +102,55 @@ def command_keys(interview: Interview, text: str) -> Keys:
 
 def defining_file(keys: Keys) -> str | None:
     """The file that defines an endpoint or a program: its prompt, its template or its script."""
-    chat, words = keys.get("chat"), keys.get("command")
+    chat = keys.get("chat")
     if isinstance(chat, dict):
-        return str(chat.get("template") or chat.get("prompt") or "") or None
-    return next((word for word in reversed(words) if "." in word), None) if isinstance(words, list) else None
+        file = chat.get("template") or chat.get("prompt")
+        return str(file) if file else None
+    words = keys.get("command")
+    if isinstance(words, list):
+        return next((word for word in reversed(words) if "." in word), None)
+    return None
 
 
 def ask_checks(interview: Interview, reference: ColumnProfile | None) -> None:
     """`reference` is a column that seems to hold each case's right answer."""
-    options, draft = interview.options, interview.draft
-    proposal = _ANY_ANSWER
-    if reference:
-        proposal = f"{'number' if reference.numeric else 'contains'}={{{reference.header}}}"
-    question = "What every answer must do (KIND=VALUE, such as contains={fact})"
+    options = interview.options
+    draft = interview.draft
+    was_proposed = not options.checks
     if options.checks:
         draft.checks = [_check(text) for text in dict.fromkeys(options.checks)]
     else:
-        draft.checks = [answer_to(interview.terminal, question, "--check", None, proposal, _check)]
+        question = "What every answer must do (KIND=VALUE, such as contains={fact})"
+        draft.checks = [answer_to(interview.terminal, question, "--check", None, _proposed_check(reference), _check)]
     for check in draft.checks:
         for column in map(interview.columns.named, checked_columns([check])):
             if column.form in ("lists", "some lists") and column.header not in draft.fields:
-                draft.fields[column.header] = check_field(interview, column, check, was_proposed=not options.checks)
-    if not options.checks and draft.checks == [_check(_ANY_ANSWER)]:
+                draft.fields[column.header] = check_field(interview, column, check, was_proposed)
+    if was_proposed and draft.checks == [_check(_ANY_ANSWER)]:
         draft.top["unsettled"] = ["what an answer must do"]
         interview.remarks.append(
             "The one check takes any answer, so the gate cannot pass until you replace it and delete `unsettled`."
         )
 
 
+def _proposed_check(reference: ColumnProfile | None) -> str:
+    if reference is None:
+        return _ANY_ANSWER
+    kind = "number" if reference.numeric else "contains"
+    return f"{kind}={{{reference.header}}}"
+
+
 def _check(text: str) -> Keys:
     kind, _, value = text.partition("=")
-    kind, negate = kind.strip().removeprefix("not-"), kind.strip().startswith("not-")
+    negate = kind.strip().startswith("not-")
+    kind = kind.strip().removeprefix("not-")
     if kind not in CHECK_KINDS or not value.strip():
         raise InputError(f"Write a check as KIND=VALUE or not-KIND=VALUE. Kinds: {', '.join(CHECK_KINDS)}.")
-    keys: Keys = {"name": "gives an answer" if text == _ANY_ANSWER else text.replace("=", " ", 1), kind: value}
-    return keys | {"negate": True} if negate else keys
+    name = "gives an answer" if text == _ANY_ANSWER else text.replace("=", " ", 1)
+    keys: Keys = {"name": name, kind: value}
+    if negate:
+        keys["negate"] = True
+    return keys
 
 
 def checked_columns(checks: list[Keys]) -> list[str]:

@@ -17,14 +17,14 @@ from workbench.cases.table import Table
 CellForm = Literal["single", "lists", "some lists", "entities", "tables"]
 """How a column's cells are written. What a list means is a further question: see `fields`."""
 
-# Each list is in order of preference.
-_LABELS = (
-    r"gold|truth|expected|(^|_)true(_|$)|(^|_)correct_|^actual(_label|_class)?$",
-    r"^label_(text|name)$",
-    r"^(labels?|target|y|ner_tags|ideal)$",
-    r"label|^(class|category|intent|outcome|sentiment|answers?)$",
-    r"class|category|intent|topic|tag|queue|kind|type",
-)
+_TRUTH = r"gold|truth|expected|(^|_)true(_|$)|(^|_)correct_|^actual(_label|_class)?$"
+_LABEL_TEXT = r"^label_(text|name)$"
+_USUAL_LABEL = r"^(labels?|target|y|ner_tags|ideal)$"
+_LIKELY_LABEL = r"label|^(class|category|intent|outcome|sentiment|answers?)$"
+_POSSIBLE_LABEL = r"class|category|intent|topic|tag|queue|kind|type"
+_SURE_LABELS = (_TRUTH, _LABEL_TEXT, _USUAL_LABEL)
+_LABELS = (*_SURE_LABELS, _LIKELY_LABEL, _POSSIBLE_LABEL)
+"""The names that a column of right answers may have, in order of preference."""
 _PREDICTION = r"(^|_)pred(s|icted\w*|iction\w*)?(_|$)|^y_?hat$|^(model|actual)_(output|answer)$|^model_label$|^guess$"
 _SCORE = r"score|prob|confidence|risk|logit|^p(_|$)"
 _TEXT = r"^(text|input|query|prompt|question|utterance|sentence|message|body|content|review|description)$"
@@ -63,7 +63,7 @@ class ColumnProfile(Struct, frozen=True):
 
     @property
     def is_flag(self) -> bool:
-        return len(self.values) == 2 and (self.values == {"0", "1"} or self.values == {"true", "false"})
+        return self.values in ({"0", "1"}, {"true", "false"})
 
     @property
     def repeats(self) -> bool:
@@ -73,7 +73,11 @@ class ColumnProfile(Struct, frozen=True):
     def prose(self) -> bool:
         if self.is_nested:
             return False
-        return self.words >= (6 if self.repeats else 2) or (bool(re.search(_TEXT, self.key)) and not self.numeric)
+        if re.search(_TEXT, self.key) and not self.numeric:
+            return True
+        # Labels may have several words too, so cells that repeat need more to count as prose.
+        fewest_words = 6 if self.repeats else 2
+        return self.words >= fewest_words
 
     @property
     def shape(self) -> str:
@@ -82,7 +86,8 @@ class ColumnProfile(Struct, frozen=True):
             return "empty"
         if self.is_nested:
             return self.form
-        if self.repeats and not self.prose and not (self.numeric and len(self.values) > 100):
+        is_many_numbers = self.numeric and len(self.values) > 100
+        if self.repeats and not self.prose and not is_many_numbers:
             return count(len(self.values), "value")
         return "numbers" if self.numeric else "text"
 
@@ -90,18 +95,23 @@ class ColumnProfile(Struct, frozen=True):
 class Columns:
     def __init__(self, tables: list[Table]) -> None:
         self.frame = pl.concat([table.frame for table in tables], how="diagonal")
-        headers = {key: header for table in reversed(tables) for key, header in table.headers.items()}
+        headers: dict[str, str] = {}
+        for table in reversed(tables):  # The first file's spelling of a header wins.
+            headers |= table.headers
         self.sample = self.frame.sample(min(_SAMPLE, self.frame.height), seed=0)
         self.all = {cells.name: _column(cells, headers.get(cells.name, cells.name)) for cells in self.sample}
-        self.free = [column for key, column in self.all.items() if key not in (*RESERVED, "mustpass") and column.filled]
+        reserved = (*RESERVED, "mustpass")
+        self.free = [column for key, column in self.all.items() if key not in reserved and column.filled]
+        """The columns that have cells, and no fixed meaning in a case file."""
         self.annotated = list(dict.fromkeys(key for table in tables for key in table.answers))
         """The columns that hold a labelling tool's annotations."""
 
     def header_may_be_a_case(self) -> bool:
         headers = [column.header for column in self.all.values()]
-        known = "|".join((*_LABELS, _TEXT, _TITLE, _SCORE, _PREDICTION))
-        again = any(column.header.lower() in column.values for column in self.free)
-        if not again and any(len(column.header.split()) <= 2 for column in self._matching(known)):
+        known = self._matching(*_LABELS, _TEXT, _TITLE, _SCORE, _PREDICTION)
+        has_known_name = any(len(column.header.split()) <= 2 for column in known)
+        recurs_as_cell = any(column.header.lower() in column.values for column in self.free)
+        if has_known_name and not recurs_as_cell:
             return False
         return may_be_data(headers, self.sample.head(2000).rows())
 
@@ -109,60 +119,81 @@ class Columns:
         """Names for the columns of a file that has no header, by what they hold."""
         columns = list(self.all.values())
         text = max(columns, key=lambda column: column.words)
-        label = min((column for column in columns if column is not text), key=lambda it: len(it.values), default=None)
-        return [
-            "text" if it is text else "label" if it is label else f"column_{at}" for at, it in enumerate(columns, 1)
-        ]
+        others = [column for column in columns if column is not text]
+        label = min(others, key=lambda column: len(column.values), default=None)
+        names = []
+        for number, column in enumerate(columns, 1):
+            if column is text:
+                names.append("text")
+            elif column is label:
+                names.append("label")
+            else:
+                names.append(f"column_{number}")
+        return names
 
     def named(self, name: str) -> ColumnProfile:
         """`name` may also be a field inside a JSON column, such as `meta.topic`."""
         return self.all.get(column_key(name)) or _column(column_of(self.frame, name), name)
 
-    def _matching(self, pattern: str) -> list[ColumnProfile]:
-        return [column for column in self.free if re.search(pattern, column.key)]
+    def _matching(self, *patterns: str) -> list[ColumnProfile]:
+        """The free columns whose name has any of these patterns."""
+        return _with_name(self.free, "|".join(patterns))
+
+    def _without(self, taken: set[str], *patterns: str) -> list[ColumnProfile]:
+        """The free columns that are not taken, and whose name has none of these patterns."""
+        left_out = taken | {column.key for column in self._matching(*patterns)}
+        return [column for column in self.free if column.key not in left_out]
 
     def labels(self, taken: set[str]) -> tuple[list[ColumnProfile], bool]:
         """The columns that may hold the right answer, likeliest first, and whether the first is a safe choice."""
-        taken = taken | {column.key for column in self._matching(f"{_PREDICTION}|{_SPLIT}|{_BOOKKEEPING}")}
-        possible = [
-            column
-            for column in self.free
-            if column.key not in taken and not column.dates
-            if len(column.values) > 1 or column.is_nested or column.key in self.annotated
-            if not (column.numeric and re.search(_SCORE, column.key))
-        ]
+        others = self._without(taken, _PREDICTION, _SPLIT, _BOOKKEEPING)
+        possible = [column for column in others if self._can_hold_labels(column)]
         if self.annotated:
-            found = [column for column in possible if column.key in self.annotated]
-            single = [column for column in found if column.form != "entities"]
-            return single or found, len(single or found) == 1
-        named = [[column for column in possible if re.search(pattern, column.key)] for pattern in _LABELS]
-        shaped = [column for column in reversed(possible) if column.repeats and not column.prose]
-        shaped = [column for column in shaped if not re.search(_NOTES, column.key)]
-        shaped.sort(key=lambda column: (is_origin(column), column.numeric and len(column.values) > 2))
-        found = list(dict.fromkeys([*(column for group in named for column in group), *shaped]))
-        found = found or [column for column in possible if column.is_nested]
-        best = next(filter(None, named), [])
-        if best and best[0].prose and not re.search(_LABELS[2], best[0].key) and shaped:
-            # A column such as `gold_notes` has a label's name but holds prose, so another may be the label.
-            return sorted(found, key=lambda column: column.prose), False
+            annotations = [column for column in possible if column.key in self.annotated]
+            found = [column for column in annotations if column.form != "entities"] or annotations
+            return found, len(found) == 1
+
+        by_name: list[ColumnProfile] = []
+        best_named: list[ColumnProfile] = []
+        for pattern in _LABELS:
+            named = _with_name(possible, pattern)
+            by_name += named
+            best_named = best_named or named
+        by_shape = _shaped_like_labels(possible)
+        found = list(dict.fromkeys(by_name + by_shape))
+        if not found:
+            found = [column for column in possible if column.is_nested]
+        if best_named and by_shape:
+            best = best_named[0]
+            if best.prose and not re.search(_USUAL_LABEL, best.key):
+                # A column such as `gold_notes` has a label's name but holds prose, so another may be the label.
+                return sorted(found, key=lambda column: column.prose), False
         is_the_other_column = len(found) == 1 and len(self.free) == 2 and not is_origin(found[0])
-        return found, len(best) == 1 or is_the_other_column
+        return found, len(best_named) == 1 or is_the_other_column
+
+    def _can_hold_labels(self, column: ColumnProfile) -> bool:
+        is_score = column.numeric and re.search(_SCORE, column.key)
+        if column.dates or is_score:
+            return False
+        return len(column.values) > 1 or column.is_nested or column.key in self.annotated
 
     def flags(self, taken: set[str]) -> list[ColumnProfile]:
         """The 0/1 columns beside a text, if there are several and no other column has a label's name."""
-        taken = taken | {column.key for column in self._matching(f"{_PREDICTION}|{_BOOKKEEPING}|{_NOTES}")}
-        rest = [column for column in self.free if column.key not in taken]
+        rest = self._without(taken, _PREDICTION, _BOOKKEEPING, _NOTES)
         # A rare label may have no case in this file.
         found = [column for column in rest if column.is_flag or column.values in ({"0"}, {"false"})]
-        named = [column for column in self._matching("|".join(_LABELS[:4])) if column.key not in taken]
-        is_one_label = any(column.key in ("label", "target", "y") or column not in found for column in named)
+        named = _with_name(rest, "|".join((*_SURE_LABELS, _LIKELY_LABEL)))
+        has_one_label = any(column.key in ("label", "target", "y") or column not in found for column in named)
         has_several = sum(column.is_flag for column in found) > 1
-        return found if has_several and any(column.prose for column in rest) and not is_one_label else []
+        has_text = any(column.prose for column in rest)
+        if has_several and has_text and not has_one_label:
+            return found
+        return []
 
     def reference(self) -> ColumnProfile | None:
         """The column that holds each case's right answer as free text."""
-        found = next(iter(self._matching(rf"{_LABELS[0]}|^(answer|reference|ideal|target|fact)s?$")), None)
-        return found and self.answers_in(found)
+        found = self._matching(_TRUTH, r"^(answer|reference|ideal|target|fact)s?$")
+        return self.answers_in(found[0]) if found else None
 
     def answers_in(self, column: ColumnProfile) -> ColumnProfile:
         """The column itself, or its list of texts if it stores each answer's place beside it, as SQuAD does."""
@@ -171,10 +202,11 @@ class Columns:
 
     def not_answers(self, taken: set[str], label: ColumnProfile | None) -> list[ColumnProfile]:
         """The columns that neither hold an answer nor give it away, and are no id or split."""
-        others = self._matching("|".join((_PREDICTION, _IDS, _ANNOTATIONS, _SPLIT, *_LABELS[:3])))
-        taken = taken | set(self.annotated) | {column.key for column in (*others, label) if column}
-        rest = [column for column in self.free if column.key not in taken and column.form != "entities"]
-        return [column for column in rest if not (label and self._mirrors_label(column, label))]
+        rest = self._without({*taken, *self.annotated}, _PREDICTION, _IDS, _ANNOTATIONS, _SPLIT, *_SURE_LABELS)
+        rest = [column for column in rest if column.form != "entities"]
+        if label is None:
+            return rest
+        return [column for column in rest if column.key != label.key and not self._mirrors_label(column, label)]
 
     def spare(self, taken: set[str]) -> list[ColumnProfile]:
         """The columns that hold no answers, wordiest first, for when no name suggests an input."""
@@ -190,43 +222,73 @@ class Columns:
 
     def predictions(self, truth: ColumnProfile) -> list[ColumnProfile]:
         """The columns that may hold a system's predictions of `truth`."""
-        alike = [
-            column
-            for column in self.free
-            if column.key != truth.key and len(column.values & truth.values) * 2 >= len(column.values)
-        ]
-        named = [column for column in alike if re.search(_PREDICTION, column.key)]
-        own = [column for column in named if truth.key in column.key]
-        return own or named or [column for column in alike if re.search(_LABELS[3], column.key)]
+        alike = []
+        for column in self.free:
+            shared = len(column.values & truth.values)
+            if column.key != truth.key and shared * 2 >= len(column.values):
+                alike.append(column)
+        named = _with_name(alike, _PREDICTION)
+        named_after_truth = [column for column in named if truth.key in column.key]
+        return named_after_truth or named or _with_name(alike, _LIKELY_LABEL)
 
     def further_fields(self, answers: "Columns", taken: set[str]) -> dict[str, str]:
         """Pairs such as `priority` and `predicted_priority`. A separate file of answers may just say `priority`."""
-        same_names = [it.key for it in self.free if it.repeats and not it.prose] if answers is not self else []
-        found = {key: answers.all[key] for key in same_names if key in answers.all}
-        found |= {re.sub(r"_?pred(icted|iction)?_?", "", it.key): it for it in answers._matching(_PREDICTION)}
-        return {
-            truth.header: answer.header
-            for truth in self.free
-            if (answer := found.get(truth.key)) and answer is not truth and not {truth.key, answer.key} & taken
-        }
+        answer_for: dict[str, ColumnProfile] = {}
+        if answers is not self:
+            for column in self.free:
+                if column.repeats and not column.prose and column.key in answers.all:
+                    answer_for[column.key] = answers.all[column.key]
+        for column in answers._matching(_PREDICTION):
+            answer_for[re.sub(r"_?pred(icted|iction)?_?", "", column.key)] = column
+        pairs = {}
+        for truth in self.free:
+            answer = answer_for.get(truth.key)
+            if answer and answer is not truth and taken.isdisjoint((truth.key, answer.key)):
+                pairs[truth.header] = answer.header
+        return pairs
 
     def score(self, taken: set[str]) -> ColumnProfile | None:
-        found = (*self._matching(_SCORE), *self._matching(_PREDICTION))
-        return next((column for column in found if column.numeric and column.key not in taken), None)
+        for column in (*self._matching(_SCORE), *self._matching(_PREDICTION)):
+            if column.numeric and column.key not in taken:
+                return column
+        return None
 
     def split(self) -> ColumnProfile | None:
-        found = [column for column in self._matching(_SPLIT) if holdout_among(sorted(column.values))]
-        return self.all.get("split") or next(iter(found), None)
+        if "split" in self.all:
+            return self.all["split"]
+        for column in self._matching(_SPLIT):
+            if holdout_among(sorted(column.values)):
+                return column
+        return None
 
     def positive(self, label: ColumnProfile, score: ColumnProfile) -> str | None:
         """The class that a high score most likely stands for."""
-        if named := [name for name in sorted(label.values) if name in _POSITIVE or name in score.key.split("_")]:
-            return named[0]
+        for name in sorted(label.values):
+            if name in _POSITIVE or name in score.key.split("_"):
+                return name
         if score.key not in self.all:
             return None
-        rows = pl.DataFrame({"label": column_of(self.frame, label.header), "score": numbers(self.frame[score.key])})
-        means = rows.group_by(folded(pl.col("label"), False)).mean().drop_nulls().sort("score", "label")
-        return means["label"][-1] if means.height else None
+        labels = column_of(self.frame, label.header)
+        scores = numbers(self.frame[score.key])
+        rows = pl.DataFrame({"label": labels, "score": scores})
+        means = rows.group_by(folded(pl.col("label"), False)).mean().drop_nulls()
+        if means.is_empty():
+            return None
+        highest: str = means.sort("score", "label")["label"][-1]
+        return highest
+
+
+def _with_name(columns: list[ColumnProfile], pattern: str) -> list[ColumnProfile]:
+    return [column for column in columns if re.search(pattern, column.key)]
+
+
+def _shaped_like_labels(columns: list[ColumnProfile]) -> list[ColumnProfile]:
+    """The columns with a few short values, likeliest first. Of two that are alike, the later one is likelier."""
+    found = []
+    for column in reversed(columns):
+        if column.repeats and not column.prose and not re.search(_NOTES, column.key):
+            found.append(column)
+    return sorted(found, key=lambda column: (is_origin(column), column.numeric and len(column.values) > 2))
 
 
 def _column(cells: pl.Series, header: str) -> ColumnProfile:
@@ -235,9 +297,16 @@ def _column(cells: pl.Series, header: str) -> ColumnProfile:
     words = present.str.count_matches(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{1,2}|[^\s\p{Han}]*\p{L}")
     numeric = len(present) > 0 and numbers(present).count() >= 0.9 * len(present)
     dates = len(present) > 0 and bool(present.str.contains(_DATE).all())
-    mean = float(words.sum()) / (len(present) or 1)
-    values = frozenset(present.unique())
-    return ColumnProfile(cells.name, header, len(present), values, numeric, mean, _form(cells), dates)
+    return ColumnProfile(
+        key=cells.name,
+        header=header,
+        filled=len(present),
+        values=frozenset(present.unique()),
+        numeric=numeric,
+        words=float(words.sum()) / (len(present) or 1),
+        form=_form(cells),
+        dates=dates,
+    )
 
 
 def _form(cells: pl.Series) -> CellForm:
@@ -249,12 +318,16 @@ def _form(cells: pl.Series) -> CellForm:
     has_bare_labels = len(bracketed) < cells.count()
     if texts == ["[]"] and cells.name == "entities":
         return "entities"
-    if all(isinstance(value, list) and not any(isinstance(it, list | dict) for it in value) for value in values):
+    if all(map(_is_flat_list, values)):
         return "some lists" if has_bare_labels else "lists"
     if has_bare_labels or any(entities_in(text, None) is None for text in texts):
         return "single"
     # A table such as {"city": "Rome"} holds entities only if it is graded. An input may look the same.
     return "entities" if cells.str.starts_with("[").all() else "tables"
+
+
+def _is_flat_list(value: object) -> bool:
+    return isinstance(value, list) and not any(isinstance(item, list | dict) for item in value)
 
 
 def usual_positive(label: ColumnProfile) -> str | None:

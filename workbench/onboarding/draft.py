@@ -31,6 +31,7 @@ _NOTES = {
 }
 _SYSTEM_NOTES = _NOTES | {"columns": "where the answers are"}
 _TOP_ORDER = ("cases", "encoding", "sheet", "columns", "split", "holdout_share", "input", "label", "also")
+_BUILT_IN = "# Built in, unless replaced above: every case gets an answer, and every must-pass case passes."
 _PURPOSES = {
     "accuracy": "The share of cases with the right label.",
     "micro_f1": "F1 over all entities. One is right if its type and both of its ends are.",
@@ -64,12 +65,19 @@ class SuiteDraft(Struct):
     """Whether the first line's bound is the one that `init` proposed."""
 
     def open_bounds(self) -> list[tuple[int, str]]:
-        return [(at, key) for at, line in enumerate(self.lines) for key in line if line[key] in (NEEDS_OWNER, TODAY)]
+        """The bounds that have no number yet, each as its line's index and its name."""
+        found = []
+        for at, line in enumerate(self.lines):
+            for key, value in line.items():
+                if value in (NEEDS_OWNER, TODAY):
+                    found.append((at, key))
+        return found
 
     @property
     def kind(self) -> str:
         """The kind of the label's field."""
-        return str(self.fields.get(str(self.top.get("label")), {}).get("kind", "label"))
+        field = self.fields.get(str(self.top.get("label")), {})
+        return str(field.get("kind", "label"))
 
     @property
     def has_candidate(self) -> bool:
@@ -81,36 +89,59 @@ class SuiteDraft(Struct):
         return any(key in self.candidate for key, kind in SOURCES.items() if kind.asked)
 
     def text(self) -> str:
-        reading = {key: value for key in ("encoding", "sheet", "columns") if (value := getattr(self.reading, key))}
-        given = self.top | reading
-        top: Keys = {key: given[key] for key in _TOP_ORDER if key in given} | given
         blocks = [
             [f"#:schema ./{SCHEMA_FILE}"],
-            ["# Paths are from the folder that holds thresholds/.", *_keys(top, _NOTES)],
+            ["# Paths are from the folder that holds thresholds/.", *_keys(self._top_keys(), _NOTES)],
+            self._fields_block(),
         ]
-        fields: Keys = {name: it["kind"] if list(it) == ["kind"] else it for name, it in self.fields.items() if it}
-        if fields:
-            blocks.append(["[fields]  # what each graded column holds, if not one label", *_keys(fields, {})])
         for name, meaning in self.labels.items():
             blocks.append([f"[labels.{tomlkit.key(name).as_string()}]", f"means = {toml(meaning)}"])
         if self.score:
             blocks.append(["[score]", *_keys(self.score, _NOTES)])
+        blocks += self._candidate_blocks()
+        blocks.append(self._baseline_block())
+        for check in self.checks:
+            blocks.append(["[[check]]", *_keys(check, {})])
+        blocks.append(self._preface())
+        for at, line in enumerate(self.lines):
+            blocks.append(self._line(at, line))
+        blocks.append([_BUILT_IN])
+        return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+    def _top_keys(self) -> Keys:
+        reading = {"encoding": self.reading.encoding, "sheet": self.reading.sheet, "columns": self.reading.columns}
+        given = self.top | {key: value for key, value in reading.items() if value}
+        first = {key: given[key] for key in _TOP_ORDER if key in given}
+        return first | given
+
+    def _fields_block(self) -> list[str]:
+        fields: Keys = {}
+        for name, table in self.fields.items():
+            if list(table) == ["kind"]:
+                fields[name] = table["kind"]
+            elif table:
+                fields[name] = table
+        if not fields:
+            return []
+        return ["[fields]  # what each graded column holds, if not one label", *_keys(fields, {})]
+
+    def _candidate_blocks(self) -> list[list[str]]:
         own = {key: value for key, value in self.candidate.items() if key != "chat"}
         notes = _SYSTEM_NOTES if self.has_candidate else {"python": 'such as "rules.py:predict"'}
-        blocks.append(["[candidate]  # the system under change", *_keys(own, notes)])
-        if isinstance(chat := self.candidate.get("chat"), dict):
+        blocks = [["[candidate]  # the system under change", *_keys(own, notes)]]
+        chat = self.candidate.get("chat")
+        if isinstance(chat, dict):
             blocks.append(["[candidate.chat]", *_keys(chat, {})])
+        return blocks
+
+    def _baseline_block(self) -> list[str]:
         if self.baseline:
-            blocks.append(["[baseline]  # the system that users have today", *_keys(self.baseline, _SYSTEM_NOTES)])
-        else:
-            hint = "# To see what a change breaks, name the system that users have today:"
-            blocks.append([hint, "# [baseline]", '# git = "v1.0"'])
-        blocks += [["[[check]]", *_keys(check, {})] for check in self.checks]
-        blocks += [self._preface(), *(self._line(at, line) for at, line in enumerate(self.lines))]
-        blocks.append(
-            ["# Built in, unless replaced above: every case gets an answer, and every must-pass case passes."]
-        )
-        return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+            return ["[baseline]  # the system that users have today", *_keys(self.baseline, _SYSTEM_NOTES)]
+        return [
+            "# To see what a change breaks, name the system that users have today:",
+            "# [baseline]",
+            '# git = "v1.0"',
+        ]
 
     def _preface(self) -> list[str]:
         preface = []
@@ -123,12 +154,22 @@ class SuiteDraft(Struct):
 
     def _line(self, at: int, line: Keys) -> list[str]:
         notes = {key: f"today {value}" for (index, key), value in self.values.items() if index == at}
-        purpose = [f"# {_PURPOSES[line_title(line)]}"] if line_title(line) in _PURPOSES else []
-        return [*purpose, "[[line]]", *_keys(as_written(line), notes)]
+        block = ["[[line]]", *_keys(as_written(line), notes)]
+        purpose = _PURPOSES.get(line_title(line))
+        if purpose:
+            block.insert(0, f"# {purpose}")
+        return block
+
+
+def one_or_list(names: list[str]) -> str | list[str]:
+    """A suite writes a single file or column without a list around it."""
+    return names if len(names) > 1 else names[0]
 
 
 def as_written(line: Keys) -> Keys:
-    return {key: NEEDS_OWNER if key == "min" and value == TODAY else value for key, value in line.items()}
+    if line.get("min") == TODAY:
+        return line | {"min": NEEDS_OWNER}
+    return line
 
 
 def line_title(line: Keys) -> str:
@@ -136,15 +177,19 @@ def line_title(line: Keys) -> str:
 
 
 def _keys(keys: Keys, notes: dict[str, str]) -> list[str]:
-    written = {
-        key: f"{tomlkit.key(key).as_string()} = {toml(value, multiline=key == 'unsettled')}"
-        for key, value in keys.items()
-    }
-    return [f"{text}  # {one_line(notes[key])}" if key in notes else text for key, text in written.items()]
+    """A line of TOML for each key, with its note as a comment."""
+    lines = []
+    for key, value in keys.items():
+        line = f"{tomlkit.key(key).as_string()} = {toml(value, multiline=key == 'unsettled')}"
+        if key in notes:
+            line += f"  # {one_line(notes[key])}"
+        lines.append(line)
+    return lines
 
 
 def toml(value: object, multiline: bool = False) -> str:
     """A value on one line, or a list with a line for each item."""
     holder = tomlkit.array()
     holder.append(value)  # Inside an array, tomlkit writes a table inline.
-    return str((holder[0].multiline(True) if multiline else holder.item(0)).as_string())
+    item = holder[0].multiline(True) if multiline else holder.item(0)
+    return str(item.as_string())

@@ -37,23 +37,33 @@ def _field_of(interview: Interview, column: ColumnProfile, is_label: bool) -> Ke
     """The column's entry in `[fields]`. It is empty for one plain label."""
     given = _ask_names(interview, column) if is_label else ()
     names = given or stored_names(interview, column)
-    cells = by_name(column_of(interview.columns.sample.head(_SAMPLE), column.header), names).drop_nulls()
+    cells = by_name(_sampled_cells(interview, column), names).drop_nulls()
     field: Keys = {"names": list(given)} if given else {}
     if column.form in ("entities", "tables"):
         return {"kind": "entities"}
+    separator = _separator(column)
     if is_label and interview.options.kind:
-        return {"kind": _checked_kind(interview.options.kind, [*_MEANINGS, "tags"])} | _separator(column) | field
+        kind = _checked_kind(interview.options.kind, [*_MEANINGS, "tags"])
+        return {"kind": kind, **separator, **field}
     if _are_tags(cells):
-        return {"kind": "tags"} | field
-    if column.form == "single":
-        # "a,b" is two labels if a and b also occur alone.
-        return ({"kind": "set"} | _separator(column) if _separator(column) else {}) | field
-    return {"kind": _kind_of_lists(interview, column, _lists(cells))} | field
+        return {"kind": "tags", **field}
+    if column.form != "single":
+        return {"kind": _kind_of_lists(interview, column, _lists(cells)), **field}
+    if separator:
+        return {"kind": "set", **separator, **field}
+    return field
+
+
+def _sampled_cells(interview: Interview, column: ColumnProfile) -> pl.Series:
+    return column_of(interview.columns.sample.head(_SAMPLE), column.header)
 
 
 def stored_names(interview: Interview, column: ColumnProfile) -> tuple[str, ...]:
     """The names of the column's classes, if a case file stores them."""
-    return next((table.class_names[column.key] for table in interview.tables if column.key in table.class_names), ())
+    for table in interview.tables:
+        if column.key in table.class_names:
+            return table.class_names[column.key]
+    return ()
 
 
 def _ask_names(interview: Interview, column: ColumnProfile) -> tuple[str, ...]:
@@ -69,9 +79,16 @@ def _ask_names(interview: Interview, column: ColumnProfile) -> tuple[str, ...]:
 
 
 def _separator(column: ColumnProfile) -> Keys:
-    joined = [value.split(",") for value in column.values if "," in value]
-    parts = [part.strip() for parts in joined for part in parts]
-    return {"separator": ","} if column.form == "single" and parts and column.values.issuperset(parts) else {}
+    """A cell such as `a,b` holds two labels if `a` and `b` also occur alone."""
+    if column.form != "single":
+        return {}
+    parts: set[str] = set()
+    for value in column.values:
+        if "," in value:
+            parts.update(part.strip() for part in value.split(","))
+    if parts and parts <= column.values:
+        return {"separator": ","}
+    return {}
 
 
 def _lists(cells: pl.Series) -> list[list[Any]]:
@@ -79,22 +96,30 @@ def _lists(cells: pl.Series) -> list[list[Any]]:
 
 
 def _are_tags(cells: pl.Series) -> bool:
-    lists = [tags_in(cell, None) for cell in cells]
-    tags = {tag for found in lists for tag in found or ()}
-    if None in lists or not all(re.fullmatch(TAG, tag) for tag in tags):
+    tags: set[str] = set()
+    longest = 0
+    for cell in cells:
+        found = tags_in(cell, None)
+        if found is None:
+            return False
+        tags.update(found)
+        longest = max(longest, len(found))
+    if not all(re.fullmatch(TAG, tag) for tag in tags):
         return False
-    return "O" in tags and len(tags) > 1 and any(found and len(found) > 1 for found in lists)
+    return "O" in tags and len(tags) > 1 and longest > 1
 
 
 def tokens_for(interview: Interview, column: ColumnProfile) -> ColumnProfile | None:
     """The column that lists words, as many in each row as this column has items."""
     sample = interview.columns.sample.head(_SAMPLE)
-    lengths = [len(value) for value in _lists(column_of(sample, column.header).fill_null(""))]
+    lengths = [len(items) for items in _lists(column_of(sample, column.header).fill_null(""))]
     others = [other for other in interview.columns.free if other.form == "lists" and other.key != column.key]
     for other in sorted(others, key=lambda other: other.key not in ("tokens", "words")):
-        lists = _lists(sample[other.key].fill_null(""))
+        cells = sample[other.key]
+        lists = _lists(cells.fill_null(""))
         are_words = all(isinstance(word, str) for words in lists for word in words)
-        if are_words and [len(words) for words in lists] == lengths and not _are_tags(sample[other.key].drop_nulls()):
+        has_same_lengths = [len(words) for words in lists] == lengths
+        if are_words and has_same_lengths and not _are_tags(cells.drop_nulls()):
             return other
     return None
 
@@ -122,13 +147,14 @@ def check_field(interview: Interview, column: ColumnProfile, check: Keys, was_pr
     """The entry in `[fields]` for a column of lists that a check reads."""
     if "negate" in check or not check.keys() & {"equals", "contains", "number", "regex"}:
         return {}
-    lists = _lists(column_of(interview.columns.sample.head(_SAMPLE), column.header).drop_nulls())
+    lists = _lists(_sampled_cells(interview, column).drop_nulls())
     if interview.options.kind:
         kind = _checked_kind(interview.options.kind, ["set", "any"])
     elif all(len(items) == 1 for items in lists) or "number" in check:
         kind = "any"
     elif was_proposed or "equals" in check:
-        kind = _ask_kind(interview, column.header, ["set", "any"], "set" if "fact" in column.key else "any")
+        proposal = "set" if "fact" in column.key else "any"
+        kind = _ask_kind(interview, column.header, ["set", "any"], proposal)
     else:
         interview.remarks.append(f"Each item of a list in {column.header!r} is needed. If one is enough, see --kind.")
         kind = "set"

@@ -1,7 +1,5 @@
 """Runs the draft before anything is written, to show the values that its lines have today."""
 
-from contextlib import suppress
-
 import polars as pl
 from msgspec import structs
 
@@ -28,9 +26,12 @@ from workbench.systems.git import CommitFails
 
 class FirstRun:
     def __init__(self, interview: Interview, pipeline: Pipeline, adopted: list[Keys]) -> None:
-        self.interview, self.draft, self.pipeline, self.adopted = interview, interview.draft, pipeline, adopted
+        self.interview = interview
+        self.draft = interview.draft
+        self.pipeline = pipeline
+        self.adopted = adopted
         self.draft.lines = proposed_lines(interview, adopted)
-        self.paid = sum(bool(system.get("paid")) for system in (self.draft.candidate, self.draft.baseline))
+        self.paid = any(system.get("paid") for system in (self.draft.candidate, self.draft.baseline))
         try:
             self.cases: Cases = build_cases(self.suite(), interview.parts)
         except InputError as error:
@@ -60,7 +61,9 @@ class FirstRun:
                 run = self.pipeline.evaluate(plan_gate(suite, self.cases), job)
             except InputError as error:
                 # The suite file is not written yet, so the error must not point into it.
-                raise type(error)(error.message) if error.file == suite.file else error from None
+                if error.file == suite.file:
+                    raise type(error)(error.message) from None
+                raise error from None
         answers = run.answers["candidate"]
         # A field that only the baseline answers is one that the candidate has lost.
         self._other_fields = frozenset(key for each in run.answers.values() for key in each.other_fields)
@@ -68,7 +71,8 @@ class FirstRun:
         return run.result
 
     def may_run(self) -> bool:
-        options, terminal = self.interview.options, self.interview.terminal
+        options = self.interview.options
+        terminal = self.interview.terminal
         if not self.draft.has_candidate:
             return False
         if options.run is not None or not self.paid:
@@ -88,7 +92,7 @@ class FirstRun:
 
     def measure(self, baseline_proposed: bool) -> None:
         """Runs the draft. The run may add a score or `also` fields to it, or drop its baseline."""
-        interview, draft = self.interview, self.draft
+        interview = self.interview
         result = None
         try:
             result = self._run_draft()
@@ -96,32 +100,50 @@ class FirstRun:
             if not baseline_proposed:
                 raise
             interview.remarks.append(f"There is no baseline, since the one in git does not run. {error.message}")
-            draft.baseline = {}
-            draft.lines = proposed_lines(interview, self.adopted)
-        if result is None and not self.paid:
+            self.draft.baseline = {}
+            self._propose_lines_again()
+        if result is None:
+            if self.paid:
+                return
             result = self._run_draft()
-        if result and not self.paid and ask_about_scores_given(interview, result, self._labels_given):
-            draft.lines = proposed_lines(interview, self.adopted)
+        if not self.paid and ask_about_scores_given(interview, result, self._labels_given):
+            self._propose_lines_again()
             result = self._run_draft()
-        if result and "also" not in draft.top and "label" in draft.top:
-            answered = self._other_fields - {*RESERVED, "rationale"}
-            answered -= set(input_columns(result.suite.spec.input))
-            if ask_also(interview, [column.header for key, column in interview.columns.all.items() if key in answered]):
-                draft.lines = proposed_lines(interview, self.adopted)
-                self.cases = build_cases(self.suite(), interview.parts)
+        if self._ask_about_other_fields(result):
+            self._propose_lines_again()
+            self.cases = build_cases(self.suite(), interview.parts)
+            if self.paid:
                 # Grading more fields means asking again, and the user agreed to pay for only one run.
-                self._ran = not self.paid
-                result = self._run_draft() if self._ran else result
-        if result:
-            given = result.gate.cases["predicted"].drop_nulls()
-            if len(given) and self.cases.kind().single and not given.is_in(self.cases.labels()).any():
-                hint = "" if draft.score else " If it answers with a score, the suite needs [score]: see --positive."
-                interview.remarks.append(f"None of the candidate's answers is a value of {draft.top['label']!r}.{hint}")
+                self._ran = False
+            else:
+                result = self._run_draft()
+        self._remark_on_unknown_answers(result)
         self._measured = result
+
+    def _propose_lines_again(self) -> None:
+        self.draft.lines = proposed_lines(self.interview, self.adopted)
+
+    def _ask_about_other_fields(self, result: Result) -> bool:
+        """Returns whether further fields that the systems answered are now graded."""
+        if "also" in self.draft.top or "label" not in self.draft.top:
+            return False
+        answered = self._other_fields - {*RESERVED, "rationale", *input_columns(result.suite.spec.input)}
+        headers = [column.header for key, column in self.interview.columns.all.items() if key in answered]
+        return bool(ask_also(self.interview, headers))
+
+    def _remark_on_unknown_answers(self, result: Result) -> None:
+        given = result.gate.cases["predicted"].drop_nulls()
+        if given.is_empty() or not self.cases.kind().single or given.is_in(self.cases.labels()).any():
+            return
+        remark = f"None of the candidate's answers is a value of {self.draft.top['label']!r}."
+        if not self.draft.score:
+            remark += " If it answers with a score, the suite needs [score]: see --positive."
+        self.interview.remarks.append(remark)
 
     def settle(self) -> None:
         """Puts today's values in the draft, and in the bounds that stand for them."""
-        draft, result = self.draft, self._measured
+        draft = self.draft
+        result = self._measured
         if result is None:
             return
         if draft.score.get("threshold") == NEEDS_OWNER:
@@ -140,6 +162,9 @@ class FirstRun:
 
     def verdict(self) -> Result | None:
         """The result under the chosen bounds. It makes no further paid call."""
-        with suppress(NeedsApproval):
-            return self.judge(self.draft, spend=not self.paid) if self._ran else None
-        return None
+        if not self._ran:
+            return None
+        try:
+            return self.judge(self.draft, spend=not self.paid)
+        except NeedsApproval:
+            return None

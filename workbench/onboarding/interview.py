@@ -14,7 +14,7 @@ from workbench.cases.load import CaseFile
 from workbench.cases.read import GZIP
 from workbench.cases.table import Table
 from workbench.onboarding.columns import ColumnProfile, Columns, is_origin
-from workbench.onboarding.draft import SuiteDraft
+from workbench.onboarding.draft import SuiteDraft, one_or_list
 from workbench.onboarding.options import InitOptions
 from workbench.onboarding.project import Project
 from workbench.onboarding.prompts import DECLINED, LimitedQuestions, Parsed, answer_to, optional
@@ -41,7 +41,9 @@ class Interview:
         tables: list[Table],
         reading: ReadOptions,
     ) -> None:
-        self.project, self.options, self.terminal = project, options, terminal
+        self.project = project
+        self.options = options
+        self.terminal = terminal
         self.draft = SuiteDraft(reading=reading)
         self.new_files: dict[str, bytes] = {}
         self.copied = False
@@ -52,16 +54,21 @@ class Interview:
         self.where: str | None = None
         """A filter that picks the gated cases, for what a `split` column does not say."""
         self._use(tables)
-        self.draft.top["cases"] = [table.name for table in tables] if len(tables) > 1 else tables[0].name
+        self.draft.top["cases"] = one_or_list([table.name for table in tables])
 
     def _use(self, tables: list[Table]) -> None:
-        self.tables, self.columns = tables, Columns(tables)
+        self.tables = tables
+        self.columns = Columns(tables)
         self.parts: list[CaseFile] = [(table, None) for table in tables]
 
     def given(self, flag: str) -> str | None:
         """A flag's value as text. The values of a repeated flag are joined by commas."""
         value = getattr(self.options, flag.removeprefix("--").replace("-", "_"))
-        return ",".join(value) if isinstance(value, list) else None if value is None else str(value)
+        if value is None:
+            return None
+        if isinstance(value, list):
+            return ",".join(value)
+        return str(value)
 
     def ask(
         self, flag: str, question: str, proposal: str | None, read: Callable[[str], Parsed], *, sure: bool = False
@@ -97,39 +104,55 @@ class Interview:
             self.terminal.table(["column", "holds"], rows)
 
     def ask_name(self) -> None:
-        def unused_name(name: str) -> str:
-            name = name.removesuffix(".toml")
-            if not re.fullmatch(r"\w[\w.-]{0,99}", name):
-                raise InputError("A suite's name is made of letters, digits, `-` and `_`.")
-            if (self.project.root / FOLDER / f"{name}.toml").exists():
-                raise InputError(f"{FOLDER}/{name}.toml exists, and stays as it is. Give another --name.")
-            return name
+        self.draft.name = self.ask("--name", "Name of the suite", self._proposed_name(), self._unused_name, sure=True)
 
+    def _proposed_name(self) -> str:
+        """The name of the case file or, if that says nothing, of the nearest folder above it that does."""
         file = (self.project.root / self.tables[0].name.removesuffix(GZIP)).resolve()
         stem = re.sub(_INSPECT_LOG, r"\1", file.stem)
-        words = (re.sub(r"[\W_]+", "-", word.lower()).strip("-") for word in (stem, *file.parts[-2:0:-1]))
-        proposal = next((word for word in words if not re.fullmatch(_GENERIC, word)), "cases")
-        while self.terminal.interactive and (self.project.root / FOLDER / f"{proposal}.toml").exists():
+        folders = reversed(file.parts[1:-1])
+        proposal = "cases"
+        for name in (stem, *folders):
+            name = re.sub(r"[\W_]+", "-", name.lower()).strip("-")
+            if not re.fullmatch(_GENERIC, name):
+                proposal = name
+                break
+        while self.terminal.interactive and self._has_suite(proposal):
             proposal += "-2"
-        self.draft.name = self.ask("--name", "Name of the suite", proposal, unused_name, sure=True)
+        return proposal
+
+    def _unused_name(self, name: str) -> str:
+        name = name.removesuffix(".toml")
+        if not re.fullmatch(r"\w[\w.-]{0,99}", name):
+            raise InputError("A suite's name is made of letters, digits, `-` and `_`.")
+        if self._has_suite(name):
+            raise InputError(f"{FOLDER}/{name}.toml exists, and stays as it is. Give another --name.")
+        return name
+
+    def _has_suite(self, name: str) -> bool:
+        return (self.project.root / FOLDER / f"{name}.toml").exists()
 
     def ask_label(self, has_candidate: bool) -> ColumnProfile | None:
         """The label's column, or None for rows that are still to be labelled."""
         options = self.options
-        named = (options.prediction, options.score, options.split_column, *(self.given("--also") or "").split(","))
+        also = (self.given("--also") or "").split(",")
+        named = (options.prediction, options.score, options.split_column, *also)
         taken = {column_key(name) for name in named if name} | set(template.input_columns(options.input))
         found, sure = self.columns.labels(taken)
         choices = [self.columns.answers_in(column).header for column in found]
-        proposal = choices[0] if found and (sure or (has_candidate and not is_origin(found[0]))) else DECLINED
-        flags = self.columns.flags(taken)
+        flags = ",".join(column.header for column in self.columns.flags(taken))
+        proposal = DECLINED
         if flags:
-            proposal, sure = ",".join(column.header for column in flags), False
+            proposal = flags
+            sure = False
+        elif found and (sure or (has_candidate and not is_origin(found[0]))):
+            proposal = choices[0]
         if options.label is None and not sure:
-            self._mention_labels(choices, proposal if flags else None, has_candidate)
+            self._mention_labels(choices, flags, has_candidate)
         question = "Column with the right answer (or none, to label the rows here)"
         return self.ask("--label", question, proposal, optional(self._label_named), sure=sure)
 
-    def _mention_labels(self, choices: list[str], flags: str | None, has_candidate: bool) -> None:
+    def _mention_labels(self, choices: list[str], flags: str, has_candidate: bool) -> None:
         could_be = f" It could be {some(choices, 5)}." if choices else ""
         if flags:
             could_be += f" If each 0/1 column is a label, name them all: {flags}."
@@ -146,17 +169,25 @@ class Interview:
         """Several names are a 0/1 column for each label. They are read as one column of lists."""
         if "," not in text or column_key(text) in self.columns.all:
             return self.columns.named(text)
-        headers = [self.columns.named(name.strip()).header for name in text.split(",") if name.strip()]
+        headers = self.headers_named(text)
         field = "all_labels" if "labels" in self.columns.all else "labels"
         self._use([with_label_lists(table, field, tuple(headers)) for table in self.tables])
         self.draft.reading = structs.replace(self.draft.reading, label_columns=((field, tuple(headers)),))
         self.draft.fields[field] = {"kind": "set", "columns": headers}
         return self.columns.named(field)
 
+    def headers_named(self, text: str) -> list[str]:
+        """The headers of the columns that are listed with commas between them."""
+        names = [name.strip() for name in text.split(",")]
+        return [self.columns.named(name).header for name in names if name]
+
     def first_unlabelled(self, label: ColumnProfile) -> InputError | None:
-        for table in self.tables if label.key in self.columns.all else ():
+        if label.key not in self.columns.all:
+            return None
+        for table in self.tables:
             cells = table.frame.get_column(label.key, default=pl.Series([""]))
-            if (blank := cells.fill_null("").str.strip_chars() == "").any():
+            blank = cells.fill_null("").str.strip_chars() == ""
+            if blank.any():
                 message = (
                     f"This case has no {label.header!r}, so there is nothing to grade it by. "
                     "With --candidate none, such rows go to the queue for labelling."

@@ -5,7 +5,10 @@ from typing import Annotated
 
 import typer
 
-_CASES, _SYSTEMS, _GATE = "The cases", "The systems", "The gate"
+# The headings under which --help lists the flags.
+_CASES = "The cases"
+_SYSTEMS = "The systems"
+_GATE = "The gate"
 
 
 def _flag(name: str, panel: str, text: str, metavar: str | None = None) -> object:

@@ -11,7 +11,10 @@ from workbench.cases.read import FORMATS, GZIP
 from workbench.systems.worker.target import PICKLES
 
 _SKIPPED = {"node_modules", "__pycache__", "site-packages", "build", "dist", "thresholds", "ledger", "baselines"}
-_DEPTH, _MOST_FILES, _SOURCE_BYTES = 4, 5000, 200_000
+_DEPTH = 4
+_MOST_FILES = 5000
+_SOURCE_BYTES = 200_000
+_MOSTLY_NOT_TABLES = {"", ".json", ".txt", ".yaml", ".yml", ".test"}
 _ENTRY = re.compile(r"(?m)^(?:async )?def (predict|classify)\(|^class (\w+)\b.*\n(?:(?:[ \t].*)?\n)*?\s+def predict\(")
 _CLIENTS = re.compile(
     r"(?m)^\s*(?:import|from) (?:openai|anthropic|litellm|langchain|cohere|mistral|google|boto3|requests|httpx|urllib)"
@@ -29,12 +32,19 @@ class Project:
         found: list[Path] = []
         level = [self.root]
         for _ in range(_DEPTH):
-            folders, level = level, []
-            for folder in folders:
-                _, inner, names = next(os.walk(folder), ("", [], []))
-                if len(found) < _MOST_FILES and (folder == self.root or "pyvenv.cfg" not in names):
-                    found += [(folder / name).relative_to(self.root) for name in sorted(names) if name[0] not in ".~"]
-                    level += [folder / name for name in sorted(inner) if name[0] != "." and name not in _SKIPPED]
+            next_level = []
+            for folder in level:
+                _, folders, names = next(os.walk(folder), ("", [], []))
+                is_environment = folder != self.root and "pyvenv.cfg" in names
+                if is_environment or len(found) >= _MOST_FILES:
+                    continue
+                for name in sorted(names):
+                    if not name.startswith((".", "~")):
+                        found.append((folder / name).relative_to(self.root))
+                for name in sorted(folders):
+                    if not name.startswith(".") and name not in _SKIPPED:
+                        next_level.append(folder / name)
+            level = next_level
         return found[:_MOST_FILES]
 
     def from_root(self, name: str | Path) -> str:
@@ -56,42 +66,55 @@ class Project:
             if path.suffix in PICKLES:
                 found.append(path.as_posix())
             elif path.suffix == ".py" and not path.name.startswith("test_") and (self.root / path).is_file():
-                with open(self.root / path, errors="replace") as file:
-                    text = file.read(_SOURCE_BYTES)
-                entries = list(_ENTRY.finditer(text)) or list(
-                    _UNARY.finditer(text) if "candidates" in path.parts else ()
-                )
-                found += [f"{path.as_posix()}:{entry[1] or entry[2]}" for entry in entries]
+                found += [f"{path.as_posix()}:{name}" for name in self._entry_points(path)]
         return sorted(found, key=lambda name: bool(re.search(r"old|baseline|shipped|legacy|vectori[sz]er", name)))
 
+    def _entry_points(self, path: Path) -> list[str]:
+        """The file's functions and classes that look like a classifier."""
+        text = self._source(path)
+        names = [function or model_class for function, model_class in _ENTRY.findall(text)]
+        if not names and "candidates" in path.parts:
+            return _UNARY.findall(text)
+        return names
+
+    def _source(self, path: str | Path) -> str:
+        with open(self.root / path, errors="replace") as file:
+            return file.read(_SOURCE_BYTES)
+
     def flat_thresholds(self) -> str | None:
-        found = [path for path in (*self.files, Path("thresholds/thresholds.json")) if path.name == "thresholds.json"]
-        return next((path.as_posix() for path in found if (self.root / path).is_file()), None)
+        for path in (*self.files, Path("thresholds/thresholds.json")):
+            if path.name == "thresholds.json" and (self.root / path).is_file():
+                return path.as_posix()
+        return None
 
     def file_of(self, target: str) -> str | None:
         """The project's file that a `python` target names."""
         place = target.partition(":")[0]
         module = place.replace(".", "/")
-        names = [place, *(f"{top}{module}{end}" for top in ("", "src/") for end in (".py", "/__init__.py"))]
+        names = [place, f"{module}.py", f"{module}/__init__.py", f"src/{module}.py", f"src/{module}/__init__.py"]
         return next((name for name in names if (self.root / name).is_file()), None)
 
     def environment(self, target: str) -> str | None:
         """The virtual environment nearest to the candidate, unless the workbench itself runs in it."""
         file = self.file_of(target)
-        for folder in (*(Path(file).parents if file and not file.startswith("..") else ()), Path()):
+        folders = [Path()]
+        if file and not file.startswith(".."):
+            folders = [*Path(file).parents, Path()]
+        for folder in folders:
             found = [marker.parent for marker in (self.root / folder).glob("*/pyvenv.cfg")]
-            for place in sorted(found, key=lambda place: (place.name not in (".venv", "venv"), place.name)):
+            found.sort(key=lambda place: (place.name not in (".venv", "venv"), place.name))
+            for place in found:
                 if (place / "bin" / "python").exists():
-                    return None if place.resolve() == Path(sys.prefix).resolve() else self.from_root(place)
+                    is_our_own = place.resolve() == Path(sys.prefix).resolve()
+                    return None if is_our_own else self.from_root(place)
         return None
 
     def seems_paid(self, target: str) -> bool:
         """Whether the target's file imports a model provider's client or an HTTP client."""
         file = self.file_of(target)
-        if file is None or not file.endswith(".py"):
-            return file is None
-        with open(self.root / file, errors="replace") as source:
-            return bool(_CLIENTS.search(source.read(_SOURCE_BYTES)))
+        if file is None:
+            return True
+        return file.endswith(".py") and bool(_CLIENTS.search(self._source(file)))
 
     def release(self, file: str | None) -> str | None:
         """The newest tag or the main branch, if it has this file. HEAD would compare each commit with itself."""
@@ -102,16 +125,15 @@ class Project:
             repo.git(self.root, "symbolic-ref", "--short", "refs/remotes/origin/HEAD"),
             *("origin/main", "origin/master", "main", "master"),
         )
-        return next(
-            (ref for ref in refs if ref and repo.git(self.root, "cat-file", "-e", f"{ref}:./{file}") is not None), None
-        )
+        for ref in refs:
+            if ref and repo.git(self.root, "cat-file", "-e", f"{ref}:./{file}") is not None:
+                return ref
+        return None
 
 
 def is_table(path: Path) -> bool:
     """JSON, YAML and text files are mostly something else, so they count only where the user names them."""
-    ours = path.name.endswith((".added.jsonl", ".queue.jsonl"))
-    return (
-        Path(path.name.removesuffix(GZIP)).suffix.lower()
-        in FORMATS.keys() - {"", ".json", ".txt", ".yaml", ".yml", ".test"}
-        and not ours
-    )
+    if path.name.endswith((".added.jsonl", ".queue.jsonl")):
+        return False
+    suffix = Path(path.name.removesuffix(GZIP)).suffix.lower()
+    return suffix in FORMATS and suffix not in _MOSTLY_NOT_TABLES

@@ -46,27 +46,36 @@ def answer_to(
             return read(terminal.prompt(question, proposal).strip())
         except InputError as error:
             terminal.say(f"  {error}", "fail")
-    if (text := proposal if given is None else given) is None:
+    text = proposal if given is None else given
+    if text is None:
         raise InputError(f"{question}? Say with {flag}.")
     return read(text.strip())
 
 
 def required_number(text: str) -> float:
     """Accepts 0.8, 0,8 and 80%."""
-    if (found := number(text)) is None:
+    found = number(text)
+    if found is None:
         raise InputError(f"{text!r} is not a number.")
     return found
 
 
 def share_of(text: str) -> float:
-    if not 0 < (share := required_number(text)) < 1:
+    share = required_number(text)
+    if not 0 < share < 1:
         raise InputError("The holdout's share lies between 0 and 1, such as 0.3 or 30%.")
     return share
 
 
 def optional(read: Callable[[str], Parsed]) -> Callable[[str], Parsed | None]:
     """Like `read`, but an empty answer or `none` gives None."""
-    return lambda text: None if text.lower() in ("", DECLINED) else read(text)
+
+    def read_or_decline(text: str) -> Parsed | None:
+        if text.lower() in ("", DECLINED):
+            return None
+        return read(text)
+
+    return read_or_decline
 
 
 class LimitedQuestions:
@@ -77,17 +86,19 @@ class LimitedQuestions:
     """
 
     def __init__(self, terminal: Terminal) -> None:
-        self._terminal, self.interactive = terminal, terminal.interactive
-        self._entered, self._kept = 0, 1
+        self._terminal = terminal
+        self.interactive = terminal.interactive
+        self._proposals_taken = 0
+        self._kept_for_input = 1
         self._asked: set[str] = set()
 
     @property
     def left(self) -> int:
-        return MOST_QUESTIONS - self._entered - self._kept
+        return MOST_QUESTIONS - self._proposals_taken - self._kept_for_input
 
     def release_input_question(self) -> None:
         """The input is the next question, or needs none."""
-        self._kept = 0
+        self._kept_for_input = 0
 
     def say(self, text: str, tone: str | None = None) -> None:
         self._terminal.say(text, tone)
@@ -109,15 +120,18 @@ class LimitedQuestions:
             self.say(f"{question}: {proposal}", "warn")
             return proposal
         answer = self._terminal.prompt(question, proposal)
-        self._entered += answer == proposal
+        if answer == proposal:
+            self._proposals_taken += 1
         return answer
 
     def confirm(self, question: str, proposal: bool | None) -> bool:
         if proposal is not None and self.left <= 0:
-            self.say(f"{question} {'Yes' if proposal else 'No'}", "warn")
+            word = "Yes" if proposal else "No"
+            self.say(f"{question} {word}", "warn")
             return proposal
         answer = self._terminal.confirm(question, proposal)
-        self._entered += answer == proposal
+        if answer == proposal:
+            self._proposals_taken += 1
         return answer
 
 
@@ -129,8 +143,13 @@ def label_list(text: str) -> dict[str, str]:
         raise InputError("no such file", text)
     else:
         lines = text.split(",")
-    pairs = [[*re.split(r": |=|\t", line, maxsplit=1), ""] for line in lines if line.strip()]
-    labels = {name.strip(): meaning.strip() for name, meaning, *_ in pairs}
-    if "" in labels or len({name.casefold() for name in labels}) < len(pairs):
-        raise InputError("Each label needs a name, and may be listed only once.")
+    labels = {}
+    seen = set()
+    for line in filter(str.strip, lines):
+        name, *meaning = re.split(r": |=|\t", line, maxsplit=1)
+        name = name.strip()
+        if not name or name.casefold() in seen:
+            raise InputError("Each label needs a name, and may be listed only once.")
+        seen.add(name.casefold())
+        labels[name] = "".join(meaning).strip()
     return labels

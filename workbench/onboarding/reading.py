@@ -32,10 +32,7 @@ def case_file_names(project: Project, options: InitOptions, terminal: Terminal) 
     if options.cases:
         return _expanded(project, list(options.cases))
     found = project.tables()
-    likely = found[:1]
-    if found and re.search(r"train|test|dev|holdout", Path(found[0]).stem):
-        beside = [name for name in found if Path(name).parent == Path(found[0]).parent]
-        likely = [name for name in beside if re.search(r"train|test|dev|holdout|val", Path(name).stem)]
+    likely = _likely_files(found)
     if not terminal.interactive and (not found or likely != found):
         hint = f" Here are {some(found, 5)}." if found else ""
         raise InputError(f"Name the file of cases: `workbench init FILE`.{hint}")
@@ -44,21 +41,36 @@ def case_file_names(project: Project, options: InitOptions, terminal: Terminal) 
 
     def read(text: str) -> list[str]:
         try:
-            return _expanded(project, [text] if Path(text).exists() else shlex.split(text))
+            names = [text] if Path(text).exists() else shlex.split(text)
+            return _expanded(project, names)
         except ValueError:
             raise InputError("no such file", text) from None
 
     proposal = " ".join(shlex.quote(project.from_here(name)) for name in likely) or None
-    return answer_to(terminal, "File of cases", "FILE", proposal if likely == found else None, proposal, read)
+    given = proposal if likely == found else None  # With no other table here, there is nothing to ask.
+    return answer_to(terminal, "File of cases", "FILE", given, proposal, read)
+
+
+def _likely_files(tables: list[str]) -> list[str]:
+    """The likeliest table. If that is named after a split, the other splits beside it come too."""
+    if not tables:
+        return []
+    first = Path(tables[0])
+    if not re.search(r"train|test|dev|holdout", first.stem):
+        return tables[:1]
+    beside = [name for name in tables if Path(name).parent == first.parent]
+    return [name for name in beside if re.search(r"train|test|dev|holdout|val", Path(name).stem)]
 
 
 def _expanded(project: Project, given: list[str]) -> list[str]:
     """A folder means the tables in it. A folder with no tables is kept, since it may hold a folder for each label."""
     paths: list[Path] = []
-    for path in (Path(name).expanduser() for name in given):
+    for name in given:
+        path = Path(name).expanduser()
         if not path.exists():
             raise InputError("no such file", str(path))
-        paths += (sorted(filter(is_table, path.glob("[!.~]*"))) if path.is_dir() else []) or [path]
+        inside = sorted(filter(is_table, path.glob("[!.~]*"))) if path.is_dir() else []
+        paths += inside or [path]
     if not paths:
         raise InputError("Name a file.")
     return list(dict.fromkeys(map(project.from_root, paths)))
@@ -66,8 +78,9 @@ def _expanded(project: Project, given: list[str]) -> list[str]:
 
 def read_files(project: Project, names: list[str], reading: ReadOptions) -> list[Table]:
     tables = [read_path(TrackedFiles(project.root), name, reading) for name in names]
-    if empty := [table.name for table in tables if table.frame.is_empty() and not table.left_out]:
-        raise InputError("There are no cases in this file.", empty[0])
+    for table in tables:
+        if table.frame.is_empty() and not table.left_out:
+            raise InputError("There are no cases in this file.", table.name)
     return tables
 
 
@@ -89,15 +102,19 @@ def read_with_questions(
             terminal.say(f"{error.file}: {error.message.partition('. ')[0]}.", "warn")
             read = partial(_with_answer, reading, error.option)
             changed = answer_to(terminal, _QUESTIONS[error.option], f"--{error.option}", None, error.proposal, read)
-            reading, has_header = changed or reading, has_header or changed is None
+            if changed is None:
+                has_header = True
+            else:
+                reading = changed
 
 
 def _with_answer(reading: ReadOptions, option: str, text: str) -> ReadOptions | None:
     """None if the user says that the first row is a header."""
-    if (option, text) == ("columns", _HEADER):
+    if option == "columns" and text == _HEADER:
         return None
-    given: dict[str, Any] = {option: column_names(text) if option == "columns" else text}
-    return ReadOptions(**(structs.asdict(reading) | given))
+    value = column_names(text) if option == "columns" else text
+    options: dict[str, Any] = structs.asdict(reading) | {option: value}
+    return ReadOptions(**options)
 
 
 def _refuse_doubtful_header(table: Table, options: InitOptions) -> None:

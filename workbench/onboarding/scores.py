@@ -23,19 +23,24 @@ def ask_score(interview: Interview, label: ColumnProfile, score: ColumnProfile |
 
     def known(name: str) -> str:
         if fold(name) not in label.values:
-            raise InputError(f"No case has the label {name!r}.{suggest(name, label.values if label.repeats else ())}")
+            # Labels that do not repeat may be free text from the holdout, so none is suggested.
+            choices = label.values if label.repeats else ()
+            raise InputError(f"No case has the label {name!r}.{suggest(name, choices)}")
         return name
 
     keys: Keys = {}
-    if options.fallback or (score and len(label.values) > 2 and not needed and not options.positive):
+    may_be_confidence = score and len(label.values) > 2 and not needed and not options.positive
+    if options.fallback or may_be_confidence:
         question = "Label for answers scored under a threshold (or none)"
-        if name := interview.ask("--fallback", question, DECLINED, optional(str), sure=True):
+        name = interview.ask("--fallback", question, DECLINED, optional(str), sure=True)
+        if name:
             keys["fallback"] = name
     elif options.positive or needed or len(label.values) == 2:
         proposal = interview.columns.positive(label, score) if score and needed else DECLINED
         question = "Label that a high score stands for"
         reader = known if needed else optional(known)
-        if name := interview.ask("--positive", question, proposal, reader, sure=not needed):
+        name = interview.ask("--positive", question, proposal, reader, sure=not needed)
+        if name:
             keys["positive"] = name
     if not keys and options.threshold is not None:
         raise InputError("A threshold needs --positive (two classes) or --fallback (many).")
@@ -51,11 +56,13 @@ def _ask_threshold(interview: Interview, keys: Keys) -> None:
 
 def ask_about_scores_given(interview: Interview, result: Result, answers: pl.Series) -> bool:
     """If a function answered a task of two classes with scores, asks how to read them. Returns whether it did."""
-    draft, labels = interview.draft, result.cases.labels()
+    draft = interview.draft
+    labels = result.cases.labels()
     if not interview.terminal.interactive or draft.score or len(labels) != 2 or draft.kind != "label":
         return False
     others = answers.filter(~answers.is_in(labels))
-    if len(others) * 2 <= answers.count() or numbers(others).has_nulls():
+    are_mostly_scores = len(others) * 2 > answers.count() and not numbers(others).has_nulls()
+    if not are_mostly_scores:
         return False
     label = interview.columns.named(str(draft.top["label"]))
     rarer = result.cases.meta["label"].value_counts().sort("count", "label")["label"][0]

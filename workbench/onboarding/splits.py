@@ -17,6 +17,7 @@ from workbench.cases.spelling import fold
 from workbench.cases.table import Table
 from workbench.hygiene.splitting import SHARE, to_holdout
 from workbench.onboarding.columns import ColumnProfile, holdout_among
+from workbench.onboarding.draft import one_or_list
 from workbench.onboarding.fields import stored_names
 from workbench.onboarding.interview import Interview
 from workbench.onboarding.prompts import DECLINED, optional, share_of
@@ -30,20 +31,16 @@ _FIXTURES = "fixtures"
 
 def ask_splits(interview: Interview, label: ColumnProfile | None, holdout: str | None) -> None:
     """`holdout` is the holdout's name in the thresholds file that is being adopted, if there is one."""
-    options, column = interview.options, interview.columns.split()
-    has_split = "split" in interview.columns.all
-    if options.split_column or (column and not has_split):
-        proposal = column.header if column else None
-        column = interview.ask("--split-column", "Split column", proposal, optional(interview.columns.named), sure=True)
-    if has_split and (column is None or column.key != "split"):
-        raise InputError("The cases have a `split` column, which always names the splits. Rename it first.")
-    stems = [Path(table.name.removesuffix(GZIP)).stem for table in interview.tables]
+    options = interview.options
+    column = _ask_split_column(interview)
+    stems = [_stem(table) for table in interview.tables]
     holdout_file = holdout_among(stems) if len(set(stems)) > 1 else None
+    wants_new_splits = options.holdout_share not in (None, DECLINED)
     if interview.fixtures:
-        if has_split or options.split or options.holdout_share not in (None, DECLINED):
+        if "split" in interview.columns.all or options.split or wants_new_splits:
             raise InputError("Fixtures have no splits. Leave out --fixtures, or the `split` column and its options.")
         return
-    if (column or holdout_file) and options.holdout_share not in (None, DECLINED):
+    if (column or holdout_file) and wants_new_splits:
         raise InputError("These cases are split already, so leave out --holdout-share.")
     if column:
         _use_column(interview, column, holdout)
@@ -55,6 +52,21 @@ def ask_splits(interview: Interview, label: ColumnProfile | None, holdout: str |
         _make_splits(interview, label)
 
 
+def _ask_split_column(interview: Interview) -> ColumnProfile | None:
+    column = interview.columns.split()
+    has_split = "split" in interview.columns.all
+    if interview.options.split_column or (column and not has_split):
+        proposal = column.header if column else None
+        column = interview.ask("--split-column", "Split column", proposal, optional(interview.columns.named), sure=True)
+    if has_split and (column is None or column.key != "split"):
+        raise InputError("The cases have a `split` column, which always names the splits. Rename it first.")
+    return column
+
+
+def _stem(table: Table) -> str:
+    return Path(table.name.removesuffix(GZIP)).stem
+
+
 def _use_column(interview: Interview, column: ColumnProfile, proposal: str | None) -> None:
     names = sorted(column.values)
 
@@ -64,11 +76,16 @@ def _use_column(interview: Interview, column: ColumnProfile, proposal: str | Non
         return fold(name)
 
     known = proposal or holdout_among(names)
-    proposal = known or (names[-1] if interview.terminal.interactive else None)
-    holdout = interview.ask("--split", f"Split to gate on ({some(names, 5)})", proposal, read, sure=known is not None)
+    proposal = known
+    if not known:
+        proposal = names[-1] if interview.terminal.interactive else None
+    question = f"Split to gate on ({some(names, 5)})"
+    holdout = interview.ask("--split", question, proposal, read, sure=known is not None)
     if column.key != "split" and interview.holds_answers:
         # A copy would go on passing after the predictions in the original had changed.
-        interview.where = "\"{}\" = '{}'".format(column.key.replace('"', '""'), holdout.replace("'", "''"))
+        quoted_column = column.key.replace('"', '""')
+        quoted_holdout = holdout.replace("'", "''")
+        interview.where = f"\"{quoted_column}\" = '{quoted_holdout}'"
         interview.remarks.append(f"Each line filters on {column.header!r}. Name it `split` to have the holdout veiled.")
         return
     interview.draft.top["split"] = holdout
@@ -78,41 +95,49 @@ def _use_column(interview: Interview, column: ColumnProfile, proposal: str | Non
 
 def _use_files(interview: Interview, proposal: str | None) -> None:
     def read(text: str) -> list[str]:
-        found = [
-            one.name
-            for one in interview.tables
-            if text in (one.name, Path(one.name).name, Path(one.name.removesuffix(GZIP)).stem)
-        ]
+        found = []
+        for table in interview.tables:
+            if text in (table.name, Path(table.name).name, _stem(table)):
+                found.append(table.name)
         if not found:
             raise InputError(f"Name one of {some([table.name for table in interview.tables])}.")
         return found
 
     gated = interview.ask("--split", "File to gate on", proposal, read, sure=True)
-    interview.parts = [(table, "holdout" if table.name in gated else "dev") for table in interview.tables]
-    files = {side: [table.name for table, split in interview.parts if split == side] for side in ("dev", "holdout")}
-    interview.draft.top["cases"] = {
-        side: names if len(names) > 1 else names[0] for side, names in files.items() if names
-    }
+    interview.parts = []
+    files: dict[str, list[str]] = {"dev": [], "holdout": []}
+    for table in interview.tables:
+        split = "holdout" if table.name in gated else "dev"
+        interview.parts.append((table, split))
+        files[split].append(table.name)
+    interview.draft.top["cases"] = {split: one_or_list(names) for split, names in files.items() if names}
 
 
-def _make_splits(interview: Interview, label: ColumnProfile | None) -> None:
-    frame, given, share = interview.columns.frame, interview.options.holdout_share, None
+def _ask_share(interview: Interview) -> float | None:
+    """The share of the cases to hold out, or None if they are not to be split."""
+    given = interview.options.holdout_share
     if interview.holds_answers and given not in (None, DECLINED):
         raise InputError("Splits go into a copy, which would miss the next predictions. Add a `split` column.")
-    offered = not interview.holds_answers and frame.height >= _FEWEST_TO_SPLIT
-    if given or (offered and interview.terminal.interactive):
+    can_be_split = not interview.holds_answers and interview.columns.frame.height >= _FEWEST_TO_SPLIT
+    if given or (can_be_split and interview.terminal.interactive):
         # One file called test.csv is a holdout already.
         proposal = DECLINED if holdout_among([Path(interview.tables[0].name).stem]) else f"{SHARE:.0%}"
         question = f"Share to hold out, in a copy (or none, or {_FIXTURES} if all must pass)"
         answer = interview.ask("--holdout-share", question, proposal, optional(_share_or_fixtures))
         interview.fixtures = answer == _FIXTURES
-        share = answer if isinstance(answer, float) else None
-    elif offered:
+        return answer if isinstance(answer, float) else None
+    if can_be_split:
         interview.remarks.append(
             "With no splits, every case is gated and readable. --holdout-share 0.3 holds some out."
         )
+    return None
+
+
+def _make_splits(interview: Interview, label: ColumnProfile | None) -> None:
+    share = _ask_share(interview)
     if share is None:
         return
+    frame = interview.columns.frame
     wanted = interview.draft.top.get("input")
     names = template.input_columns(wanted) if isinstance(wanted, str | tuple) else frame.columns
     cells = [pl.lit(column_of(frame, name)).fill_null("") for name in names]
@@ -135,17 +160,21 @@ def _share_or_fixtures(text: str) -> float | str:
 def _balanced_by(interview: Interview, label: ColumnProfile) -> pl.Series:
     """One label for each case to stratify by. For a case with several, that is the rarest."""
     field = msgspec.convert(interview.draft.fields[label.header], FieldTable)
-    cells = by_name(column_of(interview.columns.frame, label.header), field.names or stored_names(interview, label))
+    names = field.names or stored_names(interview, label)
+    cells = by_name(column_of(interview.columns.frame, label.header), names)
     kind = KINDS[field.kind]
     return kind.rarest(kind.spelled(cells, False, field.separator))
 
 
 def _copy(interview: Interview, splits: pl.Series) -> None:
-    stem, reading = interview.new_case_file(""), interview.draft.reading
+    stem = interview.new_case_file("")
+    reading = interview.draft.reading
     interview.draft.reading = ReadOptions(graded=reading.graded, lists=reading.lists)
     with interview.terminal.busy("Copying the cases"):
         table, data = _with_splits(interview.tables, splits, stem)
-    interview.parts, interview.new_files[table.name], interview.draft.top["cases"] = [(table, None)], data, table.name
+    interview.parts = [(table, None)]
+    interview.new_files[table.name] = data
+    interview.draft.top["cases"] = table.name
     interview.copied = True
     interview.remarks.append(f"The suite reads {table.name}, a copy with a `split` column. Add new cases there.")
 
@@ -153,20 +182,29 @@ def _copy(interview: Interview, splits: pl.Series) -> None:
 def _with_splits(tables: list[Table], splits: pl.Series, stem: str) -> tuple[Table, bytes]:
     """A copy of the tables with a `split` column, parsed and as bytes. It is CSV if they are, else JSON lines."""
     frame = pl.concat([table.frame for table in tables], how="diagonal").with_columns(split=splits)
-    headers = {key: key for key in frame.columns} | {key: name for one in tables for key, name in one.headers.items()}
+    headers = {key: key for key in frame.columns}
+    for table in tables:
+        headers |= table.headers
     if all(not table.export and format_of(table.name).has_code_page for table in tables):
-        name, text = f"{stem}.csv", frame.rename(headers, strict=False).write_csv(quote_style="non_numeric")
+        name = f"{stem}.csv"
+        text = frame.rename(headers, strict=False).write_csv(quote_style="non_numeric")
     else:
-        name, text = f"{stem}.jsonl", _json_lines(frame, headers, typed_columns(tables) - {"split"})
+        name = f"{stem}.jsonl"
+        text = _json_lines(frame, headers, typed_columns(tables) - {"split"})
     data = text.encode()
     copy = read_table(data, name, ReadOptions(graded=()))
-    same = (cells.equals(copy.frame.get_column(cells.name, default=pl.Series())) for cells in frame if cells.count())
-    if not all(same):
-        raise InputError("A copy would not hold every cell as it is. Add a `split` column yourself.", tables[0].name)
+    for cells in frame:
+        copied = copy.frame.get_column(cells.name, default=pl.Series())
+        if cells.count() and not cells.equals(copied):
+            message = "A copy would not hold every cell as it is. Add a `split` column yourself."
+            raise InputError(message, tables[0].name)
     return copy, data
 
 
 def _json_lines(frame: pl.DataFrame, headers: dict[str, str], typed: frozenset[str]) -> str:
     """The cells of the `typed` columns are JSON already."""
-    cells = {headers[key]: pl.nth(at) if key in typed else as_json(pl.nth(at)) for at, key in enumerate(frame.columns)}
+    cells = {}
+    for at, key in enumerate(frame.columns):
+        cell = pl.nth(at)
+        cells[headers[key]] = cell if key in typed else as_json(cell)
     return str(frame.select((json_object(cells) + "\n").str.join()).item())

@@ -24,6 +24,7 @@ from workbench.onboarding.interview import Interview
 from workbench.onboarding.lines import adopt_flat, ask_floor, proposed_lines
 from workbench.onboarding.options import InitOptions
 from workbench.onboarding.other_tools.adopt import adopt
+from workbench.onboarding.other_tools.imported import ImportedWork
 from workbench.onboarding.other_tools.inspect_log import read_inspect_log
 from workbench.onboarding.other_tools.promptfoo import read_promptfoo
 from workbench.onboarding.project import Project
@@ -49,10 +50,10 @@ def start(options: InitOptions, terminal: Terminal, queue_rows: QueueRows, readi
         _write(project, _workflow(project, options, terminal, []), terminal)
         return
     names = case_file_names(project, options, terminal)
-    first = project.root / names[0]
-    work = (read_promptfoo(first, names[0]) or read_inspect_log(first, names[0])) if len(names) == 1 else None
+    work = _work_of_another_tool(project, names)
     if work:
-        tables, reading = [table_of(work.cases, names[0], lambda row: 0)], PLAIN
+        tables = [table_of(work.cases, names[0], lambda row: 0)]
+        reading = PLAIN
         terminal.say(f"{names[0]}: {count(len(work.cases), 'case')} from {work.tool}", "bold")
     else:
         tables, reading = read_with_questions(project, names, reading, options, terminal)
@@ -80,6 +81,14 @@ def start(options: InitOptions, terminal: Terminal, queue_rows: QueueRows, readi
         _start_with_labels(interview, label)
 
 
+def _work_of_another_tool(project: Project, names: list[str]) -> ImportedWork | None:
+    if len(names) != 1:
+        return None
+    [name] = names
+    path = project.root / name
+    return read_promptfoo(path, name) or read_inspect_log(path, name)
+
+
 def _start_with_labels(interview: Interview, label: ColumnProfile) -> None:
     if is_input_clear(interview, label):
         interview.terminal.release_input_question()
@@ -94,37 +103,49 @@ def _start_with_labels(interview: Interview, label: ColumnProfile) -> None:
     leave_out_undecided_pairs(interview, label)
     _note_copy(interview)
     also = interview.draft.top.get("also")
-    set_graded(interview, label, [interview.columns.named(name) for name in also] if isinstance(also, list) else ())
-    if left_out := [table.name for table in interview.tables if table.left_out]:
+    further = also if isinstance(also, list) else []
+    set_graded(interview, label, [interview.columns.named(name) for name in further])
+    left_out = [table.name for table in interview.tables if table.left_out]
+    if left_out:
         command = f"workbench import {interview.draft.name} {shlex.quote(interview.project.from_here(left_out[0]))}"
         interview.remarks.append(f"Rows with no settled label were left out. `{command}` queues them for labelling.")
-    _try_and_write(interview, ask_baseline(interview, label))
+    _try_and_write(interview, baseline_proposed=ask_baseline(interview, label))
 
 
 def _is_free_text(interview: Interview) -> bool:
     """An endpoint or a program is graded by checks, unless its cases have labels or are about to get them."""
     options = interview.options
-    if options.checks and options.label not in (None, DECLINED):
-        raise InputError("Give --label or --check. The suite file can have both.")
-    if options.checks or options.labels or not (options.command or is_address(options.candidate or "")):
-        return bool(options.checks)
+    if options.checks:
+        if options.label not in (None, DECLINED):
+            raise InputError("Give --label or --check. The suite file can have both.")
+        return True
+    is_assistant = options.command or is_address(options.candidate or "")
+    if options.labels or not is_assistant:
+        return False
     if options.label is not None:
         return options.label == DECLINED
     found, _ = interview.columns.labels(set())
-    return not any(it.repeats and len(it.values) < it.filled and not it.prose for it in found)
+    return not any(map(_holds_classes, found))
+
+
+def _holds_classes(column: ColumnProfile) -> bool:
+    return column.repeats and len(column.values) < column.filled and not column.prose
 
 
 def _start_with_checks(interview: Interview) -> None:
-    ask_checks(interview, interview.columns.reference() if interview.options.label is None else None)
+    reference = interview.columns.reference() if interview.options.label is None else None
+    ask_checks(interview, reference)
     ask_candidate(interview, None)
     ask_input(interview, None, checked_columns(interview.draft.checks))
     ask_splits(interview, None, None)
     _note_copy(interview)
-    _try_and_write(interview, ask_baseline(interview, None))
+    _try_and_write(interview, baseline_proposed=ask_baseline(interview, None))
 
 
 def _start_labelling(interview: Interview, label: ColumnProfile | None, queue_rows: QueueRows) -> None:
-    draft, project, terminal = interview.draft, interview.project, interview.terminal
+    draft = interview.draft
+    project = interview.project
+    terminal = interview.terminal
     interview.read_again(unlabelled=True)
     reading = draft.reading
     draft.top["label"] = "label"
@@ -132,7 +153,9 @@ def _start_labelling(interview: Interview, label: ColumnProfile | None, queue_ro
         set_graded(interview, label)
     # Rename the columns whose names mean something else to a suite than they did in the file.
     found = interview.columns.all
-    clashing = ["split"] if "split" in found and not found["split"].values <= {"dev", "holdout"} else []
+    clashing = []
+    if "split" in found and not found["split"].values <= {"dev", "holdout"}:
+        clashing.append("split")
     if label is None and "label" in found and found["label"].filled:
         clashing.append("label")
     ask_candidate(interview, None)
@@ -152,7 +175,8 @@ def _start_labelling(interview: Interview, label: ColumnProfile | None, queue_ro
 
 
 def _try_and_write(interview: Interview, baseline_proposed: bool) -> None:
-    draft, terminal = interview.draft, interview.terminal
+    draft = interview.draft
+    terminal = interview.terminal
     with Pipeline(_suite_path(interview)) as pipeline:
         first_run = FirstRun(interview, pipeline, draft.lines)
         # Settle the workflow before the run, so that an error here wastes no paid call.
@@ -171,9 +195,12 @@ def _try_and_write(interview: Interview, baseline_proposed: bool) -> None:
             result = first_run.verdict()
         show_bounds(draft, terminal)
         _write_suite(interview, files)
-    if outside := [table.name for table, _ in interview.parts if table.name.startswith("../")]:
+    outside = [table.name for table, _ in interview.parts if table.name.startswith("../")]
+    if outside:
         interview.remarks.append(f"A checkout will lack what is outside this folder: {some(outside, 2)}.")
-    _say_remarks([*interview.remarks, *(result.warnings if result else ())], terminal)
+    if result:
+        interview.remarks += result.warnings
+    _say_remarks(interview.remarks, terminal)
     say_what_next(draft, result, terminal)
 
 
@@ -189,8 +216,10 @@ def _confirm_writing_anyway(error: InputError, terminal: Terminal) -> None:
 @contextmanager
 def _files_for_the_run(interview: Interview) -> Iterator[None]:
     """Puts in place, until the block ends, the new files that a system reads: its prompt or its recorded answers."""
-    systems, root = (interview.draft.candidate, interview.draft.baseline), interview.project.root
-    needed = [name for system in systems for name in (system.get("answers"), defining_file(system))]
+    root = interview.project.root
+    needed = []
+    for system in (interview.draft.candidate, interview.draft.baseline):
+        needed += [system.get("answers"), defining_file(system)]
     files = {root / name: data for name, data in interview.new_files.items() if name in needed}
     _refuse_existing(interview.project, files)
     try:
@@ -204,11 +233,12 @@ def _files_for_the_run(interview: Interview) -> Iterator[None]:
 
 def _note_copy(interview: Interview, tool: str | None = None) -> None:
     """Records the files that were copied, so that the gate can say when they change."""
-    if interview.copied:
-        project, names = interview.project, [table.name for table in interview.tables]
-        interview.new_files[project.from_root(record_path(_suite_path(interview)))] = record_of(
-            project.root, names, tool
-        )
+    if not interview.copied:
+        return
+    project = interview.project
+    name = project.from_root(record_path(_suite_path(interview)))
+    originals = [table.name for table in interview.tables]
+    interview.new_files[name] = record_of(project.root, originals, tool)
 
 
 def _suite_path(interview: Interview) -> Path:
@@ -216,10 +246,12 @@ def _suite_path(interview: Interview) -> Path:
 
 
 def _write_suite(interview: Interview, more: dict[Path, bytes]) -> None:
-    project, path = interview.project, _suite_path(interview)
+    project = interview.project
+    path = _suite_path(interview)
     files = {project.root / name: data for name, data in interview.new_files.items()} | more
-    if not os.path.lexists(path.with_name(schema.SCHEMA_FILE)):
-        files[path.with_name(schema.SCHEMA_FILE)] = schema.schema_bytes()
+    schema_path = path.with_name(schema.SCHEMA_FILE)
+    if not os.path.lexists(schema_path):
+        files[schema_path] = schema.schema_bytes()
     interview.terminal.say("")
     _write(project, files | {path: interview.draft.text().encode()}, interview.terminal)
 
@@ -230,25 +262,30 @@ def _say_remarks(remarks: list[str], terminal: Terminal) -> None:
 
 
 def _workflow(project: Project, options: InitOptions, terminal: Terminal, new: list[Suite]) -> dict[Path, bytes]:
-    top, wanted = repo.top_of(project.root), options.workflow or (options.workflow is None and options.install_from)
-    path = (top or project.root) / workflow.WORKFLOW_FILE
-    if not wanted:
+    """The workflow's file, if the user wants one. `new` are the suites that are not written yet."""
+    is_wanted = options.workflow or (options.workflow is None and options.install_from)
+    if not is_wanted:
         return {}
+    home = repo.top_of(project.root) or project.root
+    path = home / workflow.WORKFLOW_FILE
     if os.path.lexists(path):
         raise InputError("This file exists, and stays as it is. Move it away to get a new one.", workflow.WORKFLOW_FILE)
-    home = top or project.root
+    proposal = workflow.origin()
+    if not proposal and terminal.interactive:
+        proposal = DECLINED
     source = answer_to(
         terminal,
         "Where can CI install the workbench from",
         "--install-from (a git+https:// address, or a wheel in this repository)",
         options.install_from,
-        workflow.origin() or (DECLINED if terminal.interactive else None),
+        proposal,
         optional(lambda place: workflow.checked_source(place, project.root, home)),
     )
     if source is None:
         return {}
-    specs = [suite.spec for suite in (*new, *map(load_suite, suite_files(project.root)))]
-    systems = [system for spec in specs for system in (spec.candidate, spec.baseline) if system]
+    systems = []
+    for suite in (*new, *map(load_suite, suite_files(project.root))):
+        systems += [system for system in (suite.spec.candidate, suite.spec.baseline) if system]
     if any(system.is_paid for system in systems):
         terminal.say("! The workflow will make paid calls on every pull request.", "warn")
     interpreters = [system.interpreter for system in systems if system.python]

@@ -32,8 +32,10 @@ def _named_candidate(options: InitOptions) -> str | None:
 
 def _proposed_candidates(interview: Interview) -> list[str]:
     """Empty if the user has named a candidate, or has said that there is none."""
+    if _named_candidate(interview.options):
+        return []
     project = interview.project
-    return [] if _named_candidate(interview.options) else [project.from_here(name) for name in project.candidates()]
+    return [project.from_here(name) for name in project.candidates()]
 
 
 def has_candidate(interview: Interview) -> bool:
@@ -43,29 +45,51 @@ def has_candidate(interview: Interview) -> bool:
 
 def ask_candidate(interview: Interview, label: ColumnProfile | None) -> None:
     """`label` is None if the cases have no labels yet, or are graded by checks."""
-    options, terminal, columns = interview.options, interview.terminal, interview.columns
-    given = options.candidate or options.command
+    keys = _choose_candidate(interview, label)
+    if keys is None:
+        interview.draft.candidate = {"python": NEEDS_OWNER}
+        return
+    interview.draft.candidate = keys
+    if "python" in keys:
+        keys |= ask_how_it_runs(interview, str(keys["python"]), "--interpreter")
+        if label:
+            ask_score(interview, label, None, needed=False)
+    elif label and not interview.draft.is_asked:
+        _ask_columns(interview, label, keys)
+
+
+def _choose_candidate(interview: Interview, label: ColumnProfile | None) -> Keys | None:
+    """None if there is no candidate yet, and no keys if its answers are in the cases' own columns."""
+    options = interview.options
+    terminal = interview.terminal
     found = _proposed_candidates(interview) if label or terminal.interactive else []
-    if label and (options.prediction or options.score):
-        given = given or _OWN_COLUMNS
-    if label and (columns.predictions(label) or (not found and len(label.values) == 2 and columns.score({label.key}))):
+    if label and _may_hold_answers(interview.columns, label, has_other_candidates=bool(found)):
         found.insert(0, _OWN_COLUMNS)
     elif len(found) > 1 and not terminal.interactive:
         raise InputError(f"Name the system to judge with --candidate. Here are {some(found, 5)}.")
     if len(found) > 1:
         terminal.say(f"Candidates here: {some(found, 6)}", "dim")
-    question = _QUESTION_WITH_COLUMNS if _OWN_COLUMNS in found else _QUESTION
-    read = optional(lambda text: {} if label and text == _OWN_COLUMNS else _candidate(interview, text))
+
+    given = options.candidate or options.command
+    if not given and label and (options.prediction or options.score):
+        given = _OWN_COLUMNS
     if given is None and len(found) == 1 and terminal.left <= 1:
         given = found[0]  # The last question is needed for its cost.
-    keys = answer_to(terminal, question, "--candidate", given, found[0] if found else DECLINED, read)
-    interview.draft.candidate = {"python": NEEDS_OWNER} if keys is None else keys
-    if keys and "python" in keys:
-        keys |= ask_how_it_runs(interview, str(keys["python"]), "--interpreter")
-        if label:
-            ask_score(interview, label, None, needed=False)
-    elif label and keys is not None and not interview.draft.is_asked:
-        _ask_columns(interview, label, keys)
+
+    def read(text: str) -> Keys:
+        if label and text == _OWN_COLUMNS:
+            return {}
+        return _candidate(interview, text)
+
+    question = _QUESTION_WITH_COLUMNS if _OWN_COLUMNS in found else _QUESTION
+    proposal = found[0] if found else DECLINED
+    return answer_to(terminal, question, "--candidate", given, proposal, optional(read))
+
+
+def _may_hold_answers(columns: Columns, label: ColumnProfile, has_other_candidates: bool) -> bool:
+    if columns.predictions(label):
+        return True
+    return not has_other_candidates and len(label.values) == 2 and columns.score({label.key}) is not None
 
 
 def _candidate(interview: Interview, text: str) -> Keys:
@@ -78,11 +102,12 @@ def _candidate(interview: Interview, text: str) -> Keys:
 
 def system_named(project: Project, text: str) -> Keys:
     place, colon, name = text.partition(":")
-    if os.path.isfile(os.path.expanduser(text)) and not text.endswith((".py", *PICKLES)):
+    endings = (".py", *PICKLES)
+    if os.path.isfile(os.path.expanduser(text)) and not text.endswith(endings):
         return {"answers": project.from_root(text)}
-    if place.endswith((".py", *PICKLES)) and os.path.isfile(os.path.expanduser(place)):
+    if place.endswith(endings) and os.path.isfile(os.path.expanduser(place)):
         return {"python": project.from_root(place) + colon + name}
-    if not place.endswith((".py", *PICKLES)) and re.fullmatch(r"[\w.]+:[\w.]+", text):
+    if not place.endswith(endings) and re.fullmatch(r"[\w.]+:[\w.]+", text):
         return {"python": text}
     raise InputError("no such file", place)
 
@@ -103,65 +128,86 @@ def ask_environment(interview: Interview, found: str | None, flag: str) -> Keys:
     if place is None:
         return {}
     inside = os.path.exists(place) and Path(os.path.abspath(place)).is_relative_to(project.root)
-    return {"interpreter": project.from_root(place) if inside else place}
+    if inside:
+        place = project.from_root(place)
+    return {"interpreter": place}
 
 
 def profile_answers(interview: Interview, keys: Keys) -> Columns:
     if "answers" not in keys:
         return interview.columns
-    name, reading = str(keys["answers"]), ReadOptions(encoding=interview.draft.reading.encoding, graded=())
-    return Columns([read_table(read_bytes(interview.project.root / name, name), name, reading)])
+    name = str(keys["answers"])
+    data = read_bytes(interview.project.root / name, name)
+    reading = ReadOptions(encoding=interview.draft.reading.encoding, graded=())
+    return Columns([read_table(data, name, reading)])
 
 
 def _ask_columns(interview: Interview, label: ColumnProfile, keys: Keys) -> None:
-    options, columns = interview.options, profile_answers(interview, keys)
+    """Adds to `keys` the columns that hold the candidate's recorded answers."""
+    options = interview.options
+    columns = profile_answers(interview, keys)
+    is_separate_file = "answers" in keys
     found = columns.predictions(label)
-    if not found and "answers" in keys and label.key in columns.all:
+    if not found and is_separate_file and label.key in columns.all:
         found = [columns.all[label.key]]
     if len(found) > 1 and not (options.prediction or interview.terminal.interactive):
-        raise InputError(f"Which holds the answers: {some([one.header for one in found])}? Say with --prediction.")
+        headers = [column.header for column in found]
+        raise InputError(f"Which holds the answers: {some(headers)}? Say with --prediction.")
 
     def read(name: str) -> ColumnProfile:
-        if (column := columns.named(name)).key == label.key and "answers" not in keys:
+        column = columns.named(name)
+        if column.key == label.key and not is_separate_file:
             raise InputError(f"{name!r} holds the right answers, so it cannot also be the candidate's.")
         return column
 
-    question, proposal = "Column with its predicted label (or none)", found[0].header if found else DECLINED
+    question = "Column with its predicted label (or none)"
+    proposal = found[0].header if found else DECLINED
     answer = interview.ask("--prediction", question, proposal, optional(read), sure=len(found) <= 1)
-    taken = {label.key, *([answer.key] if answer else [])}
+    mapped = {}
+    taken = {label.key}
+    if answer:
+        mapped["label"] = answer.header
+        taken.add(answer.key)
+
     score = columns.score(taken)
     if score or options.score or not answer:
         reader = optional(read) if answer else read
-        score = interview.ask("--score", "Column with its score", score.header if score else None, reader, sure=True)
-    mapped = {field: column.header for field, column in (("label", answer), ("score", score)) if column}
-    further = interview.columns.further_fields(columns, taken)
-    for name in ask_also(interview, list(further)):
-        truth = interview.columns.named(name)
-        guess = further.get(truth.header) or next((one.header for one in columns.predictions(truth)), None)
-        if guess is None:
-            raise InputError(f"No column holds the answers for {name!r}. Name one predicted_{truth.key}.")
-        mapped[name] = guess
-    keys["columns"] = mapped
+        likeliest = score.header if score else None
+        score = interview.ask("--score", "Column with its score", likeliest, reader, sure=True)
+    if score:
+        mapped["score"] = score.header
+    keys["columns"] = mapped | _ask_further_columns(interview, columns, taken)
     if score:
         ask_score(interview, label, score, needed=answer is None)
     elif options.positive or options.fallback or options.threshold is not None:
         raise InputError("A threshold needs scores. Name their column with --score.")
 
 
+def _ask_further_columns(interview: Interview, answers: Columns, taken: set[str]) -> dict[str, str]:
+    """For each further field to grade, the column of `answers` that holds the candidate's value."""
+    pairs = interview.columns.further_fields(answers, taken)
+    mapped = {}
+    for name in ask_also(interview, list(pairs)):
+        truth = interview.columns.named(name)
+        if pairs.get(truth.header):
+            mapped[name] = pairs[truth.header]
+            continue
+        predictions = answers.predictions(truth)
+        if not predictions:
+            raise InputError(f"No column holds the answers for {name!r}. Name one predicted_{truth.key}.")
+        mapped[name] = predictions[0].header
+    return mapped
+
+
 def ask_also(interview: Interview, found: list[str]) -> list[str]:
     """`found` are the fields beside the label that the candidate seems to answer."""
     if not found and interview.options.also is None:
         return []
-
-    def read(text: str) -> list[str]:
-        return [interview.columns.named(name.strip()).header for name in text.split(",") if name.strip()]
-
     question = "Further fields that must be right (or none)"
-    names = interview.ask("--also", question, ",".join(found), optional(read), sure=True) or []
+    names = interview.ask("--also", question, ",".join(found), optional(interview.headers_named), sure=True) or []
     interview.draft.top["also"] = names
-    set_graded(
-        interview, interview.columns.named(str(interview.draft.top["label"])), [*map(interview.columns.named, names)]
-    )
+    label = interview.columns.named(str(interview.draft.top["label"]))
+    set_graded(interview, label, [interview.columns.named(name) for name in names])
     if names and interview.options.also is None:
         interview.remarks.append(f"The answers have {some(names)} too, so `also` grades that.")
     return names

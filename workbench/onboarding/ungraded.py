@@ -11,7 +11,8 @@ def leave_out_undecided_pairs(interview: Interview, label: ColumnProfile) -> Non
     """SNLI and MultiNLI give the label `-` where the annotators had no majority, and do not score those rows."""
     if "-" not in label.values or label.values - {"-"} != _INFERENCE_LABELS:
         return
-    decided = "\"{}\" <> '-'".format(label.key.replace('"', '""'))
+    quoted_column = label.key.replace('"', '""')
+    decided = f"\"{quoted_column}\" <> '-'"
     interview.where = f"{interview.where} AND {decided}" if interview.where else decided
     interview.remarks.append("`-` marks a row on which the annotators did not agree, so each line leaves those out.")
 
@@ -21,16 +22,11 @@ def note_what_is_not_graded(interview: Interview, cases: Cases, has_answers: boo
 
     `has_answers` says whether a run has shown which fields the systems give.
     """
-    draft, columns = interview.draft, interview.columns
+    draft = interview.draft
     if "label" not in draft.top:
         return
-    also = draft.top.get("also")
-    graded = [draft.top["label"], *(also if isinstance(also, list) else ())]
     unsettled = []
-    for column in columns.free if interview.options.also is None else ():
-        is_annotation = column.key in columns.annotated or column.form == "entities"
-        if not is_annotation or column.header in graded or column.values == {"[]"}:
-            continue
+    for column in _ungraded_annotations(interview):
         # The gate refuses an ungraded field that the candidate gives, but would miss one that it has lost.
         if draft.baseline and not has_answers:
             unsettled.append(f"{column.header!r}, which belongs in `also` if either system gives it")
@@ -51,3 +47,19 @@ def note_what_is_not_graded(interview: Interview, cases: Cases, has_answers: boo
         interview.remarks.append(
             "`-` and `?` count as labels. If they mark rows with no agreed label, remove those rows."
         )
+
+
+def _ungraded_annotations(interview: Interview) -> list[ColumnProfile]:
+    """There are none to mention if the user has chosen the further fields with --also."""
+    if interview.options.also is not None:
+        return []
+    graded = [interview.draft.top["label"]]
+    also = interview.draft.top.get("also")
+    if isinstance(also, list):
+        graded += also
+    found = []
+    for column in interview.columns.free:
+        is_annotation = column.key in interview.columns.annotated or column.form == "entities"
+        if is_annotation and column.header not in graded and column.values != {"[]"}:
+            found.append(column)
+    return found

@@ -17,7 +17,8 @@ def plan_labelling(interview: Interview) -> None:
     question = "Share of the labelled cases to put in the holdout"
     share = interview.ask("--holdout-share", question, f"{SHARE:.0%}", share_of)
     name = interview.new_case_file(".jsonl")
-    interview.new_files[name], interview.parts = b"", []
+    interview.new_files[name] = b""
+    interview.parts = []
     draft.top |= {"cases": name, "holdout_share": share}
     draft.reading = ReadOptions()
     draft.labels = _ask_labels(interview)

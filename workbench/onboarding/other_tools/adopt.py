@@ -3,7 +3,7 @@
 from workbench.base.json_text import json_text
 from workbench.base.words import count
 from workbench.cases.read import read_table
-from workbench.onboarding.draft import Keys
+from workbench.onboarding.draft import Keys, one_or_list
 from workbench.onboarding.interview import Interview
 from workbench.onboarding.other_tools.imported import Endpoint, ImportedWork, JsonRow
 from workbench.onboarding.other_tools.verdicts import compare_verdicts
@@ -13,11 +13,13 @@ from workbench.suite.reading import ReadOptions
 
 def adopt(interview: Interview, work: ImportedWork) -> None:
     draft = interview.draft
-    draft.checks, draft.fields = work.checks(), work.fields
+    draft.checks = work.checks()
+    draft.fields = work.fields
     name = interview.new_case_file(".jsonl")
-    interview.new_files[name] = cases = _json_lines(work.cases)
+    cases = _json_lines(work.cases)
+    interview.new_files[name] = cases
     interview.parts = [(read_table(cases, name, ReadOptions(graded=())), None)]
-    draft.top |= {"cases": name, "input": _input(work.inputs)} | work.settings
+    draft.top |= {"cases": name, "input": one_or_list(work.inputs)} | work.settings
     interview.copied = True
     recorded: Keys = {}
     if work.answers:
@@ -54,14 +56,10 @@ def _use_endpoint(interview: Interview, work: ImportedWork, endpoint: Endpoint) 
     template = f"prompts/{draft.name}.txt"
     interview.new_files[template] = endpoint.template.encode()
     draft.candidate = {"chat": endpoint.chat | {"template": template}, "paid": interview.options.paid is not False}
-    draft.top["input"] = _input(endpoint.inputs)
+    draft.top["input"] = one_or_list(endpoint.inputs)
     interview.remarks += endpoint.remarks
     for what in endpoint.unsettled:
         work.leave_open(what)
-
-
-def _input(columns: list[str]) -> str | list[str]:
-    return columns if len(columns) > 1 else columns[0]
 
 
 def _json_lines(rows: list[JsonRow]) -> bytes:

@@ -57,8 +57,10 @@ class ImportedWork:
         All cases share one check, which reads their values from a column.
         """
         if kind == "regex" and not all(map(_fits_a_cell, values)):
-            patterns = [_pattern(template, [value]) for value in values]
-            return tuple(self.require_fixed(case, name, kind, pattern, negate)[0] for pattern in patterns)
+            names: CheckNames = ()
+            for value in values:
+                names += self.require_fixed(case, name, kind, _pattern(template, [value]), negate)
+            return names
         column = f"check_{column_key(name)}"
         self._checks[column] = _check(name, kind, template.replace("{}", f"{{{column}}}"), negate)
         case[column] = [*case.get(column, []), *values]
@@ -76,12 +78,19 @@ class ImportedWork:
         """Adds a separate check for a value that no column can hold, such as a pattern. A column marks its cases."""
         if isinstance(value, str):
             value = value.replace("{", "{{").replace("}", "}}")
-        same = (key for key, it in self._checks.items() if (it.get(kind), "negate" in it) == (value, negate))
         name = f"{name} {len(self._checks) + 1}"
-        column = next(same, f"check_{column_key(name)}")
+        column = self._column_of_check(kind, value, negate) or f"check_{column_key(name)}"
         self._checks.setdefault(column, _check(name, kind, value, negate))
         case[column] = True
         return (str(self._checks[column]["name"]),)
+
+    def _column_of_check(self, kind: str, value: object, negate: bool) -> str | None:
+        """The column of an earlier check that requires the same, if there is one."""
+        for column, check in self._checks.items():
+            is_negated = "negate" in check
+            if check.get(kind) == value and is_negated == negate:
+                return column
+        return None
 
     def note_verdict(self, checks: CheckNames, passed: bool) -> None:
         """The tool's verdict on the latest answer. Several of its tests may have become one check."""
@@ -95,24 +104,33 @@ class ImportedWork:
             ids[case["id"]] = None
 
     def unsettled(self) -> list[str]:
-        return [
-            f"{what} ({count(len(ids), 'case')}: {some(list(ids), 5)})" if ids else what
-            for what, ids in self._unsettled.items()
-        ]
+        entries = []
+        for what, ids in self._unsettled.items():
+            if ids:
+                entries.append(f"{what} ({count(len(ids), 'case')}: {some(list(ids), 5)})")
+            else:
+                entries.append(what)
+        return entries
 
     def checks(self) -> list[Keys]:
         """Every case needs a check, so a case with none gets one that requires a non-empty answer."""
         for case in self.cases:
             if not self._checks.keys() & case.keys():
                 self.require_fixed(case, "not empty", "regex", r"\S")
-        return [
-            check if all(column in case for case in self.cases) else check | {"where": f"{column} is not null"}
-            for column, check in self._checks.items()
-        ]
+        checks = []
+        for column, check in self._checks.items():
+            if all(column in case for case in self.cases):
+                checks.append(check)
+            else:
+                checks.append(check | {"where": f"{column} is not null"})
+        return checks
 
 
 def _check(name: str, kind: str, value: object, negate: bool) -> Keys:
-    return {"name": name, kind: value} | ({"negate": True} if negate else {})
+    check: Keys = {"name": name, kind: value}
+    if negate:
+        check["negate"] = True
+    return check
 
 
 def _fits_a_cell(value: str) -> bool:

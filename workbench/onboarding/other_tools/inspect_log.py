@@ -57,8 +57,10 @@ def _unpacked(data: bytes, name: str) -> Any:
         with zipfile.ZipFile(BytesIO(data)) as archive:
             check_unpacked(sum(info.file_size for info in archive.infolist()), name)
             names = dict.fromkeys(archive.namelist())
-            header = json.loads(archive.read("header.json" if "header.json" in names else "_journal/start.json"))
-            return header | {"samples": [json.loads(archive.read(it)) for it in names if it.startswith("samples/")]}
+            header_name = "header.json" if "header.json" in names else "_journal/start.json"
+            header = json.loads(archive.read(header_name))
+            samples = [json.loads(archive.read(member)) for member in names if member.startswith("samples/")]
+            return header | {"samples": samples}
     except zipfile.BadZipFile:
         raise ValueError from None
 
@@ -78,13 +80,15 @@ def _converted(log: dict[str, Any], name: str) -> ImportedWork:
             cases[id] = _case(work, sample)
             checks[id] = _add_checks(work, cases[id], log["eval"].get("scorers"), sample)
         work.answers.append({"id": id, "attempt": sample["epoch"]} | _answer(sample))
+        scores = sample.get("scores") or {}
         for scorer, names in checks[id].items():
-            verdict = _VERDICTS.get(str((sample.get("scores") or {}).get(scorer, {}).get("value")))
+            verdict = _VERDICTS.get(str(scores.get(scorer, {}).get("value")))
             if names and verdict is not None:
                 work.note_verdict(names, verdict)
     work.cases = list(cases.values())
     work.inputs = ["input", "choices"] if any("choices" in case for case in work.cases) else ["input"]
-    if (epochs := max(sample["epoch"] for sample in log["samples"])) > 1:
+    epochs = max(sample["epoch"] for sample in log["samples"])
+    if epochs > 1:
         work.settings["attempts"] = epochs
         work.remarks.append(f"A case passes if all its {epochs} attempts do, while Inspect takes their mean.")
     return work
@@ -96,14 +100,21 @@ def _case(work: ImportedWork, sample: dict[str, Any]) -> JsonRow:
         if sample.get(key):
             work.leave_open(f"a sample's `{key}`", case)
     messages = sample["input"] if isinstance(sample["input"], list) else []
-    parts = [part for message in messages if isinstance(message["content"], list) for part in message["content"]]
+    parts = []
+    for message in messages:
+        if isinstance(message["content"], list):
+            parts += message["content"]
     if any(part["type"] != "text" for part in parts):
         work.leave_open("the part of an input that is not text", case)
     return case | {key: sample[key] for key in ("choices", "metadata") if sample.get(key)}
 
 
 def _text(content: str | list[dict[str, Any]], sample: dict[str, Any]) -> str:
-    parts = [content] if isinstance(content, str) else [part["text"] for part in content if part["type"] == "text"]
+    if isinstance(content, str):
+        parts = [content]
+    else:
+        parts = [part["text"] for part in content if part["type"] == "text"]
+    # The log stores a long text once, and refers to it.
     attachments = {f"attachment://{key}": text for key, text in (sample.get("attachments") or {}).items()}
     return "\n".join(attachments.get(part, part) for part in parts)
 
@@ -118,11 +129,13 @@ def _input(sample: dict[str, Any]) -> object:
 
 def _answer(sample: dict[str, Any]) -> JsonRow:
     output = sample.get("output") or {}
-    if error := (sample.get("error") or {}).get("message") or output.get("error"):
+    error = (sample.get("error") or {}).get("message") or output.get("error")
+    if error:
         return {"error": masked(error)}
     if not output.get("choices"):
         return {"error": "the log holds no answer"}
-    return {"output": _text(output.get("completion") or output["choices"][0]["message"]["content"], sample)}
+    content = output.get("completion") or output["choices"][0]["message"]["content"]
+    return {"output": _text(content, sample)}
 
 
 def _add_checks(
@@ -135,15 +148,19 @@ def _add_checks(
     targets = case["target"] if isinstance(case["target"], list) else [case["target"]]
     found: dict[str, CheckNames] = {}
     for scorer in scorers:
-        name, options = scorer["name"].removeprefix("inspect_ai/"), scorer.get("options")
+        name = scorer["name"].removeprefix("inspect_ai/")
+        options = scorer.get("options")
         if name in found:
             work.leave_open(f"a second use of the scorer {name}", case)
             continue
         found[name] = _same_check(work, case, name, options, targets)
-        if not found[name]:
-            found[name] = _similar_check(work, case, name, options or {}, targets)
-            stand_in = f", which its check only resembles: {_DIFFERENCES[name]}" if found[name] else ""
-            work.leave_open(f"the scorer {name}{stand_in}", case)
+        if found[name]:
+            continue
+        found[name] = _similar_check(work, case, name, options or {}, targets)
+        if found[name]:
+            work.leave_open(f"the scorer {name}, which its check only resembles: {_DIFFERENCES[name]}", case)
+        else:
+            work.leave_open(f"the scorer {name}", case)
     return found
 
 

@@ -5,8 +5,16 @@ import warnings
 
 _PART = re.compile(r"(?s)\\u[0-9a-fA-F]{4}|\\x[0-9a-fA-F]{2}|\\.|\[(?:\\.|[^\]])*\]|\(\?<?.|[*+?}]\+|\{,|.")
 # JavaScript's digits and word characters are ASCII, and its `$` does not match before a last line break.
-_REWRITTEN = {"$": r"\Z", r"\d": "[0-9]", r"\D": "[^0-9]"} | {f"\\{it}": f"(?a:\\{it})" for it in "wWbB"}
-_REWRITTEN["."] = r"[^\n\r\u2028\u2029]"  # Python's dot stops only at the first of these.
+_REWRITTEN = {
+    "$": r"\Z",
+    r"\d": "[0-9]",
+    r"\D": "[^0-9]",
+    r"\w": r"(?a:\w)",
+    r"\W": r"(?a:\W)",
+    r"\b": r"(?a:\b)",
+    r"\B": r"(?a:\B)",
+    ".": r"[^\n\r\u2028\u2029]",  # Python's dot stops only at the first of these.
+}
 _SAME_GROUPS = ("(?:", "(?=", "(?!", "(?<=", "(?<!")
 _OTHER_ESCAPE = re.compile(r"\\(?![sSnrtfvdw]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4})[A-Za-z0-9]")
 

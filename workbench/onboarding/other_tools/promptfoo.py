@@ -51,9 +51,7 @@ def read_promptfoo(path: Path, name: str) -> ImportedWork | None:
         document = _document(path)
     except ValueError:
         return None
-    if not isinstance(document, dict) or not (
-        {"providers", "targets", "defaultTest", "tests"} & document.keys() or {"results", "config"} <= document.keys()
-    ):
+    if not _is_promptfoos(document):
         return None
     work = ImportedWork("promptfoo")
     work.settings["match_case"] = True
@@ -72,8 +70,27 @@ def read_promptfoo(path: Path, name: str) -> ImportedWork | None:
     return work
 
 
+def _is_promptfoos(document: Any) -> bool:
+    if not isinstance(document, dict):
+        return False
+    is_configuration = any(key in document for key in ("providers", "targets", "defaultTest", "tests"))
+    return is_configuration or ("results" in document and "config" in document)
+
+
 def _document(path: Path) -> Any:
-    return json.loads(text_of(path) if path.suffix.lower() == ".json" else as_json_text(text_of(path), str(path)))
+    text = text_of(path)
+    if path.suffix.lower() != ".json":
+        text = as_json_text(text, str(path))
+    return json.loads(text)
+
+
+def _table_or_file(given: Any, folder: Path) -> Any:
+    """A table of the configuration, which may be given as the name of a file that holds it."""
+    if not given:
+        return {}
+    if isinstance(given, str):
+        return _document(folder / given.removeprefix("file://"))
+    return given
 
 
 def _resolved(part: Any, whole: Any) -> Any:
@@ -85,39 +102,48 @@ def _resolved(part: Any, whole: Any) -> Any:
     if str(part.get("$ref")).startswith("#/"):
         found = whole
         for step in part["$ref"][2:].split("/"):
-            found = found[int(step) if isinstance(found, list) else step]
+            key = int(step) if isinstance(found, list) else step
+            found = found[key]
         return _resolved(found, whole)
     return {key: _resolved(value, whole) for key, value in part.items()}
 
 
 def _read_configuration(work: ImportedWork, config: dict[str, Any], folder: Path) -> None:
-    default = config.get("defaultTest") or {}
-    default = _document(folder / default.removeprefix("file://")) if isinstance(default, str) else default
+    default = _table_or_file(config.get("defaultTest"), folder)
     unknown = _others(config, _CONFIGURATION_KEYS) + _others(config.get("evaluateOptions") or {}, _EVALUATE_OPTIONS)
     for key in unknown:
         work.leave_open(f"the configuration's `{key}`")
     tests: list[dict[str, Any]] = []
-    for test in _tests(work, config.get("tests"), folder):
-        own = test.get("vars") or {}
-        own = _document(folder / own.removeprefix("file://")) if isinstance(own, str) else own
-        options = (default.get("options") or {}) | (test.get("options") or {})
-        asserts = [
-            *([] if options.get("disableDefaultAsserts") else default.get("assert") or []),
-            *(test.get("assert") or []),
-        ]
-        for variables in _combinations((default.get("vars") or {}) | own, folder, options):
-            tests.append(default | test | {"vars": variables, "assert": asserts, "options": options})
-            _add_case(work, tests[-1])
+    for given in _tests(work, config.get("tests"), folder):
+        for test in _with_defaults(given, default, folder):
+            tests.append(test)
+            _add_case(work, test)
     columns = {name: _column(name) for test in tests for name in test["vars"]}
     if len(set(columns.values())) < len(columns):
         work.leave_open("variables whose names differ only in letter case or in `-` and `_`")
-    if any(test.keys() & {"provider", "providers"} or test["options"].keys() & _ADDRESS_OPTIONS for test in tests):
+    if any(map(_has_own_provider, tests)):
         work.why_no_endpoint = "some tests name their own provider or address"
         return
     try:
         work.endpoint = endpoint_of(config, folder, _request_options(work, tests), work.cases, columns)
     except NotCarriedOver as reason:
         work.why_no_endpoint = str(reason)
+
+
+def _with_defaults(test: dict[str, Any], default: dict[str, Any], folder: Path) -> Iterator[dict[str, Any]]:
+    """The test with `defaultTest` merged in, once for each combination of its variables."""
+    variables = (default.get("vars") or {}) | _table_or_file(test.get("vars"), folder)
+    options = (default.get("options") or {}) | (test.get("options") or {})
+    asserts: list[Any] = []
+    if not options.get("disableDefaultAsserts"):
+        asserts += default.get("assert") or []
+    asserts += test.get("assert") or []
+    for combination in _combinations(variables, folder, options):
+        yield default | test | {"vars": combination, "assert": asserts, "options": options}
+
+
+def _has_own_provider(test: dict[str, Any]) -> bool:
+    return "provider" in test or "providers" in test or not _ADDRESS_OPTIONS.isdisjoint(test["options"])
 
 
 def _others(table: dict[str, Any], known: set[str]) -> list[str]:
@@ -142,13 +168,16 @@ def _tests(work: ImportedWork, given: Any, folder: Path) -> Iterator[dict[str, A
         if isinstance(entry, dict) and "path" not in entry:
             yield entry
             continue
-        pattern = str(entry["path"] if isinstance(entry, dict) else entry).removeprefix("file://")
+        given_path = entry["path"] if isinstance(entry, dict) else entry
+        pattern = str(given_path).removeprefix("file://")
         if "://" in pattern or not pattern.lower().endswith((*_DOCUMENTS, ".jsonl", ".csv", ".xlsx", "*")):
             work.leave_open(f"the tests in {pattern}")
             continue
-        if not (names := TrackedFiles(folder).matching(pattern)):
+        names = TrackedFiles(folder).matching(pattern)
+        if not names:
             raise InputError("no such file", str(folder / pattern))
-        for path in (folder / name for name in names):
+        for name in names:
+            path = folder / name
             if path.suffix.lower() in _DOCUMENTS:
                 yield from _tests(work, _document(path), path.parent)
             elif path.suffix.lower() == ".jsonl":
@@ -160,35 +189,44 @@ def _tests(work: ImportedWork, given: Any, folder: Path) -> Iterator[dict[str, A
 def _table_tests(path: Path) -> Iterator[dict[str, Any]]:
     table = read_table(read_bytes(path, str(path)), str(path))
     for cells in table.frame.iter_rows(named=True):
-        row = {table.headers[key]: cell for key, cell in cells.items()}
-        yield {
-            "vars": {name: cell or "" for name, cell in row.items() if not name.startswith("__")},
-            "assert": [
-                from_cell(cell) for name, cell in row.items() if (cell or "").strip() and name.startswith("__expected")
-            ],
-        } | {
-            name.removeprefix("__"): cell
-            for name, cell in row.items()
-            if cell and name.startswith("__") and not name.startswith(("__expected", "__metadata"))
-        }
+        yield _test_of_row({table.headers[key]: cell for key, cell in cells.items()})
+
+
+def _test_of_row(row: dict[str, str | None]) -> dict[str, Any]:
+    """A column is a variable, unless its name starts with two underscores."""
+    variables = {}
+    asserts = []
+    other_keys = {}
+    for name, cell in row.items():
+        if not name.startswith("__"):
+            variables[name] = cell or ""
+        elif name.startswith("__expected"):
+            if cell and cell.strip():
+                asserts.append(from_cell(cell))
+        elif cell and not name.startswith("__metadata"):
+            other_keys[name.removeprefix("__")] = cell
+    return {"vars": variables, "assert": asserts, **other_keys}
 
 
 def _combinations(variables: dict[str, Any], folder: Path, options: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """promptfoo makes a test of each item in a list of texts."""
+    choices = []
+    for value in variables.values():
+        is_list_of_texts = isinstance(value, list) and value and isinstance(value[0], str)
+        expands = is_list_of_texts and not options.get("disableVarExpansion")
+        items = value if expands else [value]
+        choices.append([_loaded(item, folder) for item in items])
+    for values in product(*choices):
+        yield dict(zip(variables, values, strict=True))
 
-    def choices(value: Any) -> list[Any]:
-        expands = (
-            isinstance(value, list) and value and isinstance(value[0], str) and not options.get("disableVarExpansion")
-        )
-        return [loaded(item) for item in (value if expands else [value])]
 
-    def loaded(value: Any) -> Any:
-        is_text_file = isinstance(value, str) and re.fullmatch(r"file://[^*]*\.(txt|md)", value)
-        if is_text_file:
-            return text_of(folder / value.removeprefix("file://")).strip()
-        return value.removesuffix("\n") if isinstance(value, str) else value
-
-    return (dict(zip(variables, values, strict=True)) for values in product(*map(choices, variables.values())))
+def _loaded(value: Any, folder: Path) -> Any:
+    """A variable's value as promptfoo fills it in."""
+    if not isinstance(value, str):
+        return value
+    if re.fullmatch(r"file://[^*]*\.(txt|md)", value):
+        return text_of(folder / value.removeprefix("file://")).strip()
+    return value.removesuffix("\n")
 
 
 def _column(variable: str) -> str:
@@ -211,7 +249,10 @@ def _add_case(work: ImportedWork, test: dict[str, Any]) -> Converted:
     for name, value in variables.items():
         if isinstance(value, str) and COMPUTED.search(value):
             work.leave_open(f"the variable {name}, which promptfoo loads or fills in", case)
-    return [pair for assertion in test.get("assert") or [] for pair in carry_over(work, case, assertion, variables)]
+    converted: Converted = []
+    for assertion in test.get("assert") or []:
+        converted += carry_over(work, case, assertion, variables)
+    return converted
 
 
 def _read_results(work: ImportedWork, results: list[dict[str, Any]]) -> None:
@@ -220,7 +261,8 @@ def _read_results(work: ImportedWork, results: list[dict[str, Any]]) -> None:
     for result in sorted(results, key=lambda result: result.get("testIdx", 0)):
         if result.get("promptIdx", 0) != systems[0]:
             continue
-        converted = _add_case(work, result["testCase"] | {"vars": result["testCase"].get("vars") or result["vars"]})
+        test = result["testCase"]
+        converted = _add_case(work, test | {"vars": test.get("vars") or result["vars"]})
         output = (result.get("response") or {}).get("output")
         answer = {"error": masked(str(result.get("error")))} if output is None else {"output": output}
         work.answers.append({"id": work.cases[-1]["id"]} | answer)
@@ -234,14 +276,15 @@ def _read_results(work: ImportedWork, results: list[dict[str, Any]]) -> None:
 def _note_verdicts(work: ImportedWork, result: dict[str, Any], converted: Converted) -> None:
     """Each assertion's verdict. A file that lacks those has the test's, which counts if all of it carried over."""
     graded = (result.get("gradingResult") or {}).get("componentResults") or []
-    verdicts = [
-        (checks, each["pass"])
-        for assertion, checks in converted
-        for each in graded
-        if each.get("assertion") == assertion
-    ]
-    if not verdicts and isinstance(result.get("success"), bool) and all(checks for _, checks in converted):
-        verdicts = [(tuple(dict.fromkeys(name for _, checks in converted for name in checks)), result["success"])]
+    verdicts = []
+    for assertion, checks in converted:
+        for component in graded:
+            if component.get("assertion") == assertion:
+                verdicts.append((checks, component["pass"]))
+    all_carried_over = all(checks for _, checks in converted)
+    if not verdicts and all_carried_over and isinstance(result.get("success"), bool):
+        names = dict.fromkeys(name for _, checks in converted for name in checks)
+        verdicts.append((tuple(names), result["success"]))
     for checks, passed in verdicts:
         if checks:
             work.note_verdict(checks, passed)

@@ -13,7 +13,8 @@ COMPUTED = re.compile(r"^(file://|package:)|\{[{%#]")
 _ANY_JSON = {"type": ["object", "array", "string", "number", "boolean", "null"]}
 # Each becomes a regex. Our own `contains` and `equals` forgive typography and spaces, and promptfoo's do not.
 _PATTERNS = {"equals": r"^{}\Z", "contains": "{}", "icontains": "(?i){}", "starts-with": "^{}"}
-_TEXT_TYPES = (*_PATTERNS, *(f"{name}-{mode}" for name in ("contains", "icontains") for mode in ("all", "any")))
+_TEXT_TYPES = (*_PATTERNS, "contains-all", "contains-any", "icontains-all", "icontains-any")
+_BARE_TYPES = ("cost", "latency", "perplexity", "moderation", "guardrails")
 _KEYS = {"type", "value", "metric", "weight"}
 # The keywords that mean the same in promptfoo's draft of JSON Schema and in ours.
 _SCHEMA_KEYWORDS = {
@@ -26,24 +27,35 @@ Converted = list[tuple[dict[str, Any], CheckNames]]
 
 
 def carry_over(work: ImportedWork, case: JsonRow, assertion: dict[str, Any], variables: dict[str, Any]) -> Converted:
-    name, value = str(assertion.get("type")), assertion.get("value")
+    name = str(assertion.get("type"))
+    value = assertion.get("value")
     unknown = sorted(assertion.keys() - _KEYS - {"assert"})
     if assertion.get("weight") == 0:
-        work.remarks[:] = dict.fromkeys([*work.remarks, "An assertion of weight 0 fails no test, so it was left out."])
+        remark = "An assertion of weight 0 fails no test, so it was left out."
+        if remark not in work.remarks:
+            work.remarks.append(remark)
         return []
     if name == "assert-set" and not unknown:
-        return [pair for inner in assertion["assert"] for pair in carry_over(work, case, inner, variables)]
+        converted: Converted = []
+        for inner in assertion["assert"]:
+            converted += carry_over(work, case, inner, variables)
+        return converted
     checks = () if unknown else _add_checks(work, case, name, value, variables)
     if not checks:
         what = f"{name} with `{unknown[0]}`" if unknown else name
-        shown = cell_text(assertion.get("threshold") if value is None else value, str)
-        work.leave_open(f"{what}: {shown}" if shown else what, case)
+        if value is None:
+            value = assertion.get("threshold")
+        shown = cell_text(value, str)
+        if shown:
+            what += f": {shown}"
+        work.leave_open(what, case)
     return [(assertion, checks)]
 
 
 def _add_checks(work: ImportedWork, case: JsonRow, name: str, value: Any, variables: dict[str, Any]) -> CheckNames:
     """Adds nothing unless a check means the same as the assertion."""
-    negate, base = name.startswith("not-"), name.removeprefix("not-")
+    negate = name.startswith("not-")
+    base = name.removeprefix("not-")
     if base == "is-json" and (value is None or _is_plain_schema(value)):
         return work.require_fixed(case, name, "json_schema", value or _ANY_JSON, negate)
     if base == "equals" and isinstance(value, dict) and not COMPUTED.search(str(value)):
@@ -61,7 +73,8 @@ def _add_checks(work: ImportedWork, case: JsonRow, name: str, value: Any, variab
         return work.require_any(case, name, "regex", _PATTERNS[family], texts)
     if len(texts) > 1 and base.endswith("-all") and negate:
         return ()  # No kind of check says "not all of these".
-    return work.require(case, f"not-{family}" if negate else family, "regex", _PATTERNS[family], texts, negate)
+    shared_name = f"not-{family}" if negate else family
+    return work.require(case, shared_name, "regex", _PATTERNS[family], texts, negate)
 
 
 def _texts(value: Any, variables: dict[str, Any], several: bool) -> list[str]:
@@ -69,22 +82,34 @@ def _texts(value: Any, variables: dict[str, Any], several: bool) -> list[str]:
     items = value if several and isinstance(value, list) else [value]
     if not all(isinstance(item, str | int | float) for item in items):
         return []
-    texts = [VARIABLE.sub(lambda found: _filled(found, variables), cell_text(item) or "") for item in items]
+    texts = [_filled(cell_text(item) or "", variables) for item in items]
     if several and isinstance(value, str):
-        # promptfoo has its own rules for quotes and backslashes in such a list.
-        texts = [] if re.search(r'["\\]', texts[0]) else [text.strip() for text in texts[0].split(",")]
-    return [] if any(not text or COMPUTED.search(text) for text in texts) else texts
+        if re.search(r'["\\]', texts[0]):  # promptfoo has its own rules for quotes and backslashes in such a list.
+            return []
+        texts = [text.strip() for text in texts[0].split(",")]
+    if any(not text or COMPUTED.search(text) for text in texts):
+        return []
+    return texts
 
 
-def _filled(placeholder: re.Match[str], variables: dict[str, Any]) -> str:
-    value = variables.get(placeholder[1])
-    return (cell_text(value) or "") if isinstance(value, str | int | float) else placeholder[0]
+def _filled(text: str, variables: dict[str, Any]) -> str:
+    """Fills in each `{{variable}}` that is a text or a number, and leaves the others."""
+
+    def value_of(placeholder: re.Match[str]) -> str:
+        value = variables.get(placeholder[1])
+        if isinstance(value, str | int | float):
+            return cell_text(value) or ""
+        return placeholder[0]
+
+    return VARIABLE.sub(value_of, text)
 
 
 def _is_plain_schema(schema: Any) -> bool:
     if not isinstance(schema, dict) or not schema or COMPUTED.search(str(schema)):
         return False
-    inner = [*schema.get("properties", {}).values(), *(schema[key] for key in ("items",) if key in schema)]
+    inner = list(schema.get("properties", {}).values())
+    if "items" in schema:
+        inner.append(schema["items"])
     unknown = schema.keys() - _SCHEMA_KEYWORDS - {"properties", "items"}
     if isinstance(schema.get("additionalProperties"), bool):
         unknown.discard("additionalProperties")
@@ -98,9 +123,10 @@ def from_cell(cell: str) -> dict[str, Any]:
     """
     cell = cell.strip()
     found = re.fullmatch(r"(?s)([a-z][a-z0-9-]*(?:\([\d.]+\))?)(?::(.*))?", cell)
-    if found and (found[2] is not None or re.search(r"[-(]", cell) or cell in _BARE_TYPES):
-        return {"type": found[1], "value": found[2] and found[2].strip()}
+    if found:
+        name, value = found.groups()
+        if value is not None:
+            return {"type": name, "value": value.strip()}
+        if re.search(r"[-(]", name) or name in _BARE_TYPES:
+            return {"type": name, "value": None}
     return {"type": "equals", "value": cell}
-
-
-_BARE_TYPES = ("cost", "latency", "perplexity", "moderation", "guardrails")

@@ -35,13 +35,11 @@ def endpoint_of(
     config: dict[str, Any], folder: Path, options: dict[str, Any], cases: list[JsonRow], columns: dict[str, str]
 ) -> Endpoint:
     """`options` are the request options that every test has, and `columns` gives each variable's column."""
-    prompts, providers = listed(config.get("prompts")), listed(config.get("providers") or config.get("targets"))
+    prompts = listed(config.get("prompts"))
+    providers = listed(config.get("providers") or config.get("targets"))
     if not prompts or not providers:
         raise NotCarriedOver("the file lacks a prompt or a provider")
-    provider = providers[0] if isinstance(providers[0], dict) else {"id": providers[0]}
-    if len(provider) == 1 and "id" not in provider:  # The provider's id may also be the one key of its table.
-        [(id, table)] = provider.items()
-        provider = (table or {}) | {"id": id}
+    provider = _provider_table(providers[0])
     model = re.fullmatch(r"openai:(?:chat:(?=[^{]+$)|(?=[^:{]+$))(.+)", str(provider.get("id")))
     if not model:
         raise NotCarriedOver("the first provider is no `openai:` chat model")
@@ -51,7 +49,7 @@ def endpoint_of(
     if unknown:
         raise NotCarriedOver(f"the provider has `{min(unknown)}`")
     template, inputs = _template(prompts[0], folder, columns)
-    endpoint = Endpoint({"model": model[1]}, template, inputs, [], [])
+    endpoint = Endpoint({"model": model[1]}, template, inputs, unsettled=[], remarks=[])
     environment = (config.get("env") or {}) | (provider.get("env") or {})
     url = _url(settings, environment, folder, may_load_more=bool(config.get("commandLineOptions")))
     endpoint.chat = {"url": url, **endpoint.chat, "key_env": _key_variable(endpoint, url, settings, environment)}
@@ -67,6 +65,16 @@ def endpoint_of(
     return endpoint
 
 
+def _provider_table(given: Any) -> dict[str, Any]:
+    """A provider is its id, or a table with an `id`, or a table whose one key is its id."""
+    if not isinstance(given, dict):
+        return {"id": given}
+    if len(given) == 1 and "id" not in given:
+        [(id, table)] = given.items()
+        return {**(table or {}), "id": id}
+    return given
+
+
 def listed(value: Any) -> list[Any]:
     if value is None:
         return []
@@ -78,18 +86,22 @@ def _template(prompt: Any, folder: Path, columns: dict[str, str]) -> tuple[str, 
     if isinstance(prompt, str) and re.fullmatch(r"(file://)?[^\s*]+\.(txt|md)", prompt):
         is_text_file = prompt.endswith(".txt")
         prompt = text_of(folder / prompt.removeprefix("file://"))
-        prompt = prompt.replace("\r\n", "\n").strip() if is_text_file else prompt
+        if is_text_file:
+            prompt = prompt.replace("\r\n", "\n").strip()
     if not isinstance(prompt, str) or re.match(r"\w+://", prompt) or re.search(r"(?m)^\s*---\s*$", prompt):
         raise NotCarriedOver("the first prompt is not one plain text")
     pieces = VARIABLE.split(prompt)
-    texts, variables = pieces[::2], pieces[1::2]
+    texts = pieces[::2]
+    variables = pieces[1::2]
     if _MESSAGES.match(texts[0]):
         raise NotCarriedOver("the first prompt is a list of chat messages")
     has_logic = any(re.search(r"\{[{%#]|\\\Z", text) for text in texts)
     if has_logic or not variables or not columns.keys() >= set(variables):
         raise NotCarriedOver("the first prompt does more than fill in the tests' variables")
-    places = [*(f"{{{columns[name]}}}" for name in variables), ""]
-    template = "".join(text.replace("{", r"\{") + place for text, place in zip(texts, places, strict=True))
+    places = [f"{{{columns[name]}}}" for name in variables]
+    template = ""
+    for text, place in zip(texts, [*places, ""], strict=True):
+        template += text.replace("{", r"\{") + place
     return template, list(dict.fromkeys(columns[name] for name in variables))
 
 
@@ -99,13 +111,19 @@ def _url(settings: dict[str, Any], environment: dict[str, Any], folder: Path, ma
     url = _address_in(own) or _address_in(environment)
     if url is None:
         # promptfoo also loads variables from files that hold secrets. No value is taken from those.
-        files = [path for path in (folder / ".env", Path(".env")) if path.is_file()]
-        if may_load_more or any(name in text_of(path) for path in files for name in _ADDRESS_VARIABLES):
+        if may_load_more or any(map(_may_set_address, (folder / ".env", Path(".env")))):
             raise NotCarriedOver("a file of environment variables may set its address")
         url = _address_in(dict(os.environ)) or _OPENAI
     if COMPUTED.search(url):
         raise NotCarriedOver("its address is a template")
     return url
+
+
+def _may_set_address(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    text = text_of(path)
+    return any(name in text for name in _ADDRESS_VARIABLES)
 
 
 def _address_in(variables: dict[str, Any]) -> str | None:

@@ -33,16 +33,22 @@ def compare_verdicts(work: ImportedWork, draft: SuiteDraft, cases: bytes, answer
         Path(folder, "answers.jsonl").write_bytes(answers)
         with Pipeline(path) as pipeline:
             evidence = pipeline.run().gate.evidence
-    outcomes, rows = evidence.candidate.outcomes, _outcome_rows(work, evidence.attempts)
-    holds = {str(check["name"]): outcomes[columns.holds(str(check["name"]))].to_list() for check in draft.checks}
+    rows = _outcome_rows(work, evidence.attempts)
+    holds = {}
+    for check in draft.checks:
+        name = str(check["name"])
+        holds[name] = evidence.candidate.outcomes[columns.holds(name)].to_list()
     agreed = 0
     for (answer, names), passed in work.verdicts.items():
         if all(holds[name][rows[answer]] for name in names) == passed:
             agreed += 1
             continue
         checks = " and ".join(map(repr, names))
-        ours, theirs = ("fails", "passed") if passed else ("passes", "failed")
-        work.leave_open(f"the check {checks} {ours} an answer that {work.tool} {theirs}", work.answers[answer])
+        if passed:
+            difference = f"fails an answer that {work.tool} passed"
+        else:
+            difference = f"passes an answer that {work.tool} failed"
+        work.leave_open(f"the check {checks} {difference}", work.answers[answer])
     return agreed
 
 
