@@ -71,6 +71,10 @@ def test_a_lone_header_with_no_line_break_is_not_a_row():
     assert read_table(b"text", "a.csv").frame.is_empty()
 
 
+def test_a_header_that_starts_like_compressed_data_is_text():
+    assert read_table(b"x^2,y\n4,2\n", "a.csv").frame.rows() == [("4", "2")]
+
+
 def test_a_cell_too_many_is_refused_also_at_the_very_end():
     assert "this row has 3 cells" in outcome(b"w,x\na,b\nc,d,", "a.csv")
 

@@ -253,6 +253,8 @@ def _cells_by_polars(data: bytes, start: int, dialect: Dialect, width: int) -> p
     has_bare_return = b"\r" in data and re.search(rb"\r(?!\n)", data)
     if has_bare_return or data.startswith(b"\xef\xbb\xbf", start):
         raise _Irregular
+    if data.startswith((b"x^", b"x\x01")):  # Polars takes these for the start of compressed data.
+        raise _Irregular
     if data.endswith(dialect.separator.encode()):
         data += b"\n"  # Polars would overlook an empty cell too many at the very end.
     # Polars drops the inner quotes of `"a "b" c"` silently, so quoting is checked first.
