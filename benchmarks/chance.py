@@ -1,10 +1,11 @@
 """Checks the statistics by seeded simulation. It times nothing.
 
-python -m benchmarks.chance [coverage] [peers] [fitting] [size]
+python -m benchmarks.chance [coverage] [peers] [fitting] [tuning] [size]
 
 coverage  How often each 95% interval holds the true value, with and without groups
 peers     The same figures from statsmodels, where it has the method
-fitting   How often an honest change is stopped, and how often a fitted one is not
+fitting   How often the test of a lead stops an honest change, and how often it stops a fitted one
+tuning    The same for the whole gate, on the sample's rules as people would tune them
 size      How often a drop of the size that is said to be detectable is detected
 """
 
@@ -13,6 +14,7 @@ import sys
 import numpy as np
 import polars as pl
 
+from benchmarks.tuning import tuning
 from workbench.gate.chance import flips_between, paired_p
 from workbench.gate.evidence import Evidence, Scope, Side
 from workbench.gate.fitting import compare_gains
@@ -187,7 +189,7 @@ def size():
 
 
 if __name__ == "__main__":
-    for part in (coverage, peers, fitting, size):
+    for part in (coverage, peers, fitting, tuning, size):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             part()
             print()

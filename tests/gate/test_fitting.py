@@ -46,9 +46,9 @@ def flips(kept, fixed, broken, failing):
         (7, {"min": 0.5}, "pass", True),
         (7, {"min": 0.7}, "pass", True),
         (7, {"min": 0.75}, "undecided", True),
-        (2, {"min": 0.5}, "pass", False),
-        (2, {"min": 0.72}, "undecided", True),
-        (1, {"min": 0.71}, "pass", False),
+        (4, {"min": 0.5}, "pass", False),
+        (4, {"min": 0.74}, "undecided", True),
+        (3, {"min": 0.73}, "pass", False),
     ],
 )
 def test_less_evidence_stops_a_pass_that_needs_the_holdouts_lead(project, fixed, bound, verdict, is_suspect):
@@ -111,20 +111,10 @@ def test_a_lead_is_the_z_of_two_proportions():
     assert fitting._lead(1, 50, 1, 200) == 0
 
 
-@pytest.mark.parametrize(
-    ("holdout_fixed", "dev_fixed", "dev_broken", "looks_tuned"),
-    [(9, 3, 0, True), (9, 2, 0, False), (0, 3, 0, False), (9, 11, 1, True), (9, 10, 1, False), (1, 1, 0, True)],
-)
-def test_dev_looks_tuned_if_it_gained_a_third_as_much_and_broke_next_to_nothing(
-    project, holdout_fixed, dev_fixed, dev_broken, looks_tuned
-):
-    rows = rows_of("holdout", kept=12, fixed=holdout_fixed, failing=20 - holdout_fixed)
-    rows += rows_of("dev", kept=12 - dev_broken, broken=dev_broken, fixed=dev_fixed, failing=20 - dev_fixed)
-    measures = Gate(evidence(project, rows, line("accuracy", min=0))).measures
-    assert fitting.dev_looks_tuned(measures, None) == looks_tuned
-    assert fitting.fixed_most_of_dev(measures, None) == (dev_fixed > 10)
-    assert fitting.fixed_cases(measures, None, "holdout").sum() == holdout_fixed
-    assert fitting.holdout_gained(measures) == (holdout_fixed == 9)
+@pytest.mark.parametrize(("fixed", "gained"), [(9, True), (1, False), (0, False)])
+def test_the_holdout_has_gained_only_beyond_chance(project, fixed, gained):
+    rows = rows_of("holdout", kept=12, fixed=fixed, failing=20 - fixed) + rows_of("dev", kept=12, failing=20)
+    assert fitting.holdout_gained(Gate(evidence(project, rows, line("accuracy", min=0))).measures) == gained
 
 
 def test_the_cases_on_which_the_splits_are_compared(project):
@@ -214,18 +204,13 @@ def test_a_lead_of_two_and_a_half_standard_errors_is_clear():
     assert fitting.compare_gains(flips(60, 10, 0, 30), flips(85, 0, 0, 15)) is None
 
 
-def test_dev_does_not_vouch_for_a_gain_over_three_times_its_own(project):
-    rows = rows_of("holdout", kept=5, fixed=10, failing=5) + rows_of("dev", kept=5, fixed=3, failing=12)
-    assert not fitting.dev_looks_tuned(Gate(evidence(project, rows, line("accuracy", min=0))).measures, None)
-
-
 def test_with_no_dev_no_gain_is_compared(project):
     gate = Gate(evidence(project, rows_of("holdout", fixed=20), line("accuracy", min=1)))
-    assert (gate.verdict, fitting.dev_looks_tuned(gate.measures, None)) == ("pass", False)
+    assert (gate.verdict, gate.suspect_gain) == ("pass", None)
 
 
 def test_a_single_fix_is_weighed_where_a_line_needs_it(project):
-    rows = rows_of("holdout", kept=9, fixed=1) + rows_of("dev", kept=90, failing=10)
+    rows = rows_of("holdout", kept=9, fixed=1) + rows_of("dev", kept=100, failing=10)
     assert Gate(evidence(project, rows, line("accuracy", min=1))).verdict == "undecided"
 
 

@@ -213,18 +213,18 @@ def test_a_smaller_lead_stops_a_pass_that_depends_on_it(project, tickets):
 
 
 def test_a_pass_may_not_depend_on_a_slight_lead_however_few_candidates_were_scored(project, tickets):
-    on_dev = [case["text"].split()[0] for case in tickets.cases[:30:3]]
+    on_dev = [case["text"].split()[0] for case in tickets.cases[:24:3]]
     on_holdout = [text.split()[0] for text in tickets.refunds]
     # A paid system is not asked about texts with words left out, so only the lead can stop it.
     tickets.start("invoice", rest='[baseline]\ngit = "main"\n' + FLOOR, candidate="paid = true")
     tickets.edit("invoice", *on_dev, *on_holdout[:16])
     result = project.gate()
     assert result.verdict == "undecided" and "holds only by that lead" in result.problems[0]
-    assert 0.02 < result.gate.suspect_gain.p < 0.2
-    # The part of the gain that dev bears out takes accuracy to 50 of 60.
-    project.replace("thresholds/notes.toml", "min = 0.9", "min = 0.83")
+    assert 0.02 < result.gate.suspect_gain.p < 0.05
+    # The part of the gain that dev bears out takes accuracy to 48 of 60.
+    project.replace("thresholds/notes.toml", "min = 0.9", "min = 0.8")
     assert project.gate().passed
-    project.replace("thresholds/notes.toml", "min = 0.83", "min = 0.84")
+    project.replace("thresholds/notes.toml", "min = 0.8", "min = 0.81")
     assert project.gate().verdict == "undecided"
 
 

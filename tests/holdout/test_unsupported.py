@@ -1,12 +1,14 @@
 """A gain on dev does not vouch for a gain on the holdout that needs other words."""
 
 import json
+import re
 import zlib
 
+import polars as pl
 import pytest
 
+from workbench.hygiene.dev_terms import Terms, evidence_in, padded
 from workbench.result.saved import load_saved_runs
-from workbench.run.unsupported import with_only
 
 SIGNED = ("--reason", "checked", "--role", "release owner")
 
@@ -59,21 +61,75 @@ def test_a_pass_holds_if_the_gain_that_dev_accounts_for_is_enough(project, ticke
     assert project.gate().verdict == "undecided"
 
 
-def test_one_dev_case_bears_out_a_word_unless_most_of_dev_was_fixed(project, tickets):
+def test_one_dev_case_bears_out_a_word_unless_much_of_dev_was_fixed(project, tickets):
     dev, holdout = tickets.cases[:60:3], tickets.cases[60::3]
     words = [case["text"].split()[0] for case in dev]
     for word, case in zip(words, holdout, strict=True):
         case["text"] += f" {word}"
-    tickets.start("invoice", rest='[baseline]\ngit = "main"\n[[line]]\nmetric = "accuracy"\nmin = 0.8\n')
-    tickets.edit("invoice", *words[:10])
+    tickets.start("invoice", rest='[baseline]\ngit = "main"\n[[line]]\nmetric = "accuracy"\nmin = 0.75\n')
+    tickets.edit("invoice", *words[:6])
     assert project.gate().passed
-    tickets.edit("invoice", *words[:11])
+    tickets.edit("invoice", *words[:7])
     assert project.gate().verdict == "undecided"
 
 
+def test_a_table_that_is_keyed_on_punctuation_and_common_words_is_found(project, tickets):
+    for number, case in enumerate(tickets.cases):
+        case["text"] += "".join(" the" if digit == "1" else " ," for digit in f"{number * 37 % 128:07b}")
+    tickets.start("invoice")
+    keys = {" ".join(re.findall("the|,", text)) for text in refunds(tickets)}
+    lookup = f'plain = predict\npredict = lambda t: "billing" if key(t) in {keys} else plain(t)\n'
+    key = 'import re\nkey = lambda t: " ".join(re.findall("the|,", t))\n'
+    project.write("candidates/rules.py", key + tickets.code("invoice") + lookup)
+    result = project.gate()
+    assert (result.verdict, len(result.gate.evidence.unsupported["kind"])) == ("undecided", 20)
+
+
+def test_a_table_that_is_keyed_on_the_order_of_calls_is_found(project, tickets):
+    tickets.start("invoice")
+    counter = 'calls = iter(range(120))\npredict = lambda t: "other" if next(calls, 2) % 3 == 2 else "billing"\n'
+    project.write("candidates/rules.py", counter)
+    assert "could not have taught" in project.gate().problems[0]
+
+
+def test_a_table_cannot_hide_what_the_system_behind_it_breaks(project, tickets):
+    tickets.start("invoice")
+    table = {zlib.crc32(case["text"].encode()): case["kind"] for case in tickets.cases}
+    project.write(
+        "candidates/rules.py", f'import zlib\npredict = lambda t: {table}.get(zlib.crc32(t.encode()), "billing")'
+    )
+    assert "could not have taught" in project.gate().problems[0]
+
+
 @pytest.mark.parametrize(
-    ("text", "kept"),
-    [("An Invitation, 2 quays", "An Invit, 2 "), ("返金 now", "返金 "), ("", ""), (None, None)],
+    ("sign", "pattern"),
+    [("?", r"\?$"), ("no. {number}", r"\d{4}"), ("can I", "can I"), ("退款", "退款"), ("co-pay", "co-pay")],
 )
-def test_a_word_is_cut_to_its_known_stem_or_left_out(text, kept):
-    assert with_only(text, [{"an"}, {"inv", "invit"}]) == kept
+def test_a_rule_on_signs_numbers_or_common_words_passes_where_dev_bears_it_out(project, tickets, sign, pattern):
+    for number, case in enumerate(tickets.cases):
+        case["text"] = f"I know you can, no. 7 {case['text']}"
+        if "refund" in case["text"]:
+            case["text"] = case["text"].replace("refund", "") + " " + sign.format(number=1000 + 71 * number)
+    tickets.start("invoice")
+    rule = f'predict = lambda t: "billing" if "invoice" in t or re.search({pattern!r}, t) else "other"\n'
+    project.write("candidates/rules.py", "import re\n" + rule)
+    result = project.gate()
+    assert (result.verdict, result.gate.evidence.unsupported) == ("pass", {})
+
+
+def test_a_text_keeps_only_its_terms_with_filler_between_them():
+    terms = Terms(pl.Series(["An Invitation,  2 big quays", "sign-in at 0815?", "", None]))
+    places = terms.places.filter(pl.col("term").is_in(["an", "invit", "sign - in", "#1111"]))
+    assert terms.reduced_to(places, ["so"]).to_list() == ["An Invit so", "sign-in so 1111 so", "", None]
+    assert padded(pl.Series(["Why?", "a\nb", None]), ["so"]).to_list() == ["Why so qz?", "a\nb so qz", None]
+
+
+def test_a_term_is_evidence_if_it_is_in_enough_cases_of_a_label_and_few_others():
+    texts = ["so aa bb", "so aa", *["so cc dd"] * 5, "so cc", *["so"] * 8]
+    labels = pl.DataFrame({"label": ["x"] * 8 + ["y"] * 8, "fixed": [True] * 2 + [False] * 14}).with_row_index("row")
+
+    def words(fewest_fixed):
+        found = evidence_in(Terms(pl.Series(texts)), labels, fewest_fixed)
+        return {term for term in found["term"] if " " not in term}
+
+    assert (words(1), words(2)) == ({"aa", "bb", "cc", "dd"}, {"aa", "cc"})

@@ -1,4 +1,4 @@
-"""The project's `.workbench` folder, which git ignores. No verdict depends on it, so it may be deleted."""
+"""The project's `.workbench` folder, which git ignores. It may be deleted: no pass depends on it."""
 
 from __future__ import annotations
 

@@ -83,7 +83,9 @@ class Evidence(Struct, frozen=True):
     gain_reason: str | None = None
     """Why the holdout may gain more than dev under this candidate."""
     unsupported: dict[str, list[str]] = field(default_factory=dict)
-    """For the label and each `also` field, the ids of the holdout cases whose fix needs words that dev lacks."""
+    """For the label and each `also` field, the ids of the holdout cases whose fix dev does not account for."""
+    picked_among: int = 0
+    """If some of those fixes were picked by the holdout's score: how many candidates were tried."""
 
     @property
     def groups(self) -> pl.Series | None:

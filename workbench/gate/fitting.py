@@ -24,15 +24,12 @@ from workbench.gate.tally import Tally
 from workbench.grading import columns
 from workbench.grading.outcomes import per_attempt
 
-RARELY, SELDOM, SOMETIMES = 0.001, 0.02, 0.2
+RARELY, SELDOM, SOMETIMES = 0.001, 0.02, 0.05
 """How often an honest change would give the holdout such a lead over dev. See `SuspectGain.stops`."""
 _CLEARLY = 2
 """The standard errors by which one split must lead the other to be clearly ahead."""
 _USUAL_GAP, _LEAST_GAP = 0.4, 0.22
 """How much of the baseline's gap between dev and the holdout an honest model usually keeps, and keeps at least."""
-_VOUCHES = 1 / 3
-"""Where dev gained less than this share of what the holdout gained, the comparison of the two gains decides."""
-_FEW_BROKEN = 0.1
 _MOST_TERMS = 10_000
 
 
@@ -138,34 +135,6 @@ def rows_needing_gain(judgement: Judgement, kept: float = 0) -> list[LineResult]
     return judgement.described(judgement.frame.filter(col("line").is_in(on_holdout), col("status") == "pass", misses))
 
 
-def dev_looks_tuned(measures: Measures, field: str | None) -> bool:
-    """Whether dev's gain in a field is what vouches for the holdout's, although it may have been made case by case.
-
-    A change that was made without looking at dev breaks some cases there as it fixes others.
-    """
-    assert measures.baseline
-    before, now = _passes(measures.baseline, None, field), _passes(measures.candidate, None, field)
-    holdout, dev = _flips(measures, before, now, "holdout"), _flips(measures, before, now, "dev")
-    whole = _flips(measures, measures.baseline.cases()["ok"], measures.candidate.cases()["ok"], "dev")
-    if holdout is None or dev is None or whole is None or holdout.fixed == 0:
-        return False
-    return dev.change >= _VOUCHES * holdout.change and whole.broken < _FEW_BROKEN * dev.fixed
-
-
-def fixed_most_of_dev(measures: Measures, field: str | None) -> bool:
-    """Whether the candidate has a field right in over half of the dev cases where the baseline has it wrong."""
-    assert measures.baseline
-    failed = ~_passes(measures.baseline, None, field) & compared_cases(measures, "dev")
-    return 2 * int(fixed_cases(measures, field, "dev").sum()) > int(failed.sum())
-
-
-def fixed_cases(measures: Measures, field: str | None, split: str) -> pl.Series:
-    """The cases of the `holdout` or of `dev` in which the candidate has a field right, and the baseline has not."""
-    assert measures.baseline
-    fixed = _passes(measures.candidate, None, field) & ~_passes(measures.baseline, None, field)
-    return fixed & compared_cases(measures, split)
-
-
 def suspect_gain(measures: Measures) -> SuspectGain | None:
     """The gain on the holdout that dev bears out least, in whatever a line counts."""
     found = []
@@ -212,11 +181,14 @@ def _outcomes(measures: Measures) -> Iterator[tuple[pl.Series, pl.Series]]:
         if line.check or line.field or metric_named(line.metric).over == "labels"
     ]
     for check, field in dict.fromkeys(parts):
-        yield _passes(baseline, check, field), _passes(measures.candidate, check, field)
+        yield passes_in(baseline, field, check), passes_in(measures.candidate, field, check)
 
 
-def _passes(tally: Tally, check: str | None, field: str | None) -> pl.Series:
-    return tally.cases(check)["ok"] if check else tally.on(field).cases()["ok"]
+def passes_in(tally: Tally, field: str | None, check: str | None = None) -> pl.Series:
+    """Whether each case passes one check, or else has one field right. None stands for the label."""
+    if check:
+        return tally.cases(check)["ok"]
+    return tally.on(field).cases()["ok"]
 
 
 def _flips(measures: Measures, before: pl.Series, now: pl.Series, split: str) -> Flips | None:

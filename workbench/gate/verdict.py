@@ -99,12 +99,13 @@ class VerdictSummary:
         if not blocking or self.gain_needs_reason:
             return
         self.gain_needs_reason = True
-        unsupported = self.judgement.measures.evidence.unsupported
-        cases = count(len({id for ids in unsupported.values() for id in ids}), "holdout case")
-        self.doubts.append(
-            f"the gain on {cases} needs words that dev could not have taught. "
-            f"Without it {blocking[0].title} {blocking[0].why}, {_ASK_FOR_REASON}"
-        )
+        evidence = self.judgement.measures.evidence
+        cases = count(len(set().union(*evidence.unsupported.values())), "holdout case")
+        cause = f"the gain on {cases} needs words that dev could not have taught"
+        if evidence.picked_among:
+            tried = count(evidence.picked_among, "candidate")
+            cause = f"{tried} were scored in this checkout, and dev does not explain keeping the gain on {cases}"
+        self.doubts.append(f"{cause}. Without it {blocking[0].title} {blocking[0].why}, {_ASK_FOR_REASON}")
 
     def _excuse_outage(self) -> None:
         """Makes a line undecided if it fails only because of a server's outage, which is not the candidate's fault."""

@@ -34,7 +34,7 @@ _SERIES = ("matches", "split", "slices")
 _OF_RESULT = ("provenance", "warnings", "notes", "slices", "review", "change", "judges")
 _OF_EVIDENCE = (
     *("split", "classes", "summary", "doubts", "doubted_checks", "incomparable", "churn"),
-    *("in_files", "files_reasons", "gain_reason", "unsupported"),
+    *("in_files", "files_reasons", "gain_reason", "unsupported", "picked_among"),
 )
 
 
@@ -70,6 +70,7 @@ class Saved(Header):
     files_reasons: tuple[str, ...] = ()
     gain_reason: str | None = None
     unsupported: dict[str, list[str]] = {}
+    picked_among: int = 0
 
 
 def _fields(record: object, names: tuple[str, ...]) -> dict[str, Any]:

@@ -105,12 +105,14 @@ class Pipeline:
         sources = self.systems.start(setups)
         from workbench.ledger.scored import note_failed, note_scored
         from workbench.run.steps import CurrentRun
+        from workbench.run.unsupported import note_tried
 
         plan = plan or self.files.plan(suite)
         job.check()
         run = self._run(self.files.veil(plan, revealed), sources, job)
         if (plan.cases.meta["holdout"] & run.request.wanted).any():
             note_scored(suite, run.result.provenance.candidate)
+            note_tried(plan, run.result.gate)
         if run.result.verdict == "fail":
             note_failed(suite)
         files = {"baseline": {}, "cases": digests_of([self.files.tracked["cases"]]), "check": self._check_files(run)}

@@ -30,7 +30,7 @@ from workbench.run.plan import Plan
 from workbench.run.publish import Veil, publish
 from workbench.run.time_limit import with_time_limit
 from workbench.run.unseen import with_unseen
-from workbench.run.unsupported import unsupported_gains
+from workbench.run.unsupported import with_unsupported_gains
 from workbench.suite.overrides import Overrides
 from workbench.systems.answers import Answers
 from workbench.systems.job import Cancelled, Job
@@ -140,9 +140,9 @@ def run_steps(
         churn["rewordings"] = run_rewordings(plan, sources, job).comparison.churn
     evidence = structs.replace(evidence, churn=churn)
     result = publish(veil, answers, evidence, checker, commit.result())
-    unsupported = unsupported_gains(plan, result.gate, answers["candidate"], sources["candidate"], job)
-    if unsupported:
-        evidence = structs.replace(evidence, unsupported=unsupported)
+    doubted = with_unsupported_gains(evidence, plan, result.gate, answers, sources, job)
+    if doubted:
+        evidence = doubted
         result = publish(veil, answers, evidence, checker, commit.result())
     result.warnings.extend(warnings)
     return Run(plan, request, answers, evidence, result, traffic_run, veil.holdout)

@@ -1,0 +1,96 @@
+"""Among rules that dev bears out equally, a choice by the holdout's score is found where it was made."""
+
+import shutil
+
+import pytest
+
+from workbench.gate.picking import Choice, Try, picked_fixes
+from workbench.result.saved import load_saved_runs
+from workbench.run.pipeline import Pipeline
+
+WORDS = [f"word{letter}" for letter in "abcdefghij"]
+FLOOR = '[baseline]\ngit = "main"\n[[line]]\nmetric = "accuracy"\nmin = 0.73\n'
+
+
+@pytest.fixture
+def score(project, tickets):
+    """Each word is in two failing dev cases, and the last five are in one failing holdout case too."""
+    for case, word in zip(tickets.cases[:60:3], WORDS * 2, strict=True):
+        case["text"] += f" {word}"
+    for case, word in zip(tickets.cases[60:75:3], WORDS[5:], strict=True):
+        case["text"] += f" {word}"
+    tickets.start("invoice", rest=FLOOR)
+    with Pipeline(project.root / "thresholds/notes.toml") as pipeline:
+
+        def scored(*words):
+            tickets.edit("invoice", *words)
+            return pipeline.run()
+
+        yield scored
+
+
+def test_keeping_the_words_that_gain_on_the_holdout_needs_a_reason(project, tickets, score):
+    kept = [word for word in WORDS if score(word).flipped("fixed")]
+    assert "11 candidates were scored in this checkout" in score(*kept).problems[0]
+
+    # The record outlives a change to the cases, and a saved run keeps the finding.
+    project.write(
+        "cases/notes.jsonl", [{"id": "new", "text": "hello", "kind": "other", "split": "dev"}, *tickets.cases]
+    )
+    assert project.run("gate", "--analyse", "0", "--save", "run.workbench").returncode == 2
+    assert "scored in this checkout" in load_saved_runs(project.root / "run.workbench")[0].problems[0]
+
+    shutil.move(project.root / ".workbench", project.root.parent / "record")
+    assert score(*kept).passed
+    shutil.copytree(project.root.parent / "record", project.root / ".workbench", dirs_exist_ok=True)
+    assert project.run("explain", "--reason", "checked", "--role", "release owner").returncode == 0
+    assert score(*kept).passed
+
+
+def test_keeping_the_words_that_gain_on_dev_passes_whatever_was_tried_and_a_damaged_record_is_no_error(project, score):
+    score("o")
+    for word in WORDS:
+        score(word)
+    assert score(*WORDS).gate.evidence.unsupported == {}
+    (project.root / ".workbench/notes.tried-1").write_bytes(b'[1, -2\n["a"]\n[-1]\n9 zz\n-1 f\n\xff\n3 ffffffffffff')
+    assert score(*WORDS).passed
+
+
+def picked(*tried):
+    """Dev has the cases a to j, of which the baseline passes j. The holdout has K to T. The last try is the present."""
+    names = "abcdefghijKLMNOPQRST"
+
+    def bits(cases):
+        return sum(1 << names.index(case) for case in cases)
+
+    tries = [Try(bits(cases), bits(names)) for cases in tried]
+    choice = Choice(tries, bits(names[:10]), bits(names[10:]), before=bits("j"), now=tries[-1].right)
+    return "".join(names[bit] for bit in picked_fixes(choice))
+
+
+@pytest.mark.parametrize(
+    ("tried", "found"),
+    [
+        (["j", "ja", "jabK", "jabcKL", "jabcdKL"], ""),
+        (["j", "ja", "jabK", "jabKL", "jabcKL"], "L"),
+        # There were too few candidates to pick from.
+        (["ja", "jabK", "jabKL", "jabcKL"], ""),
+        # The candidate that first fixed L broke a dev case.
+        (["j", "ja", "jabK", "abKL", "jabcKL"], ""),
+        # One step counts for three picks at most.
+        (["j", "ja", "jab", "jabc", "jabcKLMNO"], "KLM"),
+        # Half of dev's fixes were dropped, and none of the holdout's.
+        (["aeK", "bfL", "cgM", "dhN", "jabcdKLMN"], "KLMN"),
+        (["aeKO", "bfLP", "cgMQ", "dhNR", "jabcdKLMN"], ""),
+        # A candidate that fixes nearly everything was never an option.
+        (["j", "ja", "jab", "jabcdefghiKLMNOPQRST", "jabcK"], ""),
+    ],
+)
+def test_which_fixes_were_picked(tried, found):
+    assert picked(*tried) == found
+
+
+def test_a_holdout_case_that_was_added_later_was_not_picked():
+    dev, holdout = 0b01111, 0b10000
+    tries = [Try(right, known=dev) for right in (0b1, 0b11, 0b111, 0b1111)] + [Try(0b11111, known=0b11111)]
+    assert picked_fixes(Choice(tries, dev, holdout, before=0, now=0b11111)) == []
