@@ -7,12 +7,15 @@ from workbench.cases.kinds import NONE
 from workbench.gate.tally import Tally
 
 
-def confusion_pairs(tally: Tally) -> pl.DataFrame:
+def confusion_pairs(tally: Tally, field: str | None = None) -> pl.DataFrame:
     """`case`, `label` and `predicted` for each labelled case. `predicted` is null where there is no answer.
 
     Where a case has several labels, each right one is paired with itself, and each missing one with each extra one.
     A label with no partner is paired with `NONE`, and an entity of the right type but not the right value is `other`.
+    `field` is an `also` field, or None for the label.
     """
+    if field:
+        tally = tally.on(field)
     cases = tally.cases().select("case", "label", "predicted").filter(col("label").is_not_null())
     if tally.kind.single:
         return cases

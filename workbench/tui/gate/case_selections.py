@@ -15,7 +15,10 @@ from workbench.tui.gate.confusions import confused_fields
 def same_row(result: Result, row: LineResult) -> LineResult | None:
     """A row's counterpart in a later result."""
     alike = [other for other in result.lines if other.group == row.group and other.title == row.title]
-    return next((other for other in alike if other.index == row.index), alike[0] if alike else None)
+    for other in alike:
+        if other.index == row.index:
+            return other
+    return alike[0] if alike else None
 
 
 def _with_dev(result: Result, counted: pl.Series) -> pl.Series:
@@ -32,22 +35,23 @@ def _gated(result: Result, alike: pl.Series) -> FigureCases:
 
 
 def of_line(row: LineResult, result: Result) -> FigureCases | pl.Series:
-    if (found := same_row(result, row)) is None:
+    found = same_row(result, row)
+    if found is None:
         return pl.Series(dtype=pl.UInt32)
     evidence = result.gate.evidence
     scope = evidence.scopes[found.index]
-    split = _with_dev(result, result.gate.gated if scope.split is None else scope.split)
-    counted = result.gate.cases_of(found)[0]
-    widened = structs.replace(scope, split=split | counted)
+    split = result.gate.gated if scope.split is None else scope.split
+    counted, _ = result.gate.cases_of(found)
+    widened = structs.replace(scope, split=_with_dev(result, split) | counted)
     alone = Gate(structs.replace(evidence, lines=(found.line,), scopes=(widened,)))
     cases, against = alone.cases_of(structs.replace(found, index=0))
-    return FigureCases(against if found.metric.counts_faults else cases, against, counted)
+    listed = against if found.metric.counts_faults else cases
+    return FigureCases(listed, against, counted)
 
 
 def of_confusion(field: str | None, label: str, given: str | None, result: Result) -> FigureCases | pl.Series:
     if field not in confused_fields(result):
         return pl.Series(dtype=pl.UInt32)
-    tally = result.gate.measures.candidate
-    pairs = confusion_pairs(tally.on(field) if field else tally)
+    pairs = confusion_pairs(result.gate.measures.candidate, field)
     found = pairs.filter(pl.col("label") == label, pl.col("predicted").eq_missing(given))["case"]
     return _gated(result, result.gate.cases["case"].is_in(found.implode()))

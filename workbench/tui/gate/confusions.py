@@ -21,6 +21,7 @@ NAMED_UP_TO = 10
 """With more classes than this, the grid's columns are numbered, and the labels confused most stand together."""
 MOST_OTHER_ANSWERS = 20
 """The most columns for answers that are not labels. The list of confusions has them all."""
+_CORNER = "expected ↓ given →"
 
 
 def answer_name(given: str | None) -> str:
@@ -30,13 +31,17 @@ def answer_name(given: str | None) -> str:
 def confused_fields(result: Result) -> list[str | None]:
     """The fields that have confusions. None stands for the label, the only such field in a run saved by 0.1.0."""
     also = [field for field in result.gate.evidence.classes.also if columns.expected(field) in result.gate.cases]
-    return [None, *also] if result.suite.spec.label or not also else [*also]
+    if also and not result.suite.spec.label:
+        return [*also]
+    return [None, *also]
 
 
 class Confusions:
     def __init__(self, result: Result, field: str | None = None) -> None:
         """`field` is an `also` field, or None for the label."""
-        self.field, measures, keys = field, result.gate.measures, ["label", "predicted"]
+        self.field = field
+        measures = result.gate.measures
+        keys = ["label", "predicted"]
         split, among = next(iter(split_cases(result).items()))
         self.where = f" on {one_line(split, 20)}" if result.split else ""
         """Words for a title that say which cases are counted, such as ` on dev`."""
@@ -45,7 +50,7 @@ class Confusions:
         """Words for a title that say which field is counted, if there are several."""
 
         def count(tally: Tally, name: str) -> pl.LazyFrame:
-            pairs = confusion_pairs(tally.on(field) if field else tally)
+            pairs = confusion_pairs(tally, field)
             return pairs.filter(among.gather(pairs["case"])).lazy().group_by(keys).len(name)
 
         counts = count(measures.candidate, "now")
@@ -64,29 +69,37 @@ class Confusions:
         if len(labels) <= NAMED_UP_TO:
             return labels
         known = set(labels)
-        paired = (name for pair in self.worst.head(len(labels)).select("label", "predicted").rows() for name in pair)
-        return list(dict.fromkeys([*(name for name in paired if name in known), *labels]))
+        most_confused = []
+        for pair in self.worst.head(len(labels)).select("label", "predicted").rows():
+            most_confused += [name for name in pair if name in known]
+        return list(dict.fromkeys([*most_confused, *labels]))
 
     @cached_property
     def answers(self) -> list[str | None]:
-        others = self.worst.filter(~col("predicted").is_in(self.labels).fill_null(False))["predicted"]
+        is_label = col("predicted").is_in(self.labels).fill_null(False)
+        others = self.worst.filter(~is_label)["predicted"]
         return [*self.labels, *others.unique(maintain_order=True).head(MOST_OTHER_ANSWERS)]
 
     def count(self, label: str, given: str | None) -> int:
-        return int(self.counts.filter(col("label") == label, col("predicted").eq_missing(given))["now"].sum())
+        cell = self.counts.filter(col("label") == label, col("predicted").eq_missing(given))
+        return int(cell["now"].sum())
 
     def grid_columns(self) -> list[Column]:
-        digits, many = len(f"{self.counts['now'].max() or 0!s}"), len(self.labels) > NAMED_UP_TO
-        numbered = [str(number) for number in range(1, len(self.labels) + 1)] if many else []
-        titles = [*numbered, *map(answer_name, self.answers[len(numbered) :])]
-        first = Column("expected ↓ given →", widest(["expected ↓ given →", *self._row_titles], 34))
-        return [first, *(Column(title, max(digits, 2, widest([title], 12)), align="right") for title in titles)]
+        titles = [answer_name(answer) for answer in self.answers]
+        if len(self.labels) > NAMED_UP_TO:
+            titles[: len(self.labels)] = [str(number) for number in range(1, len(self.labels) + 1)]
+        digits = len(str(self.counts["now"].max() or 0))
+        grid = [Column(_CORNER, widest([_CORNER, *self._row_titles], 34))]
+        for title in titles:
+            grid.append(Column(title, max(digits, 2, widest([title], 12)), align="right"))
+        return grid
 
     @cached_property
     def _row_titles(self) -> list[str]:
         if len(self.labels) <= NAMED_UP_TO:
             return self.labels
-        return [f"{number:>{len(str(len(self.labels)))}} {label}" for number, label in enumerate(self.labels, 1)]
+        digits = len(str(len(self.labels)))
+        return [f"{number:>{digits}} {label}" for number, label in enumerate(self.labels, 1)]
 
     def grid_rows(self, start: int, stop: int) -> list[Row]:
         labels = self.labels[start:stop]
@@ -100,7 +113,10 @@ class _GridRow(Sequence[Cell]):
     """Makes a cell only when it is drawn, since a row may have thousands."""
 
     def __init__(self, title: str, label: str, answers: list[str | None], counts: dict[Any, int]) -> None:
-        self._title, self._label, self._answers, self._counts = title, label, answers, counts
+        self._title = title
+        self._label = label
+        self._answers = answers
+        self._counts = counts
 
     def __len__(self) -> int:
         return len(self._answers) + 1
@@ -110,7 +126,11 @@ class _GridRow(Sequence[Cell]):
             return Cell(self._title)
         given = self._answers[at - 1]
         number = self._counts.get((self._label, given))
-        return Cell(str(number), "good" if given == self._label else "bad") if number else Cell("·", "muted")
+        if not number:
+            return Cell("·", "muted")
+        if given == self._label:
+            return Cell(str(number), "good")
+        return Cell(str(number), "bad")
 
 
 class ConfusionGrid(Rows):
@@ -121,16 +141,18 @@ class ConfusionGrid(Rows):
         self._confusions: Confusions | None = None
 
     def fill(self, confusions: Confusions) -> None:
-        if confusions is not self._confusions:
-            same_field = self._confusions is not None and self._confusions.field == confusions.field
-            self._confusions = confusions
-            # Until somebody moves it, the cursor stands on the commonest mistake.
-            cursor = None
-            if len(confusions.worst) and not (self.has_focus and same_field):
-                label, given = confusions.worst.row(0)[:2]
-                cursor, self.cursor_column = confusions.labels.index(label), confusions.answers.index(given) + 1
-            columns, count = confusions.grid_columns(), len(confusions.labels)
-            self.show(columns, count, confusions.grid_rows, cursor=cursor, empty="No labels")
+        if confusions is self._confusions:
+            return
+        same_field = self._confusions is not None and self._confusions.field == confusions.field
+        self._confusions = confusions
+        # Until somebody moves it, the cursor stands on the commonest mistake.
+        cursor = None
+        if len(confusions.worst) and not (self.has_focus and same_field):
+            label, given = confusions.worst.row(0)[:2]
+            cursor = confusions.labels.index(label)
+            self.cursor_column = confusions.answers.index(given) + 1
+        count = len(confusions.labels)
+        self.show(confusions.grid_columns(), count, confusions.grid_rows, cursor=cursor, empty="No labels")
 
     @property
     def cell(self) -> tuple[str, str | None]:
@@ -139,9 +161,12 @@ class ConfusionGrid(Rows):
         return self._confusions.labels[self.cursor], self._confusions.answers[self.cursor_column - 1]
 
     def on_rows_highlighted(self) -> None:
-        if self._confusions and self.count:
-            label, given = self.cell
+        shown = self._confusions
+        if shown is None or not self.count:
+            return
+        label, given = self.cell
+        if label == given:
+            words = f"{one_line(label, 60)} right"
+        else:
             words = f"{one_line(label, 60)} → {one_line(answer_name(given), 60)}"
-            words = f"{one_line(label, 60)} right" if label == given else words
-            shown = self._confusions
-            self.set_heading(f"Answers{shown.of}{shown.where} · {shown.count(label, given):,} × {words}")
+        self.set_heading(f"Answers{shown.of}{shown.where} · {shown.count(label, given):,} × {words}")

@@ -34,6 +34,28 @@ _STATUS_WORDS = {
 _SAMPLE = 200
 
 
+def _heading(result: Result, rows: list[LineResult]) -> Content:
+    """How many rows have each status, and on which cases."""
+    statuses = [row.status for row in rows]
+    parts = []
+    for status, word in _STATUS_WORDS.items():
+        if status in statuses:
+            tone = "plain" if status == "pass" else TONES[status]
+            parts.append(toned(f"{statuses.count(status):,} {word}", tone))
+    judged_on = f"on {one_line(headline.facts(result)[2], 30)}"
+    if result.split:
+        judged_on += " cases"
+    return Content(" · ").join([*parts, toned(judged_on, "muted")])
+
+
+def _why_not_editable(result: Result, row: LineResult) -> str:
+    if row.index >= len(result.suite.spec.line):
+        return "This requirement is built in."
+    if not row.line.bounds:
+        return "This figure is only reported, and has no bound. c opens it."
+    return ""
+
+
 class RequirementsView(TableView):
     title = "Requirements"
     about = "Each requirement, and why it is met or not"
@@ -74,35 +96,35 @@ class RequirementsView(TableView):
             self._list_lines()
 
     def _show_lines(self, result: Result, rows: list[LineResult]) -> None:
+        same = None
         # A cursor at the top stays at the top, where the worst line is.
-        same = case_selections.same_row(result, self.rows.item) if self.rows.item and self.rows.cursor else None
-        self._result, self._explained = result, None
-        statuses = [row.status for row in rows]
-        counts = [
-            toned(f"{statuses.count(status):,} {word}", "plain" if status == "pass" else TONES[status])
-            for status, word in _STATUS_WORDS.items()
-            if status in statuses
-        ]
-        judged = toned(f"on {one_line(headline.facts(result)[2], 30)}{' cases' if result.split else ''}", "muted")
-        self.rows.set_heading(Content(" · ").join([*counts, judged]))
+        if self.rows.item and self.rows.cursor:
+            same = case_selections.same_row(result, self.rows.item)
+        cursor = rows.index(same) if same else None
+        self._result = result
+        self._explained = None
+        self.rows.set_heading(_heading(result, rows))
         self.history_changed(result)
-        self._list_lines(rows.index(same) if same else None)
+        self._list_lines(cursor)
 
     def _list_lines(self, cursor: int | None = None) -> None:
         assert self._result
         rows = self._result.gate.worst_first
         # One row of every line is measured too, since each line has its own bounds.
-        sample = [*rows[:_SAMPLE], *{row.index: row for row in rows}.values()]
+        one_of_each_line = {row.index: row for row in rows}
+        sample = [*rows[:_SAMPLE], *one_of_each_line.values()]
         self.rows.show_table(lines_table(self._dev), rows, sample=sample, cursor=cursor)
 
     def on_rows_highlighted(self) -> None:
-        result, row = self._result, self.rows.item
+        result = self._result
+        row = self.rows.item
         if result is None or row is None or row is self._explained:
             return
         self._explained = row
 
         def work() -> PageText:
-            about, cases = lines.about_row(result, row), lines.first_cases(result, row)
+            about = lines.about_row(result, row)
+            cases = lines.first_cases(result, row)
             splits = dev.against_baseline(result)
             return lambda width: [
                 *about,
@@ -118,17 +140,19 @@ class RequirementsView(TableView):
         if self.screen.focused is self.spots:
             yield from self.spots.actions(self.shell)
         elif row and self._result:
-            shell = self.shell
-            cases = partial(show_cases, shell, plain_title(row), partial(case_selections.of_line, row))
-            built_in = "This requirement is built in." if row.index >= len(self._result.suite.spec.line) else ""
-            unbound = "" if row.line.bounds else "This figure is only reported, and has no bound. c opens it."
-            yield Action("List its cases", cases, Key.OPEN, "cases")
-            edit = partial(self._edit_bounds, self._result, row.index)
-            yield Action("Edit its bounds", edit, Key.EDIT, "edit bound", shell.suite.read_only or built_in or unbound)
-            place = partial(editor.open_suite_file, shell, ("line", row.index))
-            yield Action("Open it in the suite file", place, Key.CODE, obstacle=shell.suite.read_only)
+            yield from self._row_actions(self._result, row)
         if self._result:
             yield from trust_actions(self.shell, self._result)
+
+    def _row_actions(self, result: Result, row: LineResult) -> Iterator[Action]:
+        shell = self.shell
+        read_only = shell.suite.read_only
+        list_cases = partial(show_cases, shell, plain_title(row), partial(case_selections.of_line, row))
+        yield Action("List its cases", list_cases, Key.OPEN, "cases")
+        edit = partial(self._edit_bounds, result, row.index)
+        yield Action("Edit its bounds", edit, Key.EDIT, "edit bound", read_only or _why_not_editable(result, row))
+        open_file = partial(editor.open_suite_file, shell, ("line", row.index))
+        yield Action("Open it in the suite file", open_file, Key.CODE, obstacle=read_only)
 
     async def _edit_bounds(self, result: Result, index: int) -> None:
         from workbench.tui.whatif.dialogs import edit_bounds
@@ -142,7 +166,8 @@ class ConfusionsView(View):
 
     def __init__(self) -> None:
         super().__init__()
-        self.grid, self.spots = ConfusionGrid(), SpotRows()
+        self.grid = ConfusionGrid()
+        self.spots = SpotRows()
         self._field: str | None = None
 
     def compose(self) -> ComposeResult:
@@ -153,7 +178,8 @@ class ConfusionsView(View):
 
     def show(self, result: Result) -> None:
         fields = confused_fields(result)
-        self._field = self._field if self._field in fields else fields[0]
+        if self._field not in fields:
+            self._field = fields[0]
         self.compute(partial(WeakSpots, result, self._field), self._draw)
 
     def _draw(self, spots: WeakSpots) -> None:
@@ -175,6 +201,7 @@ class ConfusionsView(View):
     async def _choose_field(self, result: Result) -> None:
         names = {field or result.suite.spec.label or "": field for field in confused_fields(result)}
         others = [name for name, field in names.items() if field != self._field]
-        if chosen := await self.shell.ask(Choice("Show only", {name: name for name in names}, current=others[0])):
+        chosen = await self.shell.ask(Choice("Show only", {name: name for name in names}, current=others[0]))
+        if chosen:
             self._field = names[chosen]
             self.redraw()

@@ -7,6 +7,7 @@ from functools import partial
 from textual.content import Content
 
 from workbench.base.words import one_line
+from workbench.reports.tables.table import Tone
 from workbench.result.result import Result
 from workbench.tui.dialogs import Form, TextDialog
 from workbench.tui.keys import Action
@@ -23,9 +24,8 @@ def trust_actions(shell: Shell, result: Result) -> Iterator[Action]:
     elif result.gate.evidence.in_files or result.gate.gain_needs_reason:
         explain = partial(_explain, shell, result, "Not fitted to the holdout")
         yield Action("Explain why this is not fitted to the holdout", explain, obstacle=shell.suite.read_only)
-    yield Action(
-        "Measure noise: run the baseline against itself", partial(_noise, shell), obstacle=shell.suite.read_only
-    )
+    measure = partial(_noise, shell)
+    yield Action("Measure noise: run the baseline against itself", measure, obstacle=shell.suite.read_only)
 
 
 async def _explain(shell: Shell, seen: Result, title: str) -> None:
@@ -56,13 +56,16 @@ async def _noise(shell: Shell) -> None:
     noise = await shell.latest.study(lambda study: measure_noise(study.pipeline, study.job))
     if noise is None:
         return
-    bounds = [toned(bound_words(it), "warn" if it.tighter else "plain") for it in noisy_bounds(noise)]
+    bounds = []
+    for bound in noisy_bounds(noise):
+        tone: Tone = "warn" if bound.tighter else "plain"
+        bounds.append(toned(bound_words(bound), tone))
     if any(bound.tighter for bound in noise.bounds):
         bounds.append(toned(ADVICE, "muted"))
-    cases = [
-        toned(f"{one_line(it.id, 20)}  {one_line(it.first, 30)} → {one_line(it.second, 30)}  ", "strong")
-        + toned("(hidden)" if it.text is None else one_line(it.text, 80), "muted")
-        for it in noise.varying
-    ]
+    cases = []
+    for case in noise.varying:
+        answers = f"{one_line(case.id, 20)}  {one_line(case.first, 30)} → {one_line(case.second, 30)}  "
+        text = "(hidden)" if case.text is None else one_line(case.text, 80)
+        cases.append(toned(answers, "strong") + toned(text, "muted"))
     parts = {"": [toned(noise_summary(noise))], bounds_title(noise): bounds, "Cases that vary by themselves": cases}
     await shell.ask(TextDialog("Noise", sections(parts)))

@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec import Struct
 
-from workbench.reports.tables.table import ESSENTIAL, Cell, Table, TableColumn, bar
+from workbench.reports.tables.table import ESSENTIAL, Cell, Table, TableColumn, Tone, bar
 from workbench.result.result import Result
 from workbench.tui.cases.selection import CaseSelector, show_cases
 from workbench.tui.gate import case_selections
@@ -36,7 +36,8 @@ def _of_confusion(field: str | None, label: str, given: str | None, now: int, wa
 class WeakSpots:
     def __init__(self, result: Result, field: str | None = None) -> None:
         self.confusions = Confusions(result, field)
-        self.confused = [_of_confusion(field, *row) for row in self.confusions.worst.head(_MOST_CONFUSIONS).rows()]
+        worst = self.confusions.worst.head(_MOST_CONFUSIONS)
+        self.confused = [_of_confusion(field, *row) for row in worst.rows()]
 
 
 class SpotRows(Rows):
@@ -46,10 +47,15 @@ class SpotRows(Rows):
         confusions = f"Worst confusions{spots.confusions.of}{spots.confusions.where}, expected → given"
         items = spots.confused
         largest = max((spot.size for spot in items), default=1)
+
+        def bar_of(spot: WeakSpot) -> Cell:
+            tone: Tone = "bad" if spot.is_worse else "warn"
+            return Cell(bar(spot.size / largest, 16), tone)
+
         table: Table[WeakSpot] = [
             TableColumn("", lambda spot: spot.title, priority=ESSENTIAL, most=70),
             TableColumn("", lambda spot: f"{spot.size:,}", "number", ESSENTIAL),
-            TableColumn("", lambda spot: Cell(bar(spot.size / largest, 16), "bad" if spot.is_worse else "warn"), "bar"),
+            TableColumn("", bar_of, "bar"),
             TableColumn("", lambda spot: Cell(spot.remark, "muted"), "text"),
         ]
         self.display = bool(items)
@@ -57,5 +63,6 @@ class SpotRows(Rows):
         self.show_table(table, items)
 
     def actions(self, shell: Shell) -> Iterator[Action]:
-        if isinstance(spot := self.item, WeakSpot):
+        spot = self.item
+        if isinstance(spot, WeakSpot):
             yield Action("List these cases", partial(show_cases, shell, spot.title, spot.cases), Key.OPEN, "cases")

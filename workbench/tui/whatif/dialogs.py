@@ -34,11 +34,13 @@ def _costs(typed: dict[str, str]) -> dict[str, float]:
 
 async def set_costs(shell: Shell, state: WhatIfState) -> None:
     prices = state.draft.prices(state.result) or (0, 0)
-    entries = [
-        TextField(name, f"{cost:.12g}" if cost else "", "0") for name, cost in zip(_COST_NAMES, prices, strict=True)
-    ]
+    entries = []
+    for name, cost in zip(_COST_NAMES, prices, strict=True):
+        shown = f"{cost:.12g}" if cost else ""
+        entries.append(TextField(name, shown, "0"))
     message = "In any one unit. With costs, the recommended threshold is the cheapest that passes."
-    if typed := await shell.ask(Form("What does an error cost?", entries, message, _costs)):
+    typed = await shell.ask(Form("What does an error cost?", entries, message, _costs))
+    if typed:
         state.change(structs.replace(state.draft, costs=_costs(typed)))
 
 
@@ -52,29 +54,30 @@ async def narrow(shell: Shell, state: WhatIfState) -> None:
     for cut, size in sizes.items():
         options.setdefault(cut, Option(f"  {slice_words(cut)}", f"{count(size, 'case')}, {size / total:.0%}"))
     message = "Leave out a slice, whose cases would go to a person instead. Ctrl+S records a narrowed release."
-    if chosen := await shell.ask(Choice("Narrow the feature", options, message)):
-        others = [other for other in state.without if other != chosen]
-        state.narrow(others if chosen in state.without else [*others, chosen])
+    chosen = await shell.ask(Choice("Narrow the feature", options, message))
+    if not chosen:
+        return
+    if chosen in state.without:
+        state.narrow([other for other in state.without if other != chosen])
+    else:
+        state.narrow([*state.without, chosen])
 
 
 def _described(plan: SavePlan, cautions: list[str]) -> Content:
     """The consequences of the save come first, since the diff may be long."""
-    was, now = plan.result.verdict, plan.verdict
-    lines = [
-        toned("The gate: ")
-        + verdict_word(was)
-        + " → "
-        + verdict_word(now)
-        + toned(f", {EASED}" if plan.eased else "", "warn")
-    ]
+    heading = toned("The gate: ") + verdict_word(plan.result.verdict) + " → " + verdict_word(plan.verdict)
+    lines = [heading]
     if plan.eased:
+        lines = [heading + toned(f", {EASED}", "warn")]
         lines.append(toned("This candidate's verdict will say so from now on.", "warn"))
     lines += [toned(caution, "warn") for caution in cautions]
     for line in plan.diff:
-        if line.startswith(" ") and line.strip()[:1] in ("", "#"):
+        sign = line[:1]
+        is_blank_or_comment = line.strip()[:1] in ("", "#")
+        if sign == " " and is_blank_or_comment:
             continue
-        text = "" if line.startswith("@@") else f"{line[:1]} {line[1:]}"
-        lines.append(toned(text, TONES.get(line[:1], "muted")).truncate(70, ellipsis=True))
+        text = "" if line.startswith("@@") else f"{sign} {line[1:]}"
+        lines.append(toned(text, TONES.get(sign, "muted")).truncate(70, ellipsis=True))
     return Content("\n").join(lines)
 
 
@@ -106,9 +109,13 @@ async def edit_bounds(shell: Shell, seen: Result, index: int) -> None:
             bounds[index, key] = value
         return WhatIfSettings(bounds=bounds)
 
-    entries = [TextField(key, "" if isinstance(bound, str) else f"{bound:.12g}") for key, bound in line.bounds.items()]
+    entries = []
+    for key, bound in line.bounds.items():
+        shown = "" if isinstance(bound, str) else f"{bound:.12g}"
+        entries.append(TextField(key, shown))
     form = Form(f"Bounds of {line.title}", entries, check=lambda typed: plan_save(result, settings(typed)))
-    if typed := await shell.ask(form):
+    typed = await shell.ask(form)
+    if typed:
         await _save(shell, result, settings(typed), [])
 
 
@@ -116,7 +123,8 @@ async def _save(shell: Shell, result: Result, settings: WhatIfSettings, cautions
     assert shell.suite.session
     plan = await asyncio.to_thread(plan_save, result, settings)
     title = f"Save to {result.suite.file}"
-    typed = await shell.ask(Form(title, ledger_fields(result), _described(plan, cautions), lambda it: signed(**it)))
+    form = Form(title, ledger_fields(result), _described(plan, cautions), lambda typed: signed(**typed))
+    typed = await shell.ask(form)
     if typed:
         result_to_record(shell, result)  # A file may have changed while the form was open.
         await asyncio.to_thread(plan.save, **typed)

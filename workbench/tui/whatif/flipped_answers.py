@@ -6,14 +6,36 @@ from typing import Any
 import polars as pl
 from textual.geometry import Size
 
-from workbench.cases.kinds import KINDS
-from workbench.reports.tables.cases import EXPECTED, ID, INPUT, SPLIT, input_column
+from workbench.reports.tables.cases import EXPECTED, ID, SPLIT, input_column
 from workbench.result.case_table import CaseTable, CaseView
+from workbench.result.result import Result
 from workbench.tui.cases import detail
 from workbench.tui.dialogs import TextDialog
 from workbench.tui.text import widest
 from workbench.tui.whatif.view import WhatIfView
 from workbench.tui.widgets.rows import Cell, Column, Rows
+
+
+def _columns(result: Result) -> list[Column]:
+    classes = result.gate.evidence.classes
+    label_width = widest([*classes.labels[:100], classes.fallback or ""], 16)
+    return [
+        Column("", 1, priority=9),
+        Column("input", 12, flex=True, priority=9, most=90),
+        Column("score", 7, align="right", priority=8),
+        Column("saved → what-if", max(15, 2 * label_width + 3), priority=7),
+        Column("expected", max(8, label_width), priority=4),
+        Column("case", widest(result.cases.ids.tail(1), 13) + 1, priority=2),
+        Column("split", 9, priority=1),
+    ]
+
+
+def _sign(was_ok: bool, now_ok: bool) -> Cell:
+    if now_ok == was_ok:
+        return Cell("~", "warn")
+    if now_ok:
+        return Cell("✓", "good")
+    return Cell("✗", "bad")
 
 
 class FlippedAnswers(Rows):
@@ -27,23 +49,13 @@ class FlippedAnswers(Rows):
         title = "changed answers"
         if view is None or not total:
             self.clear("The answers that another threshold changes are listed here.")
-        else:
-            result = view.exploration.result
-            classes = result.gate.evidence.classes
-            label = widest([*classes.labels[:100], classes.fallback or ""], 16)
-            columns = [
-                Column("", 1, priority=9),
-                Column("input", 12, flex=True, priority=9, most=90),
-                Column("score", 7, align="right", priority=8),
-                Column("saved → what-if", max(15, 2 * label + 3), priority=7),
-                Column("expected", max(8, label), priority=4),
-                Column("case", widest(result.cases.ids.tail(1), 13) + 1, priority=2),
-                Column("split", 9, priority=1),
-            ]
-            self.show(columns, total, self._fetch_rows)
-            for part, moved in zip(view.exploration.parts, view.moved, strict=True):
-                fixed, broken = (moved["now_ok"] > moved["was_ok"]).sum(), (moved["now_ok"] < moved["was_ok"]).sum()
-                title += f" · {part.name}: {fixed:,} fixed, {broken:,} broken"
+            self.set_heading(title)
+            return
+        self.show(_columns(view.exploration.result), total, self._fetch_rows)
+        for part, moved in zip(view.exploration.parts, view.moved, strict=True):
+            fixed = (moved["now_ok"] > moved["was_ok"]).sum()
+            broken = (moved["now_ok"] < moved["was_ok"]).sum()
+            title += f" · {part.name}: {fixed:,} fixed, {broken:,} broken"
         self.set_heading(title)
 
     def update_virtual_size(self) -> None:
@@ -55,22 +67,36 @@ class FlippedAnswers(Rows):
             super().update_virtual_size()
 
     def _flips_in(self, start: int, stop: int) -> list[tuple[dict[str, Any], CaseView]]:
-        if self.view is None or not self.view.moved:
+        """Some rows of the list, which holds one split's flips after the other's."""
+        view = self.view
+        if view is None or not view.moved:
             return []
-        rising, pieces = self.view.threshold > self.view.exploration.gated.whatif.saved, []
-        for moved in self.view.moved:
-            first, last = (min(max(at, 0), len(moved)) for at in (start, stop))
-            pieces.append(moved[len(moved) - last : len(moved) - first].reverse() if rising else moved[first:last])
-            start, stop = start - len(moved), stop - len(moved)
-        rows = pl.concat(pieces)
-        return list(zip(rows.to_dicts(), CaseTable(self.view.exploration.result).views(rows["case"]), strict=True))
+        # Flips are in order of score, so the latest is the last if the threshold has risen.
+        has_risen = view.threshold > view.exploration.gated.whatif.saved
+        pieces = []
+        listed_before = 0
+        for moved in view.moved:
+            size = len(moved)
+            first = min(max(start - listed_before, 0), size)
+            last = min(max(stop - listed_before, 0), size)
+            if has_risen:
+                pieces.append(moved[size - last : size - first].reverse())
+            else:
+                pieces.append(moved[first:last])
+            listed_before += size
+        flips = pl.concat(pieces)
+        cases = CaseTable(view.exploration.result).views(flips["case"])
+        return list(zip(flips.to_dicts(), cases, strict=True))
 
     def _fetch_rows(self, start: int, stop: int) -> list[list[Cell | str]]:
-        rows, kind = [], self.view.exploration.result.cases.kind() if self.view else KINDS["label"]
-        inputs = input_column(self.view.exploration.result) if self.view else INPUT
+        if self.view is None:
+            return []
+        result = self.view.exploration.result
+        kind = result.cases.kind()
+        inputs = input_column(result)
+        rows: list[list[Cell | str]] = []
         for flip, case in self._flips_in(start, stop):
-            same = flip["now_ok"] == flip["was_ok"]
-            sign = Cell("~", "warn") if same else Cell("✓", "good") if flip["now_ok"] else Cell("✗", "bad")
+            sign = _sign(flip["was_ok"], flip["now_ok"])
             change = f"{kind.shown(flip['was']) or '–'} → {kind.shown(flip['now']) or '–'}"
             about = [column.cell(case) for column in (EXPECTED, ID, SPLIT)]
             rows.append([sign, inputs.cell(case), f"{flip['score']:.4g}", Cell(change, sign.tone), *about])
@@ -78,7 +104,11 @@ class FlippedAnswers(Rows):
 
     @property
     def current(self) -> CaseView | None:
-        return next((case for _, case in self._flips_in(self.cursor, self.cursor + 1)), None)
+        flips = self._flips_in(self.cursor, self.cursor + 1)
+        if not flips:
+            return None
+        _, case = flips[0]
+        return case
 
     def case_dialog(self) -> TextDialog:
         assert self.view and self.current

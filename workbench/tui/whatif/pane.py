@@ -29,7 +29,8 @@ _EffectPart = WhatIfLines | FlippedAnswers | ThresholdPlots
 
 def what_if_views() -> list[View]:
     state = WhatIfState()
-    plots, answers = ThresholdPlots(), FlippedAnswers()
+    plots = ThresholdPlots()
+    answers = FlippedAnswers()
     plots.spare = answers.spare = True
     return [
         WhatIfLinesView(state, WhatIfLines(), plots, answers),
@@ -43,10 +44,14 @@ class SlidersView(View):
 
     def __init__(self, state: WhatIfState, *effects: _EffectPart) -> None:
         super().__init__()
-        self.state, self.effects = state, effects
-        self.summary, self.sliders = Page(), Sliders(self._slider_moved)
-        self.summary.can_focus, self.summary.weight, self.sliders.weight = False, 5, 2
+        self.state = state
+        self.effects = effects
+        self.summary = Page()
+        self.summary.can_focus = False
+        self.summary.weight = 5
         self.summary.styles.border_top = ("none", "transparent")
+        self.sliders = Sliders(self._slider_moved)
+        self.sliders.weight = 2
         self.sliders.set_heading("← → slide")
         self.sliders.set_note("━ gate passes  ─ only this is met  ╌ not met  ┃ saved")
         self._thresholds: list[Knob] = []
@@ -61,7 +66,8 @@ class SlidersView(View):
 
     def show(self, result: Result) -> None:
         self._bounds = bound_knobs(result)
-        self._thresholds = self._thresholds if self._scored else []
+        if not self._scored:
+            self._thresholds = []
         self.state.follow(self, result, self._draw)
 
     def on_hide(self) -> None:
@@ -79,8 +85,10 @@ class SlidersView(View):
 
     def _slider_moved(self, key: Hashable, value: float) -> None:
         draft = self.state.draft
-        change = {"bounds": draft.bounds | {key: value}} if isinstance(key, tuple) else {"threshold": value}
-        self.state.change(structs.replace(draft, **change))
+        if isinstance(key, tuple):
+            self.state.change(structs.replace(draft, bounds=draft.bounds | {key: value}))
+        else:
+            self.state.change(structs.replace(draft, threshold=value))
 
     def _draw(self) -> None:
         state = self.state
@@ -88,10 +96,13 @@ class SlidersView(View):
             return
         if state.exploration:
             self._thresholds = threshold_knobs(state.exploration)
-        ready = bool(self._thresholds) or not self._scored
-        knobs = knobs_at_draft(self._thresholds, self._bounds, state) if ready else []
-        self.sliders.show_knobs(knobs, "The suite states no bound." if ready else "")
-        self.summary.show(partial(summary_lines, state, self.shell.suite.session is not None), keep_place=True)
+        if self._scored and not self._thresholds:
+            self.sliders.show_knobs([], "")  # The threshold's track is not known yet.
+        else:
+            knobs = knobs_at_draft(self._thresholds, self._bounds, state)
+            self.sliders.show_knobs(knobs, "The suite states no bound.")
+        can_save = self.shell.suite.session is not None
+        self.summary.show(partial(summary_lines, state, can_save), keep_place=True)
         for part in self.effects:
             part.display = self._scored or isinstance(part, WhatIfLines)
             if isinstance(part, ThresholdPlots):
@@ -103,37 +114,35 @@ class SlidersView(View):
             self.shell.navigation.refresh_bars()
 
     def actions(self) -> Iterator[Action]:
-        shell, state, focused, knob = self.shell, self.state, self.screen.focused, self.sliders.current
+        shell = self.shell
+        state = self.state
         if state.is_changed:
-            yield Action(
-                "Save these settings, with a reason",
-                partial(dialogs.save, shell, state),
-                Key.SAVE,
-                "",
-                shell.suite.read_only,
-            )
+            save = partial(dialogs.save, shell, state)
+            yield Action("Save these settings, with a reason", save, Key.SAVE, obstacle=shell.suite.read_only)
             yield Action("Put every setting back", state.reset, Key.TAKE_BACK, "put back")
-        if isinstance(focused, WhatIfLines) and (found := focused.wrong_cases()):
-            yield Action("List the cases that count against it", partial(show_cases, shell, *found), Key.OPEN, "cases")
+        yield from self._actions_at_cursor()
+        if self._scored:
+            yield Action("Move to the recommended threshold", state.take_advice)
+            yield Action("Set what a miss and a false alarm cost", partial(dialogs.set_costs, shell, state))
+        narrow = partial(dialogs.narrow, shell, state)
+        yield Action("Leave out a slice, or put it back", narrow, Key.FILTER, "filter out a slice")
+
+    def _actions_at_cursor(self) -> Iterator[Action]:
+        shell = self.shell
+        focused = self.screen.focused
+        wrong_cases = focused.wrong_cases() if isinstance(focused, WhatIfLines) else None
+        knob = self.sliders.current
+        if wrong_cases:
+            list_cases = partial(show_cases, shell, *wrong_cases)
+            yield Action("List the cases that count against it", list_cases, Key.OPEN, "cases")
         elif isinstance(focused, FlippedAnswers) and focused.count:
             yield Action("Read all of this case", lambda: shell.ask(focused.case_dialog()), Key.OPEN)
         elif knob:
             yield Action("Type a value", self.sliders.action_type, Key.EDIT, "type a value")
             yield Action("Type a value", self.sliders.action_type, Key.OPEN, "type a value")
-            key = ("line", *knob.key) if isinstance(knob.key, tuple) else ("score",)
-            yield Action(
-                "Open it in the suite file",
-                partial(editor.open_suite_file, shell, key),
-                Key.CODE,
-                "",
-                shell.suite.read_only,
-            )
-        if self._scored:
-            yield Action("Move to the recommended threshold", state.take_advice)
-            yield Action("Set what a miss and a false alarm cost", partial(dialogs.set_costs, shell, state))
-        yield Action(
-            "Leave out a slice, or put it back", partial(dialogs.narrow, shell, state), Key.FILTER, "filter out a slice"
-        )
+            setting = ("line", *knob.key) if isinstance(knob.key, tuple) else ("score",)
+            open_file = partial(editor.open_suite_file, shell, setting)
+            yield Action("Open it in the suite file", open_file, Key.CODE, obstacle=shell.suite.read_only)
 
 
 class WhatIfLinesView(SlidersView):

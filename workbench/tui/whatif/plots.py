@@ -27,7 +27,8 @@ class ThresholdPlots(Part):
 
     def follow(self, charts: Charts | None, view: WhatIfView | None) -> None:
         curves, histograms, reliability = self._plots
-        charts = charts if view else None
+        if view is None:
+            charts = None
         if charts is not self._charts:
             self._charts = charts
             shown = charts or Charts("", [0, 1], {}, {}, [])
@@ -35,6 +36,8 @@ class ThresholdPlots(Part):
             histograms.show(shown.histograms, low=shown.thresholds[0], high=shown.thresholds[-1])
             reliability.show(shown.reliability)
             for plot, title in zip(self._plots, _TITLES, strict=True):
-                plot.set_heading(f"{title} on {shown.source}" if charts else title)
-        curves.move(view.threshold if view else None)
-        histograms.move(view.threshold if view else None)
+                heading = f"{title} on {shown.source}" if charts else title
+                plot.set_heading(heading)
+        threshold = view.threshold if view else None
+        curves.move(threshold)
+        histograms.move(threshold)

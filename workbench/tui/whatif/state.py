@@ -34,8 +34,9 @@ class WhatIfState:
         self.advice: ThresholdAdvice | None = None
         self.progress = ""
         self._asked: object = None
+        """The `_question` for which advice was last asked."""
         self._advised: object = None
-        """The `_question` for which advice was last asked, and the one that `advice` answers."""
+        """The `_question` that `advice` answers."""
         self._follow_advice = False
 
     @property
@@ -56,13 +57,15 @@ class WhatIfState:
 
     def follow(self, view: View, result: Result, changed: Callable[[], object]) -> None:
         """Called by each view as it is shown."""
-        self._shown_in, self._changed = view, changed
+        self._shown_in = view
+        self._changed = changed
         if self._started and result is self.result:
             changed()
             return
         if self._started:
             self.draft = self.draft.carried(self.result, result)
-        self.result, self._started = result, True
+        self.result = result
+        self._started = True
         self.narrow([cut for cut in self.without if cut[0] in result.slices])
 
     def reset(self) -> None:
@@ -75,8 +78,11 @@ class WhatIfState:
         self._shown_in.shell.background.start((self, key), work, then, self._fail)
 
     def narrow(self, without: Sequence[Slice]) -> None:
-        self.without, self.exploration, self.progress = tuple(without), None, "Working out…"
-        result, background = self.result, self._shown_in.shell.background
+        self.without = tuple(without)
+        self.exploration = None
+        self.progress = "Working out…"
+        result = self.result
+        background = self._shown_in.shell.background
 
         def work(job: Job) -> tuple[Exploration, Charts | None]:
             def report(part: str) -> None:
@@ -95,7 +101,8 @@ class WhatIfState:
         self._changed()
 
     def change(self, draft: WhatIfSettings) -> None:
-        self.draft, self._follow_advice = draft.pruned(self.result), False
+        self.draft = draft.pruned(self.result)
+        self._follow_advice = False
         self._recompute()
 
     def take_advice(self) -> None:
@@ -105,7 +112,8 @@ class WhatIfState:
             self._advise(self._advised, self.advice)
 
     def _recompute(self) -> None:
-        exploration, draft, question = self.exploration, self.draft, self._question
+        exploration = self.exploration
+        draft = self.draft
         if exploration is None:
             return
 
@@ -114,26 +122,34 @@ class WhatIfState:
             self._shown_in.call_later(self._show, view_of(exploration, draft))
 
         self._start("step", step, lambda _: None)
-        if not exploration.scored:
-            self.advice, self._advised = None, question
-        elif question != self._advised and not (
-            question == self._asked and self._shown_in.shell.background.busy((self, "advice"))
-        ):
-            self._asked = question
-            lines, prices = draft.lines(self.result), draft.prices(self.result)
-            advise = partial(self._advise, question)
-            self._start("advice", lambda job: exploration.advice(lines, prices), advise)
-            self._hide_outdated_soon()
+        if exploration.scored:
+            self._ask_for_advice(exploration)
+        else:
+            self.advice = None
+            self._advised = self._question
+
+    def _ask_for_advice(self, exploration: Exploration) -> None:
+        question = self._question
+        is_on_its_way = question == self._asked and self._shown_in.shell.background.busy((self, "advice"))
+        if self.advice_is_current or is_on_its_way:
+            return
+        self._asked = question
+        lines = self.draft.lines(self.result)
+        prices = self.draft.prices(self.result)
+        self._start("advice", lambda job: exploration.advice(lines, prices), partial(self._advise, question))
+        self._hide_outdated_soon()
 
     def _show(self, view: WhatIfView) -> None:
         if view.exploration is self.exploration:
-            self.view, self.progress = view, ""
+            self.view = view
+            self.progress = ""
             self._changed()
 
     def _advise(self, question: object, advice: ThresholdAdvice) -> None:
         if question != self._question:
             return
-        self.advice, self._advised = advice, question
+        self.advice = advice
+        self._advised = question
         if self._follow_advice:
             self._follow_advice = False
             if advice.threshold is not None:
@@ -148,7 +164,8 @@ class WhatIfState:
 
     def _hide_outdated_soon(self) -> None:
         """Hide the figures that are on the screen now, unless newer ones replace them in time."""
-        view, advice = self.view, self.advice
+        view = self.view
+        advice = self.advice
 
         def drop() -> None:
             old_view = view and view is self.view and view.exploration is not self.exploration
@@ -163,6 +180,8 @@ class WhatIfState:
         self._shown_in.set_timer(GRACE_SECONDS, drop)
 
     def _fail(self, error: BaseException) -> None:
-        self.view, self.advice, self.progress = None, None, "This could not be worked out."
+        self.view = None
+        self.advice = None
+        self.progress = "This could not be worked out."
         self._shown_in.shell.complain(error)
         self._changed()

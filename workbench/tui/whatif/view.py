@@ -13,9 +13,11 @@ from workbench.release.setting_edits import setting_edits
 from workbench.release.what_if import WhatIfSettings
 from workbench.release.write_ledger import not_passing
 from workbench.result.explore import Exploration, SplitVerdict
+from workbench.result.result import Result
 
 _MOST_ROWS = 60
-_POINTS, _BINS = 200, 50
+_POINTS = 200
+_BINS = 50
 _KEYS = ["line", "slice", "label"]
 
 
@@ -37,14 +39,12 @@ class WhatIfView(Struct, frozen=True):
 
 
 def view_of(exploration: Exploration, draft: WhatIfSettings) -> WhatIfView:
-    result, gated = exploration.result, exploration.gated.whatif
-    spec, lines = result.suite.spec, draft.lines(result)
+    gated = exploration.gated.whatif
+    lines = draft.lines(exploration.result)
     verdicts = [part.at(draft.threshold, lines) for part in exploration.parts]
     summaries = [outcome.summary for outcome in verdicts]
     now = gated.saved if draft.threshold is None else draft.threshold
     tradeoffs = [part.whatif.tradeoff for part in exploration.parts]
-    tried = structs.replace(spec, line=tuple(lines[: len(spec.line)]))
-    edits = setting_edits(spec, tried, not_passing(result)) if draft.bounds else []
     return WhatIfView(
         exploration=exploration,
         draft=draft,
@@ -52,8 +52,20 @@ def view_of(exploration: Exploration, draft: WhatIfSettings) -> WhatIfView:
         rows=_rows(summaries),
         ranges=gated.bound_ranges(summaries[-1], draft.threshold),
         moved=[tradeoff.moved(gated.saved, now) for tradeoff in tradeoffs if tradeoff],
-        eased=any(edit.eased_while_failing for edit in edits) or EASED in result.notes,
+        eased=_is_eased(exploration.result, draft),
     )
+
+
+def _is_eased(result: Result, draft: WhatIfSettings) -> bool:
+    """Whether the draft eases a bound that the candidate fails, or a saved change already has."""
+    if EASED in result.notes:
+        return True
+    if not draft.bounds:
+        return False
+    spec = result.suite.spec
+    stated_lines = draft.lines(result)[: len(spec.line)]
+    edits = setting_edits(spec, structs.replace(spec, line=tuple(stated_lines)), not_passing(result))
+    return any(edit.eased_while_failing for edit in edits)
 
 
 def _rows(summaries: list[VerdictSummary]) -> list[list[LineResult]]:
@@ -61,17 +73,17 @@ def _rows(summaries: list[VerdictSummary]) -> list[list[LineResult]]:
         return [summary.rows for summary in summaries]
     rank = pl.col("status").replace_strict(RANK)
     grouped = pl.col("slice").is_not_null() | pl.col("label").is_not_null()
+    gated_rows = summaries[-1].judgement.frame.with_columns(rank=rank)
+    worst_first = gated_rows.sort("rank", grouped, maintain_order=True)
     # Take the lines' rows in turns, so that a line with many groups does not crowd out the others.
-    frame = summaries[-1].judgement.frame.with_columns(rank=rank).sort("rank", grouped, maintain_order=True)
-    nth = pl.int_range(pl.len()).over("line")
-    picked = frame.sort("rank", nth, maintain_order=True).head(_MOST_ROWS).select(_KEYS)
+    place_in_line = pl.int_range(pl.len()).over("line")
+    picked = worst_first.sort("rank", place_in_line, maintain_order=True).head(_MOST_ROWS).select(_KEYS)
 
-    def among(judgement: Judgement) -> list[LineResult]:
-        return judgement.described(
-            judgement.frame.join(picked, on=_KEYS, how="semi", nulls_equal=True, maintain_order="left")
-        )
+    def picked_rows(judgement: Judgement) -> list[LineResult]:
+        rows = judgement.frame.join(picked, on=_KEYS, how="semi", nulls_equal=True, maintain_order="left")
+        return judgement.described(rows)
 
-    return [among(summary.judgement) for summary in summaries]
+    return [picked_rows(summary.judgement) for summary in summaries]
 
 
 class Charts(Struct, frozen=True):
@@ -85,9 +97,11 @@ class Charts(Struct, frozen=True):
 
 
 def charts_of(exploration: Exploration) -> Charts | None:
-    part, (low, high) = exploration.parts[0], exploration.span
-    if (tradeoff := part.whatif.tradeoff) is None:
+    part = exploration.parts[0]
+    tradeoff = part.whatif.tradeoff
+    if tradeoff is None:
         return None
+    low, high = exploration.span
     thresholds = [low + (high - low) * at / _POINTS for at in range(_POINTS + 1)]
     counts = tradeoff.at(*thresholds)
     curves = {"precision": [each.precision for each in counts], "recall": [each.recall for each in counts]}
