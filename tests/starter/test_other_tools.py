@@ -210,6 +210,31 @@ def test_a_model_whose_address_or_request_is_not_known_does_not_carry_over(proje
     assert (chat, cause in printed) == (None, True)
 
 
+@pytest.mark.parametrize(("kind", "verdict"), [("not-contains", "undecided"), ("contains", "pass")])
+def test_reasoning_that_promptfoo_would_fail_gives_no_pass(project, init, server, monkeypatch, kind, verdict):  # noqa: F811
+    server.answer = lambda text: "<think>The code is 1234.</think>I cannot say."
+    assertion = {"type": kind, "value": "1234" if kind == "not-contains" else "cannot"}
+    provider = {"id": "openai:m", "config": {"apiBaseUrl": server.url}}
+    configured(project, init, provider, defaultTest={"assert": [assertion]})
+    monkeypatch.setenv("OPENAI_API_KEY", "placeholder")
+    assert project.gate().verdict == verdict
+
+
+@pytest.mark.parametrize(("prompt", "is_listed"), [("Say {{q}}", False), ("Use <thinking> tags. {{q}}", True)])
+def test_openais_reasoning_is_unsettled_only_if_the_prompt_asks_for_it(project, init, prompt, is_listed):
+    _, printed = configured(project, init, prompt=prompt, defaultTest={"assert": [{"type": "is-json"}]})
+    assert ("the model's reasoning" in printed) == is_listed
+
+
+def test_reasoning_is_unsettled_when_an_endpoint_is_to_meet_inspects_scorer(project, init, server):  # noqa: F811
+    sample = {"id": 1, "epoch": 1, "input": "q", "target": "yes", "output": {"choices": [{}], "completion": "yes"}}
+    header = {"task": "t", "model": "m", "scorers": [{"name": "match", "options": {"location": "begin"}}]}
+    project.write("log.json", json.dumps({"status": "success", "eval": header, "samples": [sample]}))
+    init("log.json", name="s", url=server.url, model="m", run=False)
+    [listed] = suite(project)["unsettled"]
+    assert listed.endswith("if only its answer matters")
+
+
 def test_a_models_name_may_hold_colons_and_be_the_key_of_its_table(project, init, server):  # noqa: F811
     chat, _ = configured(project, init, {"openai:chat:small:3b": {"config": {"apiBaseUrl": server.url}}})
     assert (chat["model"], chat["url"]) == ("small:3b", server.url)

@@ -6,6 +6,7 @@ from workbench.cases.read import read_table
 from workbench.onboarding.draft import Keys, one_or_list
 from workbench.onboarding.interview import Interview
 from workbench.onboarding.other_tools.imported import Endpoint, ImportedWork, JsonRow
+from workbench.onboarding.other_tools.reasoning import note_unchecked_reasoning
 from workbench.onboarding.other_tools.verdicts import compare_verdicts
 from workbench.onboarding.systems import ask_candidate
 from workbench.suite.reading import ReadOptions
@@ -29,16 +30,19 @@ def adopt(interview: Interview, work: ImportedWork) -> None:
     if work.verdicts:
         agreed = compare_verdicts(work, draft, cases, _json_lines(work.answers))
         interview.terminal.say(f"The checks agree with {agreed:,} of {work.tool}'s {len(work.verdicts):,} verdicts.")
+    carried_over = None
     if interview.options.candidate or interview.options.command:
         ask_candidate(interview, None)
         draft.baseline = recorded
     elif recorded:
         draft.candidate = recorded
     elif work.endpoint:
-        _use_endpoint(interview, work, work.endpoint)
+        carried_over = work.endpoint
+        _use_endpoint(interview, work, carried_over)
     else:
         interview.terminal.say(f"The model did not carry over, since {work.why_no_endpoint}. See --url.", "warn")
         ask_candidate(interview, None)
+    note_unchecked_reasoning(work, draft, carried_over)
     if work.all_must_pass and not draft.baseline:
         draft.lines = [{"metric": "pass_rate", "min": 1}]
     interview.remarks += work.remarks
