@@ -44,7 +44,9 @@ Reach = bool | Literal["unless paid"]
 
 class Pipeline:
     def __init__(self, path: Path, overrides: Overrides = NO_OVERRIDES, *, every_split: Reach = False) -> None:
-        self.path, self.overrides, self.every_split = path, overrides, every_split
+        self.path = path
+        self.overrides = overrides
+        self.every_split = every_split
         self.workers = WorkerPool()
         self.systems = SystemPool(self.workers)
         self.suite: Suite | None = None
@@ -75,7 +77,8 @@ class Pipeline:
         return ForkPool(self.workers)
 
     def read_suite(self) -> Suite:
-        self._suite_file = tracked = TrackedFiles(self._suite_file.root)
+        tracked = TrackedFiles(self._suite_file.root)
+        self._suite_file = tracked
         tracked.note(self.path)
         self.suite = load_suite(self.path, self.overrides, tracked.root)
         return self.suite
@@ -115,8 +118,13 @@ class Pipeline:
             note_tried(plan, run.result.gate)
         if run.result.verdict == "fail":
             note_failed(suite)
-        files = {"baseline": {}, "cases": digests_of([self.files.tracked["cases"]]), "check": self._check_files(run)}
-        files |= {role: digests_of(source.files()) for role, source in sources.items()}
+        files = {
+            "baseline": {},
+            "cases": digests_of([self.files.tracked["cases"]]),
+            "check": self._check_files(run),
+        }
+        for role, source in sources.items():
+            files[role] = digests_of(source.files())
         return CurrentRun(**structs.asdict(run), overrides=self.overrides, setups=setups, files=files)
 
     def _check_files(self, run: Run) -> dict[Path, str]:
@@ -124,7 +132,8 @@ class Pipeline:
         from workbench.ledger.file import ledger_path
 
         read = self.checker.files()
-        read += [tracked for pipeline in self._judge_pipelines.values() for tracked in pipeline.tracked()]
+        for pipeline in self._judge_pipelines.values():
+            read += pipeline.tracked()
         files = {path: digest for path, digest in digests_of(read).items() if digest and not path.is_dir()}
         if run.traffic:
             files |= digests_of([self.files.tracked["traffic"]])
@@ -142,27 +151,37 @@ class Pipeline:
         from workbench.run.steps import run_steps
 
         self.checker.prepare(veil.plan.suite, tree)
-        every_split = not self.is_paid(veil.plan.suite) if self.every_split == "unless paid" else self.every_split
-        return run_steps(veil, veil.plan.needed | every_split, sources, self.checker, self.files.traffic, job)
+        wanted = veil.plan.needed | self._asks_every_split(veil.plan.suite)
+        return run_steps(veil, wanted, sources, self.checker, self.files.traffic, job)
+
+    def _asks_every_split(self, suite: Suite) -> bool:
+        if self.every_split == "unless paid":
+            return not self.is_paid(suite)
+        return self.every_split
 
     def _calibrate(self, suite: Suite, job: Job) -> Calibration:
         from workbench.run.calibration import calibration_of
 
-        if suite.path not in self._calibrations or self._calibrations[suite.path][0] != suite.text:
-            try:
-                run = self._judge_pipelines.setdefault(suite.path, Pipeline(suite.path)).gate(suite, job)
-            except NeedsApproval as waiting:
-                raise NeedsApproval(
-                    Cost.of([Calls(CALIBRATION + suite.name, waiting.calls, waiting.cost.bound, waiting.paid)])
-                ) from None
-            self._calibrations[suite.path] = suite.text, calibration_of(run)
-        return self._calibrations[suite.path][1]
+        if suite.path in self._calibrations:
+            text, calibration = self._calibrations[suite.path]
+            if text == suite.text:
+                return calibration
+        pipeline = self._judge_pipelines.setdefault(suite.path, Pipeline(suite.path))
+        try:
+            run = pipeline.gate(suite, job)
+        except NeedsApproval as waiting:
+            calls = Calls(CALIBRATION + suite.name, waiting.calls, waiting.cost.bound, waiting.paid)
+            raise NeedsApproval(Cost.of([calls])) from None
+        calibration = calibration_of(run)
+        self._calibrations[suite.path] = suite.text, calibration
+        return calibration
 
     def ask(self, request: Request, job: Job, setups: Setups | None = None) -> dict[str, Answers]:
         """Asks any systems about any inputs. By default, it asks the suite's candidate and baseline."""
         from workbench.run.ask import ask
 
-        return ask(self.systems.start(setups or setups_of(self.suite or self.read_suite())), request, job)
+        setups = setups or setups_of(self.suite or self.read_suite())
+        return ask(self.systems.start(setups), request, job)
 
     def is_paid(self, suite: Suite) -> bool:
         """Whether a further case would cost money. The suite's systems must have been started."""
@@ -177,7 +196,8 @@ class Pipeline:
 
     def printed(self) -> dict[str, str]:
         """What each system printed, even if it then failed to load."""
-        return {name: source.remarks.printed for name, source in self.systems.sources.items() if source.remarks.printed}
+        printed = {name: source.remarks.printed for name, source in self.systems.sources.items()}
+        return {name: text for name, text in printed.items() if text}
 
     def sibling(self) -> Pipeline:
         """A new pipeline for another thread. It starts out knowing which systems are slow."""
@@ -191,12 +211,17 @@ class Pipeline:
 
     def tracked(self) -> list[TrackedFiles]:
         """The files of the cases, the ledger and the systems."""
-        own = list(self.files.tracked.values()) if self._has("files") else []
-        return own + [tracked for source in self.systems.sources.values() for tracked in source.files()]
+        found = list(self.files.tracked.values()) if self._has("files") else []
+        for source in self.systems.sources.values():
+            found += source.files()
+        return found
 
     def sources(self) -> list[Source]:
         """The systems that are running, and the judges and code that the checks ask."""
-        return [*list(self.systems.sources.values()), *(self.checker.sources() if self._has("checker") else ())]
+        found = list(self.systems.sources.values())
+        if self._has("checker"):
+            found += self.checker.sources()
+        return found
 
     def _watched(self) -> list[Watched]:
         watched: list[Watched] = [self._suite_file, *self.sources()]
@@ -208,7 +233,11 @@ class Pipeline:
 
     def changed(self) -> Path | None:
         """A file that a run read and that has since changed. It is safe to call this during a run."""
-        return next(filter(None, (part.changed() for part in self._watched())), None)
+        for part in self._watched():
+            path = part.changed()
+            if path:
+                return path
+        return None
 
     def folders(self) -> set[Path]:
         return {folder for part in self._watched() for folder in part.folders()}

@@ -6,8 +6,9 @@ import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import polars as pl
 from msgspec import Struct, structs
@@ -28,7 +29,6 @@ from workbench.run.grade import grade
 from workbench.run.judge import judge
 from workbench.run.plan import Plan
 from workbench.run.publish import Veil, publish
-from workbench.run.time_limit import with_time_limit
 from workbench.run.unseen import with_unseen
 from workbench.run.unsupported import with_unsupported_gains
 from workbench.suite.overrides import Overrides
@@ -83,83 +83,158 @@ def run_steps(
     job: Job,
 ) -> Run:
     """`wanted` are the cases to ask about, which must include those that the plan needs."""
-    plan, root = veil.plan, veil.plan.suite.root
-    needed = plan.needed if plan.reproducible else None
-    request = Request(plan.cases, wanted, veil.veiled, plan.suite.spec.attempts, needed, plan.own_cases)
-    # Recorded answers say nothing about new inputs, which leaves a line on churn undecided.
-    about = {metric_named(line.metric).over for line in plan.suite.spec.line if sources["candidate"].live}
-    traffic = traffic_of(plan) if "traffic" in about else None
-    all_sources = [*sources.values(), *checker.sources()]
-    is_paid = any(source.setup.system.is_paid for source in all_sources)
+    return _Steps(veil, wanted, sources, checker, traffic_of, job).run()
 
-    def approve(request: Request) -> None:
-        if is_paid and (job.consent or not job.spend):
+
+class _Steps:
+    """One run under way. Its request and its answers grow if dev is asked too."""
+
+    def __init__(
+        self,
+        veil: Veil,
+        wanted: pl.Series,
+        sources: Mapping[str, Source],
+        checker: Checker,
+        traffic_of: Callable[[Plan], Traffic],
+        job: Job,
+    ) -> None:
+        plan = veil.plan
+        self.veil = veil
+        self.plan = plan
+        self.sources = sources
+        self.checker = checker
+        self.job = job
+        needed = plan.needed if plan.reproducible else None
+        self.request = Request(plan.cases, wanted, veil.veiled, plan.suite.spec.attempts, needed, plan.own_cases)
+        self.answers: dict[str, Answers] = {}
+        self.warnings: list[str] = []
+        self.traffic = traffic_of(plan) if self._must_ask_about("traffic") else None
+
+    def run(self) -> Run:
+        plan = self.plan
+        self._check_ready()
+        self._approve()
+        with ThreadPoolExecutor(2) as pool:
+            # None of this needs the answers, so it is computed and cached while the systems work.
+            commit = pool.submit(_head_commit, plan.suite.root)
+            pool.submit(lambda: (plan.facts.warnings, self.veil.cases))
+            if judges_holdout(plan) and self.sources["candidate"].live:
+                pool.submit(lambda: plan.facts.search.keys)
+            started = time.perf_counter()
+            self.answers = ask(self.sources, self.request, self.job)
+        guards.refuse_ungraded_fields(plan.suite, plan.cases, self.answers["candidate"])
+        evidence = self._evidence_with_dev(time.perf_counter() - started)
+        evidence, traffic_run = self._with_churn(evidence)
+        result = publish(self.veil, self.answers, evidence, self.checker, commit.result())
+        doubted = with_unsupported_gains(evidence, plan, result.gate, self.answers, self.sources, self.job)
+        if doubted:
+            evidence = doubted
+            result = publish(self.veil, self.answers, evidence, self.checker, commit.result())
+        result.warnings.extend(self.warnings)
+        return Run(plan, self.request, self.answers, evidence, result, traffic_run, self.veil.holdout)
+
+    def _must_ask_about(self, inputs: Literal["traffic", "rewordings"]) -> bool:
+        """Recorded answers say nothing about new inputs, which leaves a line on those undecided."""
+        if not self.sources["candidate"].live:
+            return False
+        return any(metric_named(line.metric).over == inputs for line in self.plan.suite.spec.line)
+
+    def _all_sources(self) -> list[Source]:
+        return [*self.sources.values(), *self.checker.sources()]
+
+    @cached_property
+    def _is_paid(self) -> bool:
+        return any(source.setup.system.is_paid for source in self._all_sources())
+
+    def _check_ready(self) -> None:
+        """No system is paid until all of them have loaded."""
+        if self._is_paid and self.job.spend:
+            for source in self._all_sources():
+                source.check_ready(self.job)
+
+    def _approve(self) -> None:
+        job = self.job
+        if self._is_paid and (job.consent or not job.spend):
             from workbench.run.spending import cost_of_run
 
-            job.approve(cost_of_run(plan, request, sources, checker, traffic, job))
+            job.approve(cost_of_run(self.plan, self.request, self.sources, self.checker, self.traffic, job))
 
-    if job.spend and is_paid:
-        for source in all_sources:
-            source.check_ready(job)
-    approve(request)
-    with ThreadPoolExecutor(2) as pool:
-        # None of this needs the answers, so it is computed and cached while the systems work.
-        commit = pool.submit(lambda: commit_of(root, "HEAD") if top_of(root) else None)
-        pool.submit(lambda: (plan.facts.warnings, veil.cases))
-        if judges_holdout(plan) and sources["candidate"].live:
-            pool.submit(lambda: plan.facts.search.keys)
-        started = time.perf_counter()
-        answers = ask(sources, request, job)
-    guards.refuse_ungraded_fields(plan.suite, plan.cases, answers["candidate"])
-    # Dev shows whether a gain holds beyond the holdout. It comes second, since only now is the systems' pace known.
-    lacks_dev = judges_holdout(plan) and any(it.live for it in answers.values()) and (plan.cases.dev & ~wanted).any()
-    if lacks_dev and not _dev_is_costly(request, answers, time.perf_counter() - started, plan):
-        with suppress(Cancelled):  # A dev case that hangs must not hold up the verdict.
-            wider = structs.replace(request, wanted=wanted | plan.cases.dev)
-            answers = ask(sources, wider, with_time_limit(job, SLOW_SECONDS))
-            request, lacks_dev = wider, False
-        job.check()
-    evidence, warnings = _evidence(plan, request, answers, checker, job), []
-    sample = dev_sample(plan, evidence, answers) if lacks_dev else None
-    if sample is not None:
-        request = structs.replace(request, wanted=wanted | sample)
-        approve(request)
-        answers = ask(sources, request, job)
-        evidence = _evidence(plan, request, answers, checker, job)
-        asked = f"{sample.sum():,} of {count(int(plan.cases.dev.sum()), 'dev case')}"
-        warnings.append(f"The holdout gained, so {asked} were run too, to see whether the gain holds there.")
-    traffic_run, churn = None, {}
-    if traffic:
-        from workbench.run.traffic import run_traffic
+    def _evidence_with_dev(self, seconds: float) -> Evidence:
+        """Dev shows whether a gain holds beyond the holdout. `seconds` is how long the first request took.
 
-        traffic_run = run_traffic(plan, traffic, sources, job)
-        churn["traffic"] = structs.replace(traffic_run.churn, doubt=traffic_run.churn.doubt or evidence.incomparable)
-    if "rewordings" in about:
-        from workbench.run.rewordings import run_rewordings
+        Dev is asked second, since only then is the systems' pace known.
+        """
+        if not self._lacks_dev():
+            return self._evidence()
+        if not self._dev_is_costly(seconds) and self._ask_all_of_dev():
+            return self._evidence()
+        evidence = self._evidence()
+        sample = dev_sample(self.plan, evidence, self.answers)
+        if sample is None:
+            return evidence
+        self._ask_sample_of_dev(sample)
+        return self._evidence()
 
-        churn["rewordings"] = run_rewordings(plan, sources, job).comparison.churn
-    evidence = structs.replace(evidence, churn=churn)
-    result = publish(veil, answers, evidence, checker, commit.result())
-    doubted = with_unsupported_gains(evidence, plan, result.gate, answers, sources, job)
-    if doubted:
-        evidence = doubted
-        result = publish(veil, answers, evidence, checker, commit.result())
-    result.warnings.extend(warnings)
-    return Run(plan, request, answers, evidence, result, traffic_run, veil.holdout)
+    def _lacks_dev(self) -> bool:
+        if not judges_holdout(self.plan) or not any(system.live for system in self.answers.values()):
+            return False
+        return bool((self.plan.cases.dev & ~self.request.wanted).any())
+
+    def _dev_is_costly(self, seconds: float) -> bool:
+        """Whether asking about all of dev would cost money or a long wait."""
+        systems = self.answers.values()
+        has_judge = any(check.judge for check in self.plan.suite.spec.check)
+        if has_judge or any(system.calls for system in systems):
+            return True
+        wanted = self.request.wanted
+        slowest_pace = max(system.pace for system in systems)
+        per_case = max(seconds / int(wanted.sum()), slowest_pace * self.request.attempts)
+        unasked = int((self.plan.cases.dev & ~wanted).sum())
+        return per_case * unasked > SLOW_SECONDS
+
+    def _ask_all_of_dev(self) -> bool:
+        """Returns False if the time ran out. A dev case that hangs must not hold up the verdict."""
+        wider = structs.replace(self.request, wanted=self.request.wanted | self.plan.cases.dev)
+        with suppress(Cancelled):
+            self.answers = ask(self.sources, wider, self.job.with_time_limit(SLOW_SECONDS))
+            self.request = wider
+        self.job.check()
+        return self.request is wider
+
+    def _ask_sample_of_dev(self, sample: pl.Series) -> None:
+        self.request = structs.replace(self.request, wanted=self.request.wanted | sample)
+        self._approve()
+        self.answers = ask(self.sources, self.request, self.job)
+        dev_cases = count(int(self.plan.cases.dev.sum()), "dev case")
+        asked = f"{sample.sum():,} of {dev_cases}"
+        self.warnings.append(f"The holdout gained, so {asked} were run too, to see whether the gain holds there.")
+
+    def _evidence(self) -> Evidence:
+        plan = self.plan
+        graded = {}
+        for role, system in self.answers.items():
+            if system.summary is None:
+                graded[role] = grade(plan, self.request, system, self.checker, self.job, plan.facts.outcomes)
+        evidence = judge(plan, self.answers, graded, self.checker.doubts)
+        evidence = with_unseen(evidence, plan, self.answers)
+        return with_fitting(evidence, plan, self.answers["candidate"], self.job)
+
+    def _with_churn(self, evidence: Evidence) -> tuple[Evidence, TrafficRun | None]:
+        """Asks about the traffic and the rewordings, if a line is about them."""
+        churn = {}
+        traffic_run = None
+        if self.traffic:
+            from workbench.run.traffic import run_traffic
+
+            traffic_run = run_traffic(self.plan, self.traffic, self.sources, self.job)
+            doubt = traffic_run.churn.doubt or evidence.incomparable
+            churn["traffic"] = structs.replace(traffic_run.churn, doubt=doubt)
+        if self._must_ask_about("rewordings"):
+            from workbench.run.rewordings import run_rewordings
+
+            churn["rewordings"] = run_rewordings(self.plan, self.sources, self.job).comparison.churn
+        return structs.replace(evidence, churn=churn), traffic_run
 
 
-def _evidence(plan: Plan, request: Request, answers: Mapping[str, Answers], checker: Checker, job: Job) -> Evidence:
-    graded = {}
-    for role, answered in answers.items():
-        if answered.summary is None:
-            graded[role] = grade(plan, request, answered, checker, job, plan.facts.outcomes)
-    evidence = with_unseen(judge(plan, answers, graded, checker.doubts), plan, answers)
-    return with_fitting(evidence, plan, answers["candidate"], job)
-
-
-def _dev_is_costly(request: Request, answers: Mapping[str, Answers], seconds: float, plan: Plan) -> bool:
-    """Whether asking about dev too would cost money or a long wait. `seconds` is how long the request took."""
-    if any(it.calls for it in answers.values()) or any(check.judge for check in plan.suite.spec.check):
-        return True
-    per_case = max(seconds / int(request.wanted.sum()), *(it.pace * request.attempts for it in answers.values()))
-    return per_case * int((plan.cases.dev & ~request.wanted).sum()) > SLOW_SECONDS
+def _head_commit(root: Path) -> str | None:
+    return commit_of(root, "HEAD") if top_of(root) else None
