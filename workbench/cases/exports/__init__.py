@@ -31,10 +31,12 @@ class Export(Struct, frozen=True):
         if options.graded == () or frame.is_empty():
             return False
         label = options.graded[0].partition(".")[0] if options.graded else None
-        if label in frame.columns and label not in self.own_columns:
-            return False
-        if label in frame.columns and label in options.lists - {"entities"} and not self.is_certain(frame):
-            return False
+        if label in frame.columns:
+            if label not in self.own_columns:
+                return False
+            expects_lists = label in options.lists - {"entities"}
+            if expects_lists and not self.is_certain(frame):
+                return False
         return self.matches(frame)
 
 
@@ -49,9 +51,38 @@ EXPORTS = (
 
 def adapted(table: Table, options: ReadOptions) -> Table:
     """Converts a table of a tool's records to plain rows. Any other table is returned unchanged."""
-    export = next((export for export in EXPORTS if export.applies(table.frame, options)), None)
-    if export is None:
-        return table
+    for export in EXPORTS:
+        if export.applies(table.frame, options):
+            return _converted(table, export, options)
+    return table
+
+
+def _converted(table: Table, export: Export, options: ReadOptions) -> Table:
+    records = []
+    examples = []
+    left_out = 0
+    for record, example in _numbered_examples(table, export):
+        if example.answers is None and not options.unlabelled:
+            left_out += 1
+            continue
+        records.append(record)
+        examples.append(example)
+    rows = _rows(examples, options.lists)
+    converted = table_of(rows, table.name, lambda row: table.line_of(records[row]))
+    fields: list[str] = []
+    for example in examples:
+        fields += map(column_key, example.answers or ())
+    return structs.replace(
+        converted,
+        export=export.name,
+        answers=tuple(dict.fromkeys(fields)),
+        left_out=left_out,
+        has_relations=_has_relations(table.frame),
+    )
+
+
+def _numbered_examples(table: Table, export: Export) -> list[tuple[int, Example]]:
+    """Each example, with the index of the record that it is in."""
     found: list[tuple[int, Example]] = []
     index = 0
     try:
@@ -62,12 +93,7 @@ def adapted(table: Table, options: ReadOptions) -> Table:
         fault = f"has no {error}" if isinstance(error, KeyError) else "is not in that form"
         message = f"the file looks like an export of {export.name}, but record {index + 1} {fault}"
         raise InputError(message, table.name, table.line_of(index)) from None
-    kept = [(index, example) for index, example in found if example.answers is not None or options.unlabelled]
-    rows = _rows([example for _, example in kept], options.lists)
-    made = table_of(rows, table.name, lambda row: table.line_of(kept[row][0]))
-    answers = tuple(dict.fromkeys(column_key(key) for _, example in kept for key in example.answers or ()))
-    left_out, has_relations = len(found) - len(kept), _has_relations(table.frame)
-    return structs.replace(made, export=export.name, answers=answers, left_out=left_out, has_relations=has_relations)
+    return found
 
 
 def _has_relations(frame: pl.DataFrame) -> bool:
@@ -77,32 +103,44 @@ def _has_relations(frame: pl.DataFrame) -> bool:
 
 
 def _records(table: Table) -> list[dict[str, Any]]:
-    return [
-        {
-            key: msgspec.json.decode(cell) if key in table.typed and key != "id" else cell
-            for key, cell in row.items()
-            if cell is not None
-        }
-        for row in table.frame.iter_rows(named=True)
-    ]
+    json_keys = table.typed - {"id"}
+    records = []
+    for row in table.frame.iter_rows(named=True):
+        record = {}
+        for key, cell in row.items():
+            if cell is not None:
+                record[key] = msgspec.json.decode(cell) if key in json_keys else cell
+        records.append(record)
+    return records
 
 
 def _rows(examples: list[Example], declared: frozenset[str]) -> Iterable[dict[str, Any]]:
     """Tools store a choice as a list. A field whose lists all have one item becomes a single label."""
+    lists = _lists_by_field(examples)
+    single = set()
+    for key, values in lists.items():
+        if column_key(key) not in declared and all(map(_is_one_label, values)):
+            single.add(key)
+    list_fields = [key for key in lists if key not in single]
+    for example in examples:
+        if example.answers is None:
+            yield example.cells
+            continue
+        answers: dict[str, Any] = {key: [] for key in list_fields}
+        for key, value in example.answers.items():
+            is_wrapped = key in single and isinstance(value, list)
+            answers[key] = value[0] if is_wrapped else value
+        yield example.cells | answers
+
+
+def _lists_by_field(examples: list[Example]) -> dict[str, list[list[Any]]]:
     lists: dict[str, list[list[Any]]] = {}
     for example in examples:
         for key, value in (example.answers or {}).items():
             if isinstance(value, list):
                 lists.setdefault(key, []).append(value)
-    single = {
-        key
-        for key, values in lists.items()
-        if column_key(key) not in declared
-        and all(len(value) == 1 and not isinstance(value[0], dict) for value in values)
-    }
-    for example in examples:
-        nothing: dict[str, Any] = {key: [] for key in lists if key not in single}
-        answers = {} if example.answers is None else nothing | example.answers
-        yield example.cells | {
-            key: value[0] if key in single and isinstance(value, list) else value for key, value in answers.items()
-        }
+    return lists
+
+
+def _is_one_label(items: list[Any]) -> bool:
+    return len(items) == 1 and not isinstance(items[0], dict)

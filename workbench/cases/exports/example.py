@@ -17,16 +17,22 @@ class Example(Struct):
 
 def entity(text: str | None, kind: str, start: int, end: int, value: object = None) -> dict[str, Any]:
     """An entity with both its text and its span, so that a system may answer with either."""
-    return {"type": kind, "value": (text or "")[start:end] if value is None else value, "start": start, "end": end}
+    if value is None:
+        value = (text or "")[start:end]
+    return {"type": kind, "value": value, "start": start, "end": end}
 
 
 def entities(text: str, spans: list[tuple[str, Span]], *, counts_utf16: bool = False) -> list[dict[str, Any]]:
     """The entities for one text's types and spans, with their places counted in our way."""
     places = places_of([span for _, span in spans], text, counts_utf16=counts_utf16)
-    if places is None:
-        # They stay as they are, with their words, so that the gate can name the case.
-        return [{"type": kind, "text": span.text, "start": span.start, "end": span.end} for kind, span in spans]
-    return [entity(text, kind, *place) for (kind, _), place in zip(spans, places, strict=True)]
+    found: list[dict[str, Any]] = []
+    for index, (kind, span) in enumerate(spans):
+        if places is None:
+            # The span stays as it is, with its words, so that the gate can name the case.
+            found.append({"type": kind, "text": span.text, "start": span.start, "end": span.end})
+        else:
+            found.append(entity(text, kind, *places[index]))
+    return found
 
 
 def without_keys(record: dict[str, Any], *keys: str) -> dict[str, Any]:
@@ -35,6 +41,10 @@ def without_keys(record: dict[str, Any], *keys: str) -> dict[str, Any]:
 
 def all_match(frame: pl.DataFrame, key: str, pattern: str) -> bool:
     """Whether the column has cells, and each of them matches."""
-    if key not in frame or not (cells := frame[key].drop_nulls()).len():
+    if key not in frame:
         return False
-    return bool(cells.head(1).str.contains(pattern).all() and cells.str.contains(pattern).all())
+    cells = frame[key].drop_nulls()
+    # The first cell rules out most files, which spares searching the rest.
+    if cells.is_empty() or not cells.head(1).str.contains(pattern).all():
+        return False
+    return cells.str.contains(pattern).all()

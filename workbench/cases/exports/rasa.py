@@ -31,22 +31,38 @@ def examples(blocks: list[dict[str, Any]]) -> Iterator[list[Example]]:
 
 
 def _texts(block: dict[str, Any]) -> list[str]:
-    given = block.get("examples", []) if "intent" in block else []
+    if "intent" not in block:
+        return []
+    given = block.get("examples", [])
     if isinstance(given, str) and not given.startswith("["):
+        lines = [line.strip() for line in given.splitlines()]
         # Rasa too passes over a line that does not start with a dash.
-        return [line.strip()[1:].strip() for line in given.splitlines() if line.strip().startswith("-")]
-    listed = json.loads(given) if isinstance(given, str) else given
-    return [str(each["text"] if isinstance(each, dict) else each).strip() for each in listed]
+        return [line[1:].strip() for line in lines if line.startswith("-")]
+    if isinstance(given, str):
+        given = json.loads(given)
+    texts = []
+    for item in given:
+        text = item["text"] if isinstance(item, dict) else item
+        texts.append(str(text).strip())
+    return texts
 
 
 def _unmarked(written: str) -> tuple[str, list[dict[str, Any]]]:
-    text, at, entities = "", 0, []
+    """An example's text without the marks, and the entities that they stood for."""
+    text = ""
+    entities = []
+    at = 0
     for mark in _MARK.finditer(written):
         words, kind, value, details = mark.groups()
-        text += written[at : mark.start()] + words
+        text += written[at : mark.start()]
+        start = len(text)
+        text += words
         given = json.loads(details) if details else {"entity": kind, "value": value}
-        for each in given if isinstance(given, list) else [given]:
-            found = entity(text, each["entity"], len(text) - len(words), len(text), each.get("value"))
-            entities.append(found | {key: each[key] for key in ("role", "group") if key in each})
+        if not isinstance(given, list):
+            given = [given]
+        for marked in given:
+            found = entity(text, marked["entity"], start, len(text), marked.get("value"))
+            extras = {key: marked[key] for key in ("role", "group") if key in marked}
+            entities.append(found | extras)
         at = mark.end()
     return text + written[at:], entities

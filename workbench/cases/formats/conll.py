@@ -22,14 +22,21 @@ _SAMPLE_BYTES = 1 << 16
 
 def is_conll(data: bytes) -> bool:
     """Whether a file whose suffix does not say so starts with sentences of tagged tokens."""
-    if not re.search(rb"\s[BIS]-\w", data[:_SAMPLE_BYTES]):
+    sample = data[:_SAMPLE_BYTES]
+    if not re.search(rb"\s[BIS]-\w", sample):
         return False
-    sample = data[:_SAMPLE_BYTES].decode(errors="ignore").strip().split("\n")
-    lines = sample[:-1] if len(data) > _SAMPLE_BYTES else sample
-    words = [line.split() for line in lines if not line.startswith(("#", "-DOCSTART-"))]
-    widths = {len(cells) for cells in words if cells}
-    is_tagged = all(re.search(_HAS_TAG, " ".join(cells)) for cells in words if cells)
-    return is_tagged and len(widths) == 1 and min(widths) > 1
+    lines = sample.decode(errors="ignore").strip().split("\n")
+    if len(data) > _SAMPLE_BYTES:
+        lines.pop()  # It may be cut short.
+    widths = set()
+    for line in lines:
+        cells = line.split()
+        if not cells or line.startswith(("#", "-DOCSTART-")):
+            continue
+        if not re.search(_HAS_TAG, " ".join(cells)):
+            return False
+        widths.add(len(cells))
+    return len(widths) == 1 and min(widths) > 1
 
 
 def read(data: bytes, name: str, options: ReadOptions) -> Table:
@@ -43,7 +50,8 @@ def read(data: bytes, name: str, options: ReadOptions) -> Table:
         .agg(*headers, col("line").first())
     )
     columns = sentences.select(as_json(col(key)).alias(key) for key in headers).get_columns()
-    table = tidy(name, list(headers.values()), columns, lambda row: sentences["line"][row], range(len(columns)))
+    lines = sentences["line"]
+    table = tidy(name, list(headers.values()), columns, lines.item, typed=range(len(columns)))
     answers = tuple(header for header in headers.values() if header != "tokens")
     return structs.replace(table, export="CoNLL", answers=answers)
 
@@ -51,9 +59,11 @@ def read(data: bytes, name: str, options: ReadOptions) -> Table:
 def _token_lines(data: bytes, name: str) -> pl.DataFrame:
     """The `text` of each token's line, with its `line` number and the number of its `sentence`."""
     text = col("text")
-    lines = pl.read_lines(data).select(text=pl.first().str.strip_chars(" \t\r")).with_row_index("line", 1)
+    lines = pl.read_lines(data).select(text=pl.first().str.strip_chars(" \t\r"))
+    lines = lines.with_row_index("line", 1)
     is_break = (text == "") | text.str.starts_with("-DOCSTART-")
-    is_comment = text.str.starts_with("#") & (text.str.contains(_COMMENT) | ~text.str.contains(_HAS_TAG))
+    is_no_token = text.str.contains(_COMMENT) | ~text.str.contains(_HAS_TAG)
+    is_comment = text.str.starts_with("#") & is_no_token
     tokens = lines.with_columns(sentence=is_break.cum_sum()).filter(~is_break, ~is_comment)
     if tokens.is_empty():
         raise InputError("no line holds a token and its tag, so this is not a CoNLL file", name)
@@ -63,7 +73,8 @@ def _token_lines(data: bytes, name: str) -> pl.DataFrame:
 def _cells(tokens: pl.DataFrame, name: str) -> pl.DataFrame:
     """A column for each of the file's. Where tabs separate them, a token may hold a space."""
     has_tabs = tokens["text"].str.contains("\t", literal=True).all()
-    split = tokens["text"].str.extract_all(r"[^\t]+" if has_tabs else r"[^ \t]+")
+    cell = r"[^\t]+" if has_tabs else r"[^ \t]+"
+    split = tokens["text"].str.extract_all(cell)
     widths = split.list.len()
     usual = widths.mode().max()
     assert isinstance(usual, int)
@@ -78,17 +89,23 @@ def _cells(tokens: pl.DataFrame, name: str) -> pl.DataFrame:
 def _headers(cells: pl.DataFrame, name: str, lines: pl.Series) -> dict[str, str]:
     """Names for the columns that are kept: the tokens, and each column of tags other than phrase chunks."""
     is_tag = {column.name: column.str.contains(f"^{_TAG}$") for column in cells}
-    tagged = [key for key, valid in is_tag.items() if valid.sum() * 2 > len(valid)]
-    # The CoNLL-U family numbers the tokens in its first column.
-    words = [key for key in cells.columns if key not in tagged and not cells[key].str.contains(r"^[0-9]+$").all()]
-    if not tagged or not words:
+    tag_columns = []
+    word_columns = []
+    for key, valid in is_tag.items():
+        if valid.sum() * 2 > len(valid):
+            tag_columns.append(key)
+        elif not cells[key].str.contains(r"^[0-9]+$").all():  # The CoNLL-U family numbers its tokens.
+            word_columns.append(key)
+    if not tag_columns or not word_columns:
         raise InputError("each line needs a token, and a tag such as B-PER, I-PER or O", name, lines[0])
-    tagged = [key for key in tagged if not cells[key].is_in(["B-NP", "I-NP"]).any()] or tagged
-    for key in tagged:
+    without_chunks = [key for key in tag_columns if not cells[key].is_in(["B-NP", "I-NP"]).any()]
+    tag_columns = without_chunks or tag_columns
+    headers = {word_columns[0]: "tokens"}
+    for key in tag_columns:
+        number = int(key) + 1
         if not is_tag[key].all():
-            message = f"column {int(key) + 1} does not hold a tag such as B-PER, I-PER or O"
+            message = f"column {number} does not hold a tag such as B-PER, I-PER or O"
             raise InputError(message, name, lines[(~is_tag[key]).arg_true()[0]])
-    if len(tagged) == 1:
-        return {words[0]: "tokens", tagged[0]: "ner_tags"}
-    # They may be right answers and predictions, or outer and inner entities. The suite says which is graded.
-    return {words[0]: "tokens"} | {key: f"tags_{int(key) + 1}" for key in tagged}
+        # Several may be right answers and predictions, or outer and inner entities. The suite says which is graded.
+        headers[key] = "ner_tags" if len(tag_columns) == 1 else f"tags_{number}"
+    return headers

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 from msgspec import Struct
@@ -44,7 +45,9 @@ class RowFinder(Struct):
         if self.columns and items and isinstance(items[0], list):
             return self._zipped(list(self.columns), dict(enumerate(items)), *path)
         rows: _Rows = {}
-        label_first = _label_comes_first([item for item in items if isinstance(item, list) and len(item) == 2])
+        pairs = [item for item in items if isinstance(item, list) and len(item) == 2]
+        label_first = _label_comes_first(pairs)
+        text_column = self.columns[0] if self.columns else "text"
         for index, item in enumerate(items):
             at: ValuePath = (*path, index)
             match item:
@@ -53,7 +56,7 @@ class RowFinder(Struct):
                 case _ if isinstance(items[0], dict):
                     raise InputError(NOT_AN_OBJECT, self.name, self.line_at(at))
                 case str():
-                    rows[at] = {self.columns[0] if self.columns else "text": item}
+                    rows[at] = {text_column: item}
                 case [str(text), dict(annotations)]:
                     rows[at] = {"text": text, **annotations}
                 case [label, str(text)] if label_first:
@@ -83,25 +86,37 @@ class RowFinder(Struct):
         """The shapes that particular tools write are tried first, and then the general ones."""
         match document:
             case {"rasa_nlu_data": dict(inner)}:
-                rows = self._in_list(inner.get("common_examples") or [], "rasa_nlu_data", "common_examples")
-                # Rasa leaves the key out of an example that has no entities.
-                return {at: row | {"entities": row.get("entities") or []} for at, row in rows.items()}
+                return self._in_rasa_json(inner)
             case {"nlu": list(blocks)}:  # Rasa's stories and rules may stand beside this key.
                 return self._in_list(blocks, "nlu")
             case {"features": [dict(), *_], "rows": [dict(), *_] as items}:
                 return self._in_dataset_viewer(items)
-            case {"columns": list(headers), "data": [list(), *_] as data}:  # pandas' "split"
-                rows, index = self._zipped(headers, dict(enumerate(data)), "data"), document.get("index")
-                if isinstance(index, list) and len(index) == len(data) and not _are_row_numbers(index):
-                    return {at: {"id": key} | rows[at] for key, at in zip(index, rows, strict=True)}
-                return rows
-            case {"schema": {"primaryKey": ["index"]}, "data": list(data)}:  # pandas' "table"
-                rows = self._in_list(data, "data")
-                if _are_row_numbers([row.get("index") for row in rows.values()]):
-                    for row in rows.values():
-                        del row["index"]
-                return rows
+            case {"columns": list(headers), "data": [list(), *_] as data}:
+                return self._in_pandas_split(headers, data, document.get("index"))
+            case {"schema": {"primaryKey": ["index"]}, "data": list(data)}:
+                return self._in_pandas_table(data)
         return self._by_split(document) or self._in_any_object(document)
+
+    def _in_rasa_json(self, inner: dict[str, Any]) -> _Rows:
+        rows = self._in_list(inner.get("common_examples") or [], "rasa_nlu_data", "common_examples")
+        for row in rows.values():
+            # Rasa leaves the key out of an example that has no entities.
+            row["entities"] = row.get("entities") or []
+        return rows
+
+    def _in_pandas_split(self, headers: list[Any], data: list[Any], index: object) -> _Rows:
+        """The index gives the ids, unless it only numbers the rows."""
+        rows = self._zipped(headers, dict(enumerate(data)), "data")
+        if not isinstance(index, list) or len(index) != len(data) or _are_row_numbers(index):
+            return rows
+        return {at: {"id": key} | rows[at] for key, at in zip(index, rows, strict=True)}
+
+    def _in_pandas_table(self, data: list[Any]) -> _Rows:
+        rows = self._in_list(data, "data")
+        if _are_row_numbers([row.get("index") for row in rows.values()]):
+            for row in rows.values():
+                del row["index"]
+        return rows
 
     def _in_dataset_viewer(self, items: list[Any]) -> _Rows:
         """Hugging Face's dataset viewer wraps each row."""
@@ -116,29 +131,45 @@ class RowFinder(Struct):
 
     def _by_split(self, document: dict[str, Any]) -> _Rows:
         """A list for each split, or no rows if the document has another shape. `oos_test` is part of `test`."""
-        lists = {key: items for key, items in document.items() if isinstance(items, list) and items}
-        splits = {key: found[1].lower() for key in lists if (found := _SPLIT.fullmatch(key))}
-        has_other_rows = any(isinstance(lists[key][0], list | dict) for key in lists.keys() - splits.keys())
-        is_certain = len(splits) > 1 or self.columns or any(isinstance(lists[key][0], list) for key in splits)
-        if has_other_rows or not is_certain:
+        splits = {}
+        for key, items in document.items():
+            if not isinstance(items, list) or not items:
+                continue
+            split = _SPLIT.fullmatch(key)
+            if split:
+                splits[key] = split[1].lower()
+            elif isinstance(items[0], list | dict):
+                return {}  # These are rows too, and they are in no split.
+        has_pairs = any(isinstance(document[key][0], list) for key in splits)
+        if not (len(splits) > 1 or self.columns or has_pairs):
             return {}
         # All lists are read as one, so that pairs have the text on the same side in every split.
-        paths = [(key, index) for key in splits for index in range(len(lists[key]))]
-        joined = RowFinder(self.name, self.columns, lambda at: self.line_at(paths[int(at[0])]))
-        rows = joined._in_list([item for key in splits for item in lists[key]]).values()
-        return {at: {"split": splits[at[0]]} | row for at, row in zip(paths, rows, strict=True)}
+        paths = []
+        for key in splits:
+            paths += [(key, index) for index in range(len(document[key]))]
+        finder = RowFinder(self.name, self.columns, lambda at: self.line_at(paths[int(at[0])]))
+        rows = finder._in_list([document[key][index] for key, index in paths])
+        found: _Rows = {}
+        for (key, index), row in zip(paths, rows.values(), strict=True):
+            found[key, index] = {"split": splits[key]} | row
+        return found
 
     def _in_any_object(self, document: dict[str, Any]) -> _Rows:
-        keys, values = list(document), list(document.values())
+        keys = list(document)
+        values = list(document.values())
         lists = {key: value for key, value in document.items() if isinstance(value, list)}
         row_lists = [key for key, items in lists.items() if items and isinstance(items[0], dict)]
-        only_lists, is_one_case = len(lists) == len(keys), any(key.lower() in _CASE_KEYS for key in keys)
+        only_lists = len(lists) == len(keys)
+        is_one_case = any(key.lower() in _CASE_KEYS for key in keys)
+
         if only_lists and len(keys) == 1 and keys[0].lower() in _WRAPPER_KEYS:
             return self._in_list(values[0], keys[0])
         is_rectangle = only_lists and len(set(map(len, values))) == 1
         if is_rectangle and len(row_lists) < len(keys) and _WRAPPER_KEYS.isdisjoint(row_lists):
             # Each list is a column.
-            return self._zipped(keys, dict(enumerate(zip(*values, strict=True))), keys[0])
+            cells_by_row = dict(enumerate(zip(*values, strict=True)))
+            return self._zipped(keys, cells_by_row, keys[0])
+
         shown = some([one_line(key, 40) for key in row_lists or keys])
         if len(row_lists) > 1:
             message = f"the file holds several lists of rows ({shown}). Save each as a file of its own."
@@ -148,22 +179,35 @@ class RowFinder(Struct):
         if not document or any(lists.get(key) == [] for key in _WRAPPER_KEYS):
             return {}
         if only_lists and not is_one_case:
-            raise InputError(f"the file holds lists ({shown}) that are neither columns nor splits of cases", self.name)
-        return _keyed_rows(document) if all(isinstance(value, dict) for value in values) else {(): document}
+            message = f"the file holds lists ({shown}) that are neither columns nor splits of cases"
+            raise InputError(message, self.name)
+        if all(isinstance(value, dict) for value in values):
+            return _keyed_rows(document)
+        return {(): document}
 
 
 def _is_header(first: list[Any], rest: list[Any]) -> bool:
     """A first row of two texts may also be a pair of a text and its label."""
     if not all(isinstance(cell, str) for cell in first):
         return False
-    return len(first) != 2 or not may_be_data(first, [list(map(str, row)) for row in rest if isinstance(row, list)])
+    if len(first) != 2:
+        return True
+    below = [list(map(str, row)) for row in rest if isinstance(row, list)]
+    return not may_be_data(first, below)
 
 
 def _label_comes_first(pairs: list[list[Any]]) -> bool:
     """The label is the side of the pairs that repeats more, or else the shorter side."""
-    sides = [[str(pair[side]) for pair in pairs] for side in (0, 1)]
-    first, second = ((len(set(cells)), sum(map(len, cells))) for cells in sides)
-    return second > first and all(isinstance(text, str) for _, text in pairs)
+    if not all(isinstance(second, str) for _, second in pairs):
+        return False
+    firsts = [str(first) for first, _ in pairs]
+    seconds = [second for _, second in pairs]
+    return _variety(seconds) > _variety(firsts)
+
+
+def _variety(cells: list[str]) -> tuple[int, int]:
+    """How many different cells there are, and their total length."""
+    return len(set(cells)), sum(map(len, cells))
 
 
 def _are_row_numbers(keys: list[Any]) -> bool:
@@ -172,13 +216,19 @@ def _are_row_numbers(keys: list[Any]) -> bool:
 
 def _keyed_rows(document: dict[str, dict[str, Any]]) -> _Rows:
     """An object of objects. A row's key is its id, unless the rows have ids or the keys only count from 0."""
-    outer, inner = list(document), list(dict.fromkeys(key for value in document.values() for key in value))
-    rows: _Rows = {(key,): row for key, row in document.items()}
+    outer = list(document)
+    inner = list(dict.fromkeys(chain.from_iterable(document.values())))
+    rows: _Rows = {}
     # pandas' "columns" has the columns outside and the rows inside. The keys of rows are the ones with digits.
     if (_share_with_digits(inner), len(inner)) > (_share_with_digits(outer), len(outer)):
-        rows = {(outer[0], key): {column: cells.get(key) for column, cells in document.items()} for key in inner}
-    has_ids = any(key.strip().lower() == "id" for row in rows.values() for key in row)
-    if has_ids or all(at[-1] == str(number) for number, at in enumerate(rows)):
+        for key in inner:
+            rows[outer[0], key] = {column: cells.get(key) for column, cells in document.items()}
+    else:
+        rows = {(key,): row for key, row in document.items()}
+    columns = chain.from_iterable(rows.values())
+    has_ids = any(column.strip().lower() == "id" for column in columns)
+    keys_count_rows = all(at[-1] == str(number) for number, at in enumerate(rows))
+    if has_ids or keys_count_rows:
         return rows
     return {at: {"id": at[-1], **row} for at, row in rows.items()}
 

@@ -13,24 +13,36 @@ _LABEL = r"(?:^|\s)__label__\S+"
 
 
 def read(data: bytes, name: str, options: ReadOptions) -> Table:
-    line = pl.first()
-    rows = pl.read_lines(data).select(
-        # The labels of fastText's own examples are followed by a comma that stands alone.
-        text=line.str.replace_all(_LABEL, "").str.strip_chars().str.strip_prefix(", "),
-        label=line.str.extract_all(_LABEL).list.eval(pl.element().str.strip_chars().str.strip_prefix("__label__")),
-    )
-    rows = rows.with_row_index("line", 1).with_columns(labels=pl.col("label").list.len())
-    if not rows["labels"].sum():
-        raise InputError(
-            "no line has a `__label__`, so this is not a fastText file. If it is a table, name it .csv.", name
-        )
-    if (glued := rows.filter(pl.col("text").str.contains("__label__", literal=True))).height:
-        raise InputError("`__label__` needs a space before it, and a label after it", name, glued["line"][0])
-    filled = rows.filter((pl.col("text") != "") | (pl.col("labels") > 0))
-    rows = filled if options.unlabelled else filled.filter(pl.col("labels") > 0)
-    several = bool((rows["labels"] > 1).any())
-    as_list = as_json(pl.col("label"))
-    labels = rows.select(pl.when(pl.col("labels") > 0).then(as_list if several else pl.col("label").list.first()))
-    columns = [rows["text"], labels.to_series()]
-    table = tidy(name, ["text", "label"], columns, lambda row: rows["line"][row], {1} if several else ())
+    rows = _split_lines(data)
+    _refuse_other_text(rows, name)
+    has_label = pl.col("labels").list.len() > 0
+    filled = rows.filter((pl.col("text") != "") | has_label)
+    rows = filled if options.unlabelled else filled.filter(has_label)
+    if (rows["labels"].list.len() > 1).any():
+        label = as_json(pl.col("labels"))
+        typed = {1}
+    else:
+        label = pl.col("labels").list.first()
+        typed = set()
+    labels = rows.select(pl.when(has_label).then(label)).to_series()
+    table = tidy(name, ["text", "label"], [rows["text"], labels], rows["line"].item, typed)
     return structs.replace(table, export="fastText", answers=("label",), left_out=filled.height - rows.height)
+
+
+def _split_lines(data: bytes) -> pl.DataFrame:
+    """Each `line`'s number, with its `text` and its list of `labels`."""
+    line = pl.first()
+    # The labels of fastText's own examples are followed by a comma that stands alone.
+    text = line.str.replace_all(_LABEL, "").str.strip_chars().str.strip_prefix(", ")
+    without_prefix = pl.element().str.strip_chars().str.strip_prefix("__label__")
+    labels = line.str.extract_all(_LABEL).list.eval(without_prefix)
+    return pl.read_lines(data).select(text=text, labels=labels).with_row_index("line", 1)
+
+
+def _refuse_other_text(rows: pl.DataFrame, name: str) -> None:
+    if not rows["labels"].list.len().sum():
+        message = "no line has a `__label__`, so this is not a fastText file. If it is a table, name it .csv."
+        raise InputError(message, name)
+    glued = rows.filter(pl.col("text").str.contains("__label__", literal=True))
+    if glued.height:
+        raise InputError("`__label__` needs a space before it, and a label after it", name, glued["line"][0])

@@ -23,9 +23,13 @@ def count_filled(row: _Row) -> int:
 
 
 def looks_like_names(row: _Row) -> bool:
-    names = _texts(row)
-    wordy = sum(1 for name in names if len(name.split()) > 5 or not any(map(str.isalpha, name)))
-    return wordy * 4 < len(names)
+    texts = _texts(row)
+    unlike_names = sum(map(_is_unlike_a_name, texts))
+    return unlike_names * 4 < len(texts)
+
+
+def _is_unlike_a_name(text: str) -> bool:
+    return len(text.split()) > 5 or not any(map(str.isalpha, text))
 
 
 def _count_usual_names(row: _Row) -> int:
@@ -39,14 +43,21 @@ def check_width(names: Sequence[str], width: int, name: str) -> None:
 
 def may_be_data(first: _Row, rows: Sequence[_Row]) -> bool:
     """Whether a first row could be a case as well as a header, given some of the rows below it."""
-    columns = [
-        {(row[place] or "").strip().casefold() for row in rows if place < len(row)} for place in range(len(first))
-    ]
-    cells = [(cell or "").strip().casefold() for cell in first]
-    repeats = [cell in below for cell, below in zip(cells, columns, strict=True) if cell]
-    if _count_usual_names(first):
-        return any(repeats) and _count_usual_names(first) < 2 and any(map(_is_phrase, cells))
-    return any(repeats) or not looks_like_names(first) or any(map(_is_phrase, cells)) or len(first) == 1
+    cells = [_folded(cell) for cell in first]
+    has_phrase = any(map(_is_phrase, cells))
+    recurs_below = any(_occurs_in_column(cell, place, rows) for place, cell in enumerate(cells) if cell)
+    usual_names = _count_usual_names(first)
+    if usual_names:
+        return usual_names == 1 and recurs_below and has_phrase
+    return recurs_below or has_phrase or not looks_like_names(first) or len(first) == 1
+
+
+def _folded(cell: str | None) -> str:
+    return (cell or "").strip().casefold()
+
+
+def _occurs_in_column(cell: str, place: int, rows: Sequence[_Row]) -> bool:
+    return any(_folded(row[place]) == cell for row in rows if place < len(row))
 
 
 def _is_phrase(cell: str) -> bool:
@@ -56,33 +67,62 @@ def _is_phrase(cell: str) -> bool:
 def header_row(rows: Sequence[_Row]) -> int | None:
     """The index of the row that names the columns."""
     sizes = [count_filled(row) for row in rows]
-    return next((place for place, size in enumerate(sizes) if size and not _is_title(rows, sizes, place)), None)
+    for place, size in enumerate(sizes):
+        if size and not _is_title(rows, sizes, place):
+            return place
+    return None
 
 
 def first_case_row(rows: Sequence[_Row]) -> int:
     """Where the cases begin in a grid with no header: below any lines of title, which fill only their first cell."""
     start = next((place for place, row in enumerate(rows) if count_filled(row[1:])), 0)
-    sizes = [sum(len(cell or "") for cell in column) for column in zip_longest(*rows[start:])]
-    below = {cell for row in rows[start:] for cell in _texts(row[:1])}
-    # Such a row may also be a text that has no label yet, or a label whose text is empty.
-    is_case = not start or sizes[0] == max(sizes) or any(below.intersection(_texts(row)) for row in rows[:start])
-    return 0 if is_case else start
+    if not start:
+        return 0
+    # Such a row may also be a text that has no label yet.
+    lengths = [_total_length(column) for column in zip_longest(*rows[start:])]
+    if lengths[0] == max(lengths):
+        return 0
+    # Or it may be a label whose text is empty.
+    first_column = set()
+    for row in rows[start:]:
+        first_column.update(_texts(row[:1]))
+    if any(first_column.intersection(_texts(row)) for row in rows[:start]):
+        return 0
+    return start
+
+
+def _total_length(cells: _Row) -> int:
+    return sum(len(cell or "") for cell in cells)
 
 
 def _is_title(rows: Sequence[_Row], sizes: list[int], place: int) -> bool:
     """A title is narrower than the table, and has a better header below it. A doubtful row counts as the header."""
-    row, size = rows[place], sizes[place]
-    below = Counter(later for later in sizes[place + 1 :] if later)
-    if not below or size >= max(below):
+    row = rows[place]
+    size = sizes[place]
+    sizes_below = Counter(later for later in sizes[place + 1 :] if later)
+    if not sizes_below or size >= max(sizes_below):
         return False
-    wider = [rows[later] for later in range(place + 1, min(len(rows), place + 40)) if sizes[later] > size]
-    own, best = _count_usual_names(row), max(map(_count_usual_names, wider), default=0)
-    if best >= 2 or own:
-        return best > own
-    usual = max(below, key=lambda width: (below[width], width))
-    if size == usual - 1 == len(row) - 1 and not row[0]:  # Every column is named but the index.
+    nearby = range(place + 1, min(len(rows), place + 40))
+    wider_rows = [rows[later] for later in nearby if sizes[later] > size]
+
+    own_names = _count_usual_names(row)
+    most_names_below = max(map(_count_usual_names, wider_rows), default=0)
+    if own_names or most_names_below >= 2:
+        return most_names_below > own_names
+
+    usual_size = max(sizes_below, key=lambda width: (sizes_below[width], width))
+    if size == usual_size - 1 == len(row) - 1 and not row[0]:  # Every column is named but the index.
         return False
+    is_half_as_wide = size * 2 <= usual_size
+    is_narrow_and_apart = size < usual_size and _stands_apart(row, sizes[place + 1])
+    if not (is_half_as_wide or is_narrow_and_apart):
+        return False
+    return any(count_filled(later) >= usual_size and looks_like_names(later) for later in wider_rows)
+
+
+def _stands_apart(row: _Row, size_of_next_row: int) -> bool:
+    """Whether a row is written like a comment or a caption, or has an empty row under it."""
     first = _texts(row)[0]
-    set_apart = first.startswith("#") or first.endswith(":") or sizes[place + 1] == 0 or not looks_like_names(row)
-    narrow = size * 2 <= usual or (size < usual and set_apart)
-    return narrow and any(count_filled(later) >= usual and looks_like_names(later) for later in wider)
+    if first.startswith("#") or first.endswith(":"):
+        return True
+    return size_of_next_row == 0 or not looks_like_names(row)

@@ -151,11 +151,14 @@ def _joined_cells(first: _Cells, second: _Cells) -> _Cells:
 
 def _nested_columns(frame: pl.DataFrame, data: bytes) -> dict[str, pl.Series]:
     """The JSON of columns that hold lists or objects. Polars would reorder their keys, and leave tabs unescaped."""
-    opens = frame.select((pl.all().str.starts_with("{") | pl.all().str.starts_with("[")).any())
-    keys = {f"f{index}": found.name for index, found in enumerate(opens) if found.item()}
-    if not keys:
+    opens = pl.all().str.starts_with("{") | pl.all().str.starts_with("[")
+    nested = [found.name for found in frame.select(opens.any()) if found.item()]
+    if not nested:
         return {}
-    row_type = msgspec.defstruct("Row", [(field, Any, None) for field in keys], rename=keys, gc=False)
+    # A struct decodes only these keys. Its fields need names that are identifiers.
+    keys = {f"f{index}": key for index, key in enumerate(nested)}
+    fields = [(field, Any, None) for field in keys]
+    row_type = msgspec.defstruct("Row", fields, rename=keys, gc=False)
     rows = msgspec.json.Decoder(row_type).decode_lines(data)
     return {key: json_cells(map(attrgetter(field), rows)) for field, key in keys.items()}
 
@@ -169,12 +172,25 @@ def _has_every_key(frame: pl.DataFrame, data: bytes) -> bool:
     # An escaped colon would upset the count, and Polars turns half a surrogate pair into NUL.
     if b"\\" in data and re.search(rb"\\u(?:003[aA]|[dD][89abAB]..(?!\\u))", data):
         return False
-    left = data.count(b":") - sum(cells.count() * (1 + cells.name.count(":")) for cells in frame)
-    if left:
-        inner = frame.select(pl.all().str.count_matches(":", literal=True).sum()).row(0, named=True)
-        left -= sum(inner.values())
-    if left and (keys_with_nulls := [pl.escape_regex(cells.name) for cells in frame if cells.has_nulls()]):
-        null = f'"(?:{"|".join(keys_with_nulls)})" *: *null'
-        left -= int(pl.read_lines(data).to_series().str.count_matches(null).sum())
-        left += sum(int(frame[key].str.count_matches(null).sum()) for key, colons in inner.items() if colons)
-    return left == 0
+    unexplained = data.count(b":")
+    for cells in frame:
+        unexplained -= cells.count() * (1 + cells.name.count(":"))
+    if unexplained == 0:
+        return True
+    colons_in_cells = frame.select(pl.all().str.count_matches(":", literal=True).sum()).row(0, named=True)
+    unexplained -= sum(colons_in_cells.values())
+    if unexplained == 0:
+        return True
+    keys_with_colons = [key for key, colons in colons_in_cells.items() if colons]
+    return unexplained == _count_nulls(frame, data, keys_with_colons)
+
+
+def _count_nulls(frame: pl.DataFrame, data: bytes, keys_with_colons: list[str]) -> int:
+    """How often a key of the frame has the value `null`. Such text inside a cell does not count."""
+    keys = [pl.escape_regex(cells.name) for cells in frame if cells.has_nulls()]
+    if not keys:
+        return 0
+    null = f'"(?:{"|".join(keys)})" *: *null'
+    in_file = pl.read_lines(data).to_series().str.count_matches(null).sum()
+    in_cells = sum(frame[key].str.count_matches(null).sum() for key in keys_with_colons)
+    return int(in_file) - int(in_cells)

@@ -22,24 +22,31 @@ _POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 def read(data: bytes, name: str, options: ReadOptions) -> Table:
     """A Parquet file has no lines, so messages give a row's number, counted from 1."""
     try:
-        file = pl.scan_parquet(data)
-        schema = file.collect_schema()
-        for header in schema:
-            check_header(header, name)
-        check_size(name, file.select(pl.len()).collect().item(), len(schema))
-        # A batch at a time, so that a file which unpacks past the limit is refused before it fills the memory.
-        frame, size = pl.DataFrame(schema=schema), 0
-        for batch in file.collect_batches(chunk_size=_BATCH_ROWS):
-            size += sum(map(_unpacked_bytes, batch))
-            check_unpacked(size, name)
-            frame = frame.vstack(batch)
-        frame = frame.rechunk()
+        frame = _checked_frame(data, name)
         columns = [_text(cells, name) for cells in frame]
     except (*_POLARS_ERRORS, ArithmeticError, OSError, LookupError, TypeError, ValueError):
         raise InputError("this is not a Parquet file, or it is damaged or cut short", name) from None
     typed = {index for index, cells in enumerate(frame) if _holds_values(cells)}
-    table = structs.replace(tidy(name, frame.columns, columns, _line_of, typed), class_names=_class_names(data, frame))
+    table = tidy(name, frame.columns, columns, _line_of, typed)
+    table = structs.replace(table, class_names=_class_names(data, frame))
     return _without_unlabelled(table, options)
+
+
+def _checked_frame(data: bytes, name: str) -> pl.DataFrame:
+    """Reads a batch at a time, so that a file which unpacks past the limit is refused before it fills the memory."""
+    file = pl.scan_parquet(data)
+    schema = file.collect_schema()
+    for header in schema:
+        check_header(header, name)
+    rows = file.select(pl.len()).collect().item()
+    check_size(name, rows, len(schema))
+    frame = pl.DataFrame(schema=schema)
+    size = 0
+    for batch in file.collect_batches(chunk_size=_BATCH_ROWS):
+        size += sum(map(_unpacked_bytes, batch))
+        check_unpacked(size, name)
+        frame = frame.vstack(batch)
+    return frame.rechunk()
 
 
 def _without_unlabelled(table: Table, options: ReadOptions) -> Table:
@@ -48,7 +55,8 @@ def _without_unlabelled(table: Table, options: ReadOptions) -> Table:
     if label not in table.class_names:
         return table
     if options.unlabelled:
-        return structs.replace(table, frame=table.frame.with_columns(pl.col(label).replace("-1", None)))
+        frame = table.frame.with_columns(pl.col(label).replace("-1", None))
+        return structs.replace(table, frame=frame)
     kept = table.frame[label].ne_missing("-1").arg_true()
     if len(kept) == table.frame.height:
         return table
@@ -95,7 +103,8 @@ def _unpacked_bytes(cells: pl.Series) -> int:
     if isinstance(cells.dtype, pl.List | pl.Array):
         return _unpacked_bytes(cells.explode())
     if cells.dtype in (pl.Categorical, pl.Enum):
-        return sum(len(text.encode()) * uses for text, uses in cells.drop_nulls().alias("").value_counts().iter_rows())
+        counts = cells.drop_nulls().alias("").value_counts()
+        return sum(len(text.encode()) * uses for text, uses in counts.iter_rows())
     if cells.dtype in (pl.String, pl.Binary):
         return int(cells.cast(pl.Binary).bin.size().cast(pl.Int64).sum())
     return int(cells.estimated_size())

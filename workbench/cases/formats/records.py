@@ -29,7 +29,10 @@ class Dialect(Struct, frozen=True):
         return raw.strip(" ") if self.padded else raw
 
     def values(self, raw: list[str]) -> list[str]:
-        return [self.value(cell) if self.padded or '"' in cell else cell for cell in raw]
+        if self.padded:
+            return [self.value(cell) for cell in raw]
+        # Most cells have no quotes, and sparing them the call makes reading much quicker.
+        return [self.value(cell) if '"' in cell else cell for cell in raw]
 
 
 class Record(Struct, gc=False):
@@ -43,40 +46,55 @@ class Record(Struct, gc=False):
 
 @cache
 def _cell_pattern(separator: str, padded: bool) -> re.Pattern[str]:
-    stop, opening = re.escape(separator), ' *"' if padded else '"'
-    return re.compile(rf" *+{_QUOTED} *+(?=[{stop}\n]|\r+\n|\r*\Z)|(?!{opening})[^{stop}\n]*+")
+    stop = re.escape(separator)
+    opening_quote = ' *"' if padded else '"'
+    quoted = rf" *+{_QUOTED} *+(?=[{stop}\n]|\r+\n|\r*\Z)"
+    bare = rf"(?!{opening_quote})[^{stop}\n]*+"
+    return re.compile(f"{quoted}|{bare}")
 
 
 def records(text: str, dialect: Dialect, name: str, start: int = 0, line: int = 1) -> Iterator[Record]:
     """Every record from `start` on, with one empty record for each run of empty lines."""
-    separator, size = dialect.separator, len(text)
+    size = len(text)
     while start < size:
-        if text[start] in "\r\n" and (gap := _GAP.match(text, start)):
+        gap = _GAP.match(text, start) if text[start] in "\r\n" else None
+        if gap:
             yield Record(line, start, start, [""])
-            start, line = gap.end(), line + text.count("\n", start, gap.end())
+            line += text.count("\n", start, gap.end())
+            start = gap.end()
             continue
         stop = text.find("\n", start)
-        stop = size if stop < 0 else stop
+        if stop < 0:
+            stop = size
         whole = text[start:stop].rstrip("\r")
         if dialect.quotes and '"' in whole:
             raw, stop = _quoted_record(text, start, dialect, name, line)
             raw[-1] = raw[-1].rstrip("\r")
-            yield Record(line, start, start + sum(map(len, raw)) + len(raw) - 1, raw)
+            separators = len(raw) - 1
+            yield Record(line, start, start + sum(map(len, raw)) + separators, raw)
             line += text.count("\n", start, stop)
         else:
-            yield Record(line, start, start + len(whole), whole.split(separator, limits.COLUMNS))
-        start, line = stop + 1, line + 1
+            raw = whole.split(dialect.separator, limits.COLUMNS)
+            yield Record(line, start, start + len(whole), raw)
+        start = stop + 1
+        line += 1
 
 
 def _quoted_record(text: str, start: int, dialect: Dialect, name: str, line: int) -> tuple[list[str], int]:
+    """A record's cells as they are written, and where its last line ends."""
     separator = dialect.separator
-    match, raw, at = _cell_pattern(separator, dialect.padded).match, [], start
-    while found := match(text, at):
+    cell_pattern = _cell_pattern(separator, dialect.padded)
+    raw = []
+    at = start
+    while found := cell_pattern.match(text, at):
         raw.append(found[0])
         at = found.end()
-        if separator == NO_SEPARATOR or not text.startswith(separator, at) or len(raw) > limits.COLUMNS:
+        is_last_cell = separator == NO_SEPARATOR or not text.startswith(separator, at)
+        if is_last_cell or len(raw) > limits.COLUMNS:
             stop = text.find("\n", at)
-            return raw, len(text) if stop < 0 else stop
+            if stop < 0:
+                stop = len(text)
+            return raw, stop
         at += 1
     closed = _QUOTED_CELL.match(text, at)
     if closed and "\n" not in closed[0]:

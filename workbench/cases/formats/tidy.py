@@ -28,9 +28,8 @@ def decode_text(data: bytes, name: str, encoding: str | None) -> str:
     try:
         return storage.decode(data, name, encoding, remedy)
     except InputError as error:
-        raise NeedsOption(
-            error.message, name, error.line, option="encoding", proposal=None if encoding else "cp1252"
-        ) from None
+        proposal = None if encoding else "cp1252"
+        raise NeedsOption(error.message, name, error.line, option="encoding", proposal=proposal) from None
 
 
 def check_size(name: str, rows: int, columns: int, most: int = limits.CELLS) -> None:
@@ -52,7 +51,8 @@ def check_unpacked(size: int, name: str) -> None:
 
 def check_header(header: str, name: str) -> None:
     """Refuses the column names that Polars would take for patterns."""
-    if (key := column_key(header)) == "*" or (key.startswith("^") and key.endswith("$")):
+    key = column_key(header)
+    if key == "*" or (key.startswith("^") and key.endswith("$")):
         raise InputError(f"a column cannot be named {one_line(header, 60)!r}. Rename it.", name)
 
 
@@ -70,51 +70,78 @@ def tidy(
     `typed` has the indexes of the columns that hold JSON values. It is None for a grid of text, such as a CSV, where a
     column is typed if every cell looks like a number. `may_have_crlf` is False to save searching the cells for CRLF.
     """
-    check_size(name, len(columns[0]) if columns else 0, len(columns))
-    has_crlf = may_have_crlf and any(cells.str.contains("\r\n", literal=True).any() for cells in columns)
-    # Spans count a text's characters as they are stored, so its line ends must then stay as they are.
-    has_spans = has_crlf and typed is not None and any(cells.str.contains(_SPAN).any() for cells in columns)
+    rows = len(columns[0]) if columns else 0
+    check_size(name, rows, len(columns))
+    replaces_crlf = may_have_crlf and _has_crlf_to_replace(columns, is_grid=typed is None)
     by_key: dict[str, pl.Series] = {}
     spellings: dict[str, str] = {}
-    text: set[str] = set()
-    for index, (header, cells) in enumerate(zip(headers, columns, strict=True)):
-        key = column_key(header)
+    text_keys: set[str] = set()
+    for index, (header, given) in enumerate(zip(headers, columns, strict=True)):
         check_header(header, name)
-        cells = _cleaned(cells, header, name, line_of)
-        if has_crlf and not has_spans:
+        cells = _cleaned(given, header, name, line_of)
+        if replaces_crlf:
             cells = cells.str.replace_all("\r\n", "\n", literal=True)
+        key = column_key(header)
         if _UNNAMED.fullmatch(key):
-            if _is_filler(cells, leading=not by_key or bool(key)):
+            if _is_filler(cells, may_number_rows=not by_key or bool(key)):
                 continue
             key = f"column_{index + 1}"
         if key in by_key:
-            if (differ := (by_key[key].str.strip_chars() != cells.str.strip_chars()).arg_true()).len():
-                message = f"two columns are named {one_line(header, 60)!r}, and they differ here. Rename or remove one."
-                raise InputError(message, name, line_of(differ[0]))
-            cells = by_key[key].fill_null(cells)
+            cells = _merged(by_key[key], cells, header, name, line_of)
         by_key[key] = cells
         spellings.setdefault(key, header.strip() or key)
-        if typed is not None and index not in typed and columns[index].null_count() < len(cells):
-            text.add(key)
+        if typed is not None and index not in typed and given.count():
+            text_keys.add(key)
     if not by_key:
         return empty_table(name)
+
     frame = pl.DataFrame(by_key)
     skipped = _empty_rows(frame)
-    # In a single column, a cell that spells the header is as likely to be a case.
-    if typed is None and frame.width > 1:
-        skipped = skipped.scatter(_repeated_headers(frame, spellings), True)
     if typed is None:
-        skipped = skipped.scatter(rows_of_totals(frame, skipped, name, line_of), True)
-    source_rows = cache(lambda: (~skipped).arg_true())
-    frame = frame.filter(~skipped) if skipped.any() else frame
-    filled = [cells for cells in frame if cells.null_count() < len(cells)]
-    values = (cells.name for cells in filled if (_all_numbers(cells) if typed is None else cells.name not in text))
-    return Table(name, frame, spellings, frozenset(values), lambda row: line_of(source_rows()[row]))
+        skipped = _with_headers_and_totals(skipped, frame, spellings, name, line_of)
+    if skipped.any():
+        frame = frame.filter(~skipped)
+    filled = [cells for cells in frame if cells.count()]
+    if typed is None:
+        typed_keys = {cells.name for cells in filled if _all_numbers(cells)}
+    else:
+        typed_keys = {cells.name for cells in filled} - text_keys
+    kept_rows = cache(lambda: (~skipped).arg_true())
+    return Table(name, frame, spellings, frozenset(typed_keys), lambda row: line_of(kept_rows()[row]))
+
+
+def _has_crlf_to_replace(columns: Sequence[pl.Series], is_grid: bool) -> bool:
+    if not any(cells.str.contains("\r\n", literal=True).any() for cells in columns):
+        return False
+    if is_grid:
+        return True
+    # Spans count a text's characters as they are stored, so its line ends must then stay as they are.
+    return not any(cells.str.contains(_SPAN).any() for cells in columns)
+
+
+def _merged(first: pl.Series, second: pl.Series, header: str, name: str, line_of: Callable[[int], int]) -> pl.Series:
+    """Two columns of one name as one. They must agree wherever both have a cell."""
+    differing = (first.str.strip_chars() != second.str.strip_chars()).arg_true()
+    if len(differing):
+        message = f"two columns are named {one_line(header, 60)!r}, and they differ here. Rename or remove one."
+        raise InputError(message, name, line_of(differing[0]))
+    return first.fill_null(second)
+
+
+def _with_headers_and_totals(
+    skipped: pl.Series, frame: pl.DataFrame, headers: dict[str, str], name: str, line_of: Callable[[int], int]
+) -> pl.Series:
+    """Marks also the rows of a grid that repeat its header or hold its totals."""
+    # In a single column, a cell that spells the header is as likely to be a case.
+    if frame.width > 1:
+        skipped = skipped.scatter(_repeated_headers(frame, headers), True)
+    return skipped.scatter(rows_of_totals(frame, skipped, name, line_of), True)
 
 
 def _cleaned(cells: pl.Series, header: str, name: str, line_of: Callable[[int], int]) -> pl.Series:
     sizes = cells.str.len_bytes()
-    if (longest := sizes.arg_max()) is not None and sizes[longest] > limits.CELL_BYTES:
+    longest = sizes.arg_max()
+    if longest is not None and sizes[longest] > limits.CELL_BYTES:
         message = f"a cell of {one_line(header, 60)!r} is larger than the limit of {limits.size(limits.CELL_BYTES)}"
         raise InputError(message, name, line_of(longest))
     if sizes.min() == 0:
@@ -122,9 +149,10 @@ def _cleaned(cells: pl.Series, header: str, name: str, line_of: Callable[[int], 
     return cells
 
 
-def _is_filler(cells: pl.Series, leading: bool) -> bool:
+def _is_filler(cells: pl.Series, may_number_rows: bool) -> bool:
     """Whether a column with no name is empty, or the row numbers that pandas and R put first."""
-    return bool(cells.str.contains(r"^\s*(?:0|[1-9][0-9]*)?\s*$" if leading else r"^\s*$").all())
+    pattern = r"^\s*(?:0|[1-9][0-9]*)?\s*$" if may_number_rows else r"^\s*$"
+    return cells.str.contains(pattern).all()
 
 
 def _empty_rows(frame: pl.DataFrame) -> pl.Series:
@@ -142,15 +170,21 @@ def _empty_rows(frame: pl.DataFrame) -> pl.Series:
 def _repeated_headers(frame: pl.DataFrame, headers: dict[str, str]) -> pl.Series:
     """The numbers of the rows that repeat the header, as where two files were joined."""
     named = {key: header for key, header in headers.items() if not re.fullmatch(r"column_\d+", header)}
-    rows = pl.int_range(frame.height if named else 0, dtype=pl.UInt32, eager=True)
+    if not named:
+        return pl.Series(dtype=pl.UInt32)
+    rows = pl.int_range(frame.height, dtype=pl.UInt32, eager=True)
     for key, header in named.items():
+        if rows.is_empty():
+            break
         words = r"[\s_-]+".join(pl.escape_regex(word) for word in re.split(r"[\s_-]+", header))
-        if len(rows):
-            cells = frame[key] if len(rows) == frame.height else frame[key].gather(rows)
-            rows = rows.filter(cells.str.contains(rf"(?i)^[\s\x{{feff}}]*{words}\s*$"))
+        cells = frame[key] if len(rows) == frame.height else frame[key].gather(rows)
+        rows = rows.filter(cells.str.contains(rf"(?i)^[\s\x{{feff}}]*{words}\s*$"))
     return rows
 
 
 def _all_numbers(cells: pl.Series) -> bool:
+    # The first cell rules out most columns, which spares searching the rest.
     first = cells[0]
-    return (first is None or bool(_NUMBER.fullmatch(first))) and bool(cells.str.contains(f"^{JSON_NUMBER}$").all())
+    if first is not None and not _NUMBER.fullmatch(first):
+        return False
+    return cells.str.contains(f"^{JSON_NUMBER}$").all()

@@ -24,7 +24,8 @@ class RepeatedKey(Exception):
 
 def object_of(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """A dict of the pairs. Parsers keep the last value of a repeated key, which could hide a label."""
-    if len(found := dict(pairs)) == len(pairs):
+    found = dict(pairs)
+    if len(found) == len(pairs):
         return found
     found = {}
     for key, value in pairs:
@@ -46,7 +47,8 @@ def check_depth(cells: pl.Series, name: str, line_of: Callable[[int], int]) -> N
     brackets = cells.gather(rows).str.replace_all(r'(?:"(?:[^"\\]|\\.)*"|[^\[\]{}"])+', "")
     for _ in range(limits.NESTING):
         brackets = brackets.str.replace_all(r"\[\]|\{\}", "")
-        if (left := (brackets != "").arg_true()).is_empty():
+        left = (brackets != "").arg_true()
+        if left.is_empty():
             return
     raise InputError(TOO_DEEP, name, line_of(rows[left[0]]))
 
@@ -56,14 +58,20 @@ def table_of(objects: Iterable[dict[str, Any]], name: str, line_of: Callable[[in
     rows = list(objects)
     keys = list(dict.fromkeys(chain.from_iterable(rows)))
     check_size(name, len(rows), len(keys))
-    columns, typed = [], set()
+    columns = []
+    typed = set()
     for index, key in enumerate(keys):
         values = [row.get(key) for row in rows]
         types = set(map(type, values))
-        columns.append(cells := _series(values if types == {str} else list(map(cell_text, values))))
+        texts = values if types == {str} else list(map(cell_text, values))
+        cells = _series(texts)
+        columns.append(cells)
         if types & {list, dict}:
-            check_depth(cells.set(pl.Series([isinstance(value, str) for value in values]), None), name, line_of)
-        if not any(isinstance(value, str) and value for value in values) and not cells.is_in(["inf", "-inf"]).any():
+            is_text = pl.Series([isinstance(value, str) for value in values])
+            check_depth(cells.set(is_text, None), name, line_of)
+        has_text = any(isinstance(value, str) and value for value in values)
+        # JSON has no way to write an infinite number.
+        if not has_text and not cells.is_in(["inf", "-inf"]).any():
             typed.add(index)
     return tidy(name, _series(keys).to_list(), columns, line_of, typed)
 
