@@ -50,7 +50,8 @@ class Curves:
         churn = evidence.churn_of(index)
         if churn:
             shares = churn.shares()
-            shares = shares.with_columns(step=self._scores.search_sorted(shares["above"], "right"), row=rows["row"][0])
+            steps = self._scores.search_sorted(shares["above"], "right")
+            shares = shares.with_columns(step=steps, row=rows["row"].item())
             return shares.select(self._key, "value", "n", paired=_NOTHING, group_size=_NOTHING)
 
         tally = tally.for_line(index)
@@ -75,13 +76,16 @@ class Curves:
         evidence = self.measures.evidence
         keys = evidence.scopes[index].keys
         rows = self._table.filter(col("line") == index).select("row", *keys)
-        found = joined(measured, rows.lazy(), keys).select(self._key, "value", "n").collect(engine="in-memory")
+        numbered = joined(measured, rows.lazy(), keys)
+        found = numbered.select(self._key, "value", "n").collect(engine="in-memory")
 
         # The formula gives nothing for a row until that row has a case.
         value_without_cases = 0 if evidence.metric_of(index).count else None
-        empty = rows.with_columns(step=0).select(self._key, value=pl.lit(value_without_cases, pl.Float64), n=0.0)
-        started = found["key"].filter(found["key"] % self._step_count == 0)
-        found = pl.concat([found, empty.filter(~col("key").is_in(started.implode()))])
+        starts = rows.with_columns(step=0, value=pl.lit(value_without_cases, pl.Float64), n=0.0)
+        starts = starts.select(self._key, "value", "n")
+        found_starts = found["key"].filter(found["key"] % self._step_count == 0)
+        missing_starts = starts.filter(~col("key").is_in(found_starts.implode()))
+        found = pl.concat([found, missing_starts])
         if not found["key"].is_sorted():
             found = found.sort("key")
         return found.rechunk()
@@ -106,14 +110,15 @@ class Curves:
         if curve.is_empty():
             return [] if line.report else [(0, self._step_count)]
         rules = bounds.rules_of((line,), (self.doubts[index],), self.measures.evidence.attempts)
-        rows = curve.lazy().with_columns(row=col("key") // self._step_count, step=col("key") % self._step_count)
-        rows = _with_rule(rows, rules.own).with_columns(baseline=pl.lit(self._table["baseline"]).gather(col("row")))
+        row = col("key") // self._step_count
+        step = col("key") % self._step_count
+        baseline = pl.lit(self._table["baseline"]).gather(col("row"))
+        rows = curve.lazy().with_columns(row=row, step=step).with_columns(baseline=baseline)
+        rows = _with_rule(rows, rules.own)
         parts = [rows]
+        # The row about all the groups blocks if their gap is too wide, or if none of them has enough cases.
         if line.max_gap is not None or (line.per and line.min_cases):
-            if index not in self._gaps:
-                self._gaps[index] = gap_at_each_step(rows.with_columns(group=col("row") - col("row").first()))
-            gaps = self._gaps[index].lazy().with_columns(paired=_NOTHING, baseline=_NOTHING, group_size=_NOTHING)
-            parts.append(_with_rule(gaps, rules.gap))
+            parts.append(_with_rule(self._gap_curve(index, rows), rules.gap))
 
         comparison = bounds.comparison_for([line])
         turns = pl.concat(_turns(comparison, part) for part in parts)
@@ -121,6 +126,13 @@ class Curves:
         # The last range runs to the end, if nothing closes it.
         ends = [*edges[1::2], self._step_count]
         return list(zip(edges[::2], ends, strict=False))
+
+    def _gap_curve(self, index: int, rows: pl.LazyFrame) -> pl.LazyFrame:
+        """It is kept, since it does not depend on the line's bounds."""
+        if index not in self._gaps:
+            groups = rows.with_columns(group=col("row") - col("row").first())
+            self._gaps[index] = gap_at_each_step(groups)
+        return self._gaps[index].lazy().with_columns(paired=_NOTHING, baseline=_NOTHING, group_size=_NOTHING)
 
 
 def _at(curve: pl.DataFrame, keys: pl.Series) -> pl.DataFrame:
@@ -130,7 +142,8 @@ def _at(curve: pl.DataFrame, keys: pl.Series) -> pl.DataFrame:
 
 def _with_rule(rows: pl.LazyFrame, rule: pl.DataFrame) -> pl.LazyFrame:
     """Gives every row the one row of `rule`. Constant columns take no memory."""
-    return rows.with_columns(pl.lit(column.item(), column.dtype).alias(column.name) for column in rule)
+    constants = {column.name: pl.lit(column.item(), column.dtype) for column in rule}
+    return rows.with_columns(**constants)
 
 
 def _turns(comparison: bounds.Comparison, rows: pl.LazyFrame) -> pl.LazyFrame:
@@ -143,7 +156,8 @@ def _turns(comparison: bounds.Comparison, rows: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def _edges(turns: pl.LazyFrame) -> list[int]:
-    """The steps at which some row starts to block where none did, and at which the last one stops, by turns."""
-    totals = turns.sort("step").select("step", blocked=col("turn").cum_sum() > 0).filter(last_in_run("step"))
+    """The steps at which the line starts to block and stops again, in order."""
+    rows_blocking = col("turn").cum_sum()
+    totals = turns.sort("step").select("step", blocked=rows_blocking > 0).filter(last_in_run("step"))
     switches = totals.filter(col("blocked") != col("blocked").shift(fill_value=False))
     return switches.collect(engine="in-memory")["step"].to_list()

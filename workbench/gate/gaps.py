@@ -31,11 +31,14 @@ def gaps_of_lines(groups: pl.DataFrame) -> pl.LazyFrame:
     """For each `line`, the gap in `value` and in `baseline`, and as `n` the number of groups that are counted."""
 
     def gap_in(value: str) -> pl.Expr:
-        each = _of_one_group(value)
-        return _gap(each["highest"].max(), each["lowest"].min(), each["counted"].sum(), each["undefined"].sum())
+        group = _of_one_group(value)
+        highest = group["highest"].max()
+        lowest = group["lowest"].min()
+        return _gap(highest, lowest, group["counted"].sum(), group["undefined"].sum())
 
     counted = (~SMALL).cast(pl.Float64).sum()
-    return groups.lazy().group_by("line").agg(value=gap_in("value"), baseline=gap_in("baseline"), n=counted)
+    by_line = groups.lazy().group_by("line")
+    return by_line.agg(value=gap_in("value"), baseline=gap_in("baseline"), n=counted)
 
 
 def gap_at_each_step(groups: pl.LazyFrame) -> pl.DataFrame:
@@ -63,8 +66,9 @@ def _merged_in_pairs(rows: pl.DataFrame) -> pl.DataFrame:
         second = pl.when("is_second").then(name).forward_fill()
         return first, pl.when(has_partner).then(second)
 
-    paired = rows.lazy().with_columns(group=col("group") // 2, is_second=is_second).with_columns(place=place)
-    merged = paired.sort("place").with_columns(
+    paired = rows.lazy().with_columns(group=col("group") // 2, is_second=is_second)
+    in_order = paired.with_columns(place=place).sort("place")
+    merged = in_order.with_columns(
         highest=pl.max_horizontal(latest_of_both("highest")),
         lowest=pl.min_horizontal(latest_of_both("lowest")),
         counted=pl.sum_horizontal(latest_of_both("counted")),

@@ -34,13 +34,15 @@ def stepped_tally(measures: Measures, among: pl.Series, ordered: pl.DataFrame, s
     """
     evidence = measures.evidence
     size = evidence.attempts
-    turn = col("case").cum_count().over("case") if size > 1 else pl.lit(1, pl.UInt32)
-    ordered = ordered.with_columns(turn=turn)
+    if size == 1:
+        ordered = ordered.with_columns(turn=pl.lit(1, pl.UInt32))
+    else:
+        ordered = ordered.with_columns(turn=col("case").cum_count().over("case"))
     rows = attempt_rows(evidence, evidence.candidate)
     # Any other column is left out, so that a metric cannot read one in which a case differs from its stand-in.
     rows = rows.select("case", "label", "answer", "unrun", "must_pass", *columns.graded(rows.columns))
-    turns = pl.repeat(None, rows.height, dtype=pl.UInt32, eager=True).scatter(ordered["row"], ordered["turn"])
-    rows = rows.with_columns(turn=turns)
+    no_turns = pl.repeat(None, rows.height, dtype=pl.UInt32, eager=True)
+    rows = rows.with_columns(turn=no_turns.scatter(ordered["row"], ordered["turn"]))
 
     stand_ins = _stand_ins(measures, rows, among)
     stretches = _stretches(stand_ins.filter(among), rows, size)
@@ -49,7 +51,8 @@ def stepped_tally(measures: Measures, among: pl.Series, ordered: pl.DataFrame, s
     attempts = decided(attempts, evidence, above)
 
     step = scores.search_sorted(ordered["score"]) + 1
-    changes = ordered.select(step=step, change=_change_number(stand_ins[ordered["case"]], col("turn"), size))
+    change = _change_number(stand_ins[ordered["case"]], col("turn"), size)
+    changes = ordered.select(step=step, change=change)
     start = pl.DataFrame({"step": [0], "change": [0]}, changes.schema)
     return Tally(evidence, attempts, measures.baseline, timeline=pl.concat([start, changes], rechunk=True))
 
@@ -98,10 +101,12 @@ def _without_repeats(traits: list[pl.Series]) -> list[pl.Series]:
 def _stretches(stand_ins: pl.Series, rows: pl.DataFrame, size: int) -> pl.DataFrame:
     """For each stretch of each stand-in, the `row` of each attempt, with `turns_past`, `step`, `until` and `w`."""
     cases = stand_ins.alias("case").value_counts(name="copies")
-    turns = rows["turn"].is_not_null().cast(pl.UInt32).reshape((rows.height // size, size))
-    cases = cases.with_columns(turns=turns[cases["case"]].arr.sum())
+    has_turn = rows["turn"].is_not_null().cast(pl.UInt32)
+    turns_by_case = has_turn.reshape((rows.height // size, size))
+    cases = cases.with_columns(turns=turns_by_case[cases["case"]].arr.sum())
+    from_none_to_all = pl.int_ranges(col("turns") + 1, dtype=pl.UInt32)
+    stretches = cases.with_columns(turns_past=from_none_to_all).explode("turns_past")
     past = col("turns_past")
-    stretches = cases.with_columns(turns_past=pl.int_ranges(col("turns") + 1, dtype=pl.UInt32)).explode("turns_past")
     is_first = past == 0
     stretches = stretches.select(
         "turns_past",

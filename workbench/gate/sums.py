@@ -137,7 +137,8 @@ def class_marks(frame: MetricInput) -> pl.LazyFrame:
         return frame.marks
     kept = [*frame.slices, *frame.steps, "w"]
     is_right = col("label").eq_missing(col("predicted"))
-    truths = frame.rows.select(*kept, "label", tp=is_right, actual=True, called=False, lost=col("predicted").is_null())
+    is_lost = col("predicted").is_null()
+    truths = frame.rows.select(*kept, "label", tp=is_right, actual=True, called=False, lost=is_lost)
     calls = frame.rows.select(*kept, label="predicted", tp=False, actual=False, called=True, lost=False)
     return pl.concat([truths, calls]).filter(col("label").is_not_null())
 
@@ -175,7 +176,8 @@ def of_one_class(top: pl.Expr, bottom: pl.Expr) -> Formula:
         if "everyone" not in used:
             return _result(frame, by_class(frame, marks, counts), top / bottom, bottom)
         totals = by_class(frame, with_every_class(frame, marks), counts)
-        sizes = sums(frame.rows, frame.slices, False, everyone=pl.lit(1), all_lost=col("predicted").is_null())
+        is_lost = col("predicted").is_null()
+        sizes = sums(frame.rows, frame.slices, stepped=False, everyone=pl.lit(1), all_lost=is_lost)
         return _result(frame, joined(totals, sizes, frame.slices), top / bottom, bottom)
 
     return measure
@@ -224,7 +226,7 @@ def score_bins(frame: MetricInput) -> pl.LazyFrame:
     """Ten bins of equal width, closed on the left: each one's size `n`, and its sums of scores and of hits."""
     edges_reached = pl.sum_horizontal(col("score") >= tenth / 10 for tenth in range(1, 10))
     rows = frame.rows.with_columns(bin=edges_reached)
-    return sums(rows, [*frame.keys, "bin"], False, n=pl.lit(1), score=col("score"), hits=col("hit"))
+    return sums(rows, [*frame.keys, "bin"], stepped=False, n=pl.lit(1), score=col("score"), hits=col("hit"))
 
 
 def chance_of(k: int, every: bool) -> Callable[[MetricInput], pl.Expr]:

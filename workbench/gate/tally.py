@@ -121,7 +121,8 @@ class Tally:
         found = self._with(rows, "inside", inside).lazy().filter("inside")
         if not self.stepped:
             return found
-        taken_back = found.filter(col("until").is_not_null()).with_columns(step="until", w=pl.lit(-1, pl.Int32))
+        ending = found.filter(col("until").is_not_null())
+        taken_back = ending.with_columns(step="until", w=pl.lit(-1, pl.Int32))
         return pl.concat([found, taken_back])
 
     def measure(self, index: int, inside: pl.Series) -> pl.LazyFrame:
@@ -137,7 +138,8 @@ class Tally:
         metric = self.evidence.metric_of(index)
         frame = self.frame(index, inside)
         keys = frame.keys
-        frame = frame.changed(lambda rows: rows.with_columns(group=pl.lit(groups).gather(col("case"))))
+        group = pl.lit(groups).gather(col("case"))
+        frame = frame.changed(lambda rows: rows.with_columns(group=group))
         frame = structs.replace(frame, keys=[*keys, "group"])
         if metric.negatives:
             return _sizes_without_label(in_pairs(frame), keys)
@@ -145,7 +147,8 @@ class Tally:
         if self.stepped:
             each_group = as_changes(each_group, frame.keys, ["n", "squares"])
         totals = sums(each_group, keys, self.stepped, n=col("n"), squares=col("squares"))
-        return totals.select(*keys, *frame.steps, "n", value=(col("squares") / col("n")).fill_nan(None))
+        typical_size = (col("squares") / col("n")).fill_nan(None)
+        return totals.select(*keys, *frame.steps, "n", value=typical_size)
 
 
 def _usable(rows: pl.LazyFrame, metric: Metric) -> pl.LazyFrame:
@@ -163,7 +166,8 @@ def _sizes_without_label(frame: MetricInput, keys: list[str]) -> pl.LazyFrame:
     """The same sizes for the cases that lack a label. They follow from those of all cases and of those that have it."""
     # The constant `line` gives the sums something to group by where there is no slice.
     slices = [key for key in keys if key != "label"]
-    groups = sums(frame.rows.with_columns(line=0), ["line", *slices, "group"], False, size=pl.lit(1))
+    rows = frame.rows.with_columns(line=0)
+    groups = sums(rows, ["line", *slices, "group"], stepped=False, size=pl.lit(1))
     groups = groups.with_columns(
         n=col("size").sum().over("line", *slices),
         squares=(col("size") ** 2).sum().over("line", *slices),
@@ -172,6 +176,7 @@ def _sizes_without_label(frame: MetricInput, keys: list[str]) -> pl.LazyFrame:
     with_label = by_class(frame, marks, ["actual"]).join(groups, on=[*slices, "group"])
     n = col("n").first() - col("actual").sum()
     # A group adds (size - actual)² in place of size².
-    squares = col("squares").first() + (col("actual") * (col("actual") - 2 * col("size"))).sum()
+    difference = col("actual") * (col("actual") - 2 * col("size"))
+    squares = col("squares").first() + difference.sum()
     found = with_label.group_by("line", *keys).agg(n=n, value=(squares / n).fill_nan(None))
     return found.select(*keys, "n", "value")

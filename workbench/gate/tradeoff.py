@@ -125,5 +125,6 @@ class Tradeoff:
         if not self._scored["score"].is_between(0, 1).all():
             return []
         bins = score_bins(MetricInput(self._scored.lazy(), keys=[])).sort("bin")
-        points = bins.select(col("score") / col("n"), col("hits") / col("n"), col("n").cast(pl.Int64))
+        n = col("n")
+        points = bins.select(col("score") / n, col("hits") / n, n.cast(pl.Int64))
         return points.collect().rows()

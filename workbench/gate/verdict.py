@@ -27,6 +27,11 @@ from workbench.gate.rows import LineResult
 from workbench.gate.status import BLOCKING, RANK, Verdict
 
 _ASK_FOR_REASON = "so the change may be fitted to the holdout. If it is not, say why with `workbench explain`"
+_RowKey = tuple[int, str | None]
+
+
+def _key(row: LineResult) -> _RowKey:
+    return row.index, row.group
 
 
 def stricter_evidence(evidence: Evidence) -> Iterator[tuple[str, Evidence]]:
@@ -37,10 +42,12 @@ def stricter_evidence(evidence: Evidence) -> Iterator[tuple[str, Evidence]]:
     """
     cases = evidence.cases
     needed = planned(cases, evidence.scopes)
-    if leaked := int((cases["leaked"] & needed).sum()):
+    leaked = int((cases["leaked"] & needed).sum())
+    if leaked:
         yield f"without the {count(leaked, 'leaked case')}", evidence.without(cases["leaked"])
     yield from filter(None, [with_known_cases_wrong(evidence), without_unsupported_gains(evidence)])
-    if disputed := int((cases["other_label"].is_not_null() & needed).sum()):
+    disputed = int((cases["other_label"].is_not_null() & needed).sum())
+    if disputed:
         words = f"under the other label of {count(disputed, 'disputed case')}"
         yield words, evidence.with_cases(label=pl.coalesce("other_label", "label"))
         # Disputes that the candidate would win must not make up for those that it would lose.
@@ -63,22 +70,32 @@ class VerdictSummary:
             self._weigh(gain)
         if judgement.gates_nothing:
             self.doubts.append("the suite has no line with a bound, so nothing is required of the candidate")
-        self._undecided_rows: dict[tuple[int, str | None], str] = {}
+        self._undecided_rows: dict[_RowKey, str] = {}
+        """The rows that are undecided whatever their own status, each with the reason."""
         self._resting_on_files: list[LineResult] = []
         """The rows that do not hold once the cases whose text is in the candidate's files are counted wrong."""
-        for words, other in others if judgement.verdict == "pass" else ():
-            blocking = other.having(*BLOCKING)
-            if judgement.measures.evidence.unsupported and not other.measures.evidence.unsupported:
-                self._doubt_unsupported(blocking)
-                continue
-            for row in blocking:
-                self._undecided_rows.setdefault((row.index, row.group), f"{words} it {row.why}")
-            if judgement.measures.evidence.in_files and not other.measures.evidence.in_files:
-                self._resting_on_files = blocking
-        open_question = judgement.verdict == "pass" and (self.doubts or self._undecided_rows)
-        self.verdict: Verdict = "undecided" if open_question else judgement.verdict
-        if self.verdict == "fail":
+        self.verdict: Verdict = judgement.verdict
+        if judgement.verdict == "pass":
+            for words, other in others:
+                self._check_stricter(words, other)
+            if self.doubts or self._undecided_rows:
+                self.verdict = "undecided"
+        elif judgement.verdict == "fail":
             self._excuse_outage()
+
+    def _check_stricter(self, words: str, other: Judgement) -> None:
+        """Notes the rows that do not hold on a stricter version of the evidence."""
+        evidence = self.judgement.measures.evidence
+        version = other.measures.evidence
+        blocking = other.having(*BLOCKING)
+        # A version no longer lists the cases that it has dealt with, which tells the versions apart.
+        if evidence.unsupported and not version.unsupported:
+            self._doubt_unsupported(blocking)
+            return
+        for row in blocking:
+            self._undecided_rows.setdefault(_key(row), f"{words} it {row.why}")
+        if evidence.in_files and not version.in_files:
+            self._resting_on_files = blocking
 
     def _weigh(self, gain: SuspectGain) -> None:
         evidence = self.judgement.measures.evidence
@@ -109,27 +126,33 @@ class VerdictSummary:
 
     def _excuse_outage(self) -> None:
         """Makes a line undecided if it fails only because of a server's outage, which is not the candidate's fault."""
-        judgement, evidence = self.judgement, self.judgement.measures.evidence
-        lost = evidence.cases.get_column("outage", default=None)
-        if lost is None or not (lost := lost & planned(evidence.cases, evidence.scopes)).any():
+        judgement = self.judgement
+        evidence = judgement.measures.evidence
+        if "outage" not in evidence.cases:
+            return
+        lost = evidence.cases["outage"] & planned(evidence.cases, evidence.scopes)
+        if not lost.any():
             return
         measures = Measures(evidence.without(lost))
-        failing = Judgement(measures, measures.table, judgement.lines, judgement.doubts).having("fail")
-        still = {(row.index, row.group) for row in failing}
+        without_lost = Judgement(measures, measures.table, judgement.lines, judgement.doubts)
+        failing = {_key(row) for row in judgement.having("fail")}
+        still_failing = failing & {_key(row) for row in without_lost.having("fail")}
         ids = evidence.cases["id"].filter(lost)
         why = f"the server kept failing on {some(ids.head(5).to_list(), total=len(ids))}. Run it again, with --reuse"
-        failed = {(row.index, row.group) for row in judgement.having("fail")}
-        self._undecided_rows |= dict.fromkeys(failed - still, why)
-        self.verdict = "fail" if failed & still else "undecided"
+        self._undecided_rows |= dict.fromkeys(failing - still_failing, why)
+        if not still_failing:
+            self.verdict = "undecided"
 
     @cached_property
     def rows(self) -> list[LineResult]:
-        return [
-            structs.replace(row, status="undecided", doubt=doubt)
-            if (doubt := self._undecided_rows.get((row.index, row.group)))
-            else row
-            for row in self.judgement.rows
-        ]
+        rows = []
+        for row in self.judgement.rows:
+            doubt = self._undecided_rows.get(_key(row))
+            if doubt:
+                rows.append(structs.replace(row, status="undecided", doubt=doubt))
+            else:
+                rows.append(row)
+        return rows
 
     @cached_property
     def worst_first(self) -> list[LineResult]:
@@ -157,13 +180,16 @@ class VerdictSummary:
     @cached_property
     def problems(self) -> list[str]:
         """Every reason why the verdict is not a pass."""
-        one_cause = {(row.index, row.group) for row in self._resting_on_files}
-        found = [
-            self.explain(row) for row in self.worst_first if row.blocks and (row.index, row.group) not in one_cause
-        ]
+        problems = []
         if self._resting_on_files:
-            found.insert(0, self._files_problem())
-        return found + self.doubts or list(self._undecided_rows.values())
+            problems.append(self._files_problem())
+        covered = {_key(row) for row in self._resting_on_files}
+        for row in self.worst_first:
+            if row.blocks and _key(row) not in covered:
+                problems.append(self.explain(row))
+        problems += self.doubts
+        # A row that blocks on stricter evidence may have no counterpart among `rows`.
+        return problems or list(self._undecided_rows.values())
 
 
 def _per_case(cases: pl.Series, size: int) -> pl.Series:
@@ -178,7 +204,9 @@ def _judged(measures: Measures) -> Judgement:
 
 class Gate(VerdictSummary):
     def __init__(self, evidence: Evidence) -> None:
-        self.evidence, self.measures = evidence, Measures(evidence)
+        self.evidence = evidence
+        self.measures = Measures(evidence)
+        # These are judged only if the lines hold.
         others = ((words, _judged(Measures(version))) for words, version in stricter_evidence(evidence))
         super().__init__(_judged(self.measures), others, suspect_gain(self.measures))
         self.planned = evidence.needed
@@ -189,8 +217,9 @@ class Gate(VerdictSummary):
 
     def without_pass(self, doubt: str) -> "Gate":
         """This gate, or if it passes, a copy that is undecided for this reason."""
-        doubted = structs.replace(self.evidence, doubts=(*self.evidence.doubts, doubt))
-        return Gate(doubted) if self.verdict == "pass" else self
+        if self.verdict != "pass":
+            return self
+        return Gate(structs.replace(self.evidence, doubts=(*self.evidence.doubts, doubt)))
 
     def ids(self, cases: pl.Series) -> list[str]:
         return self.evidence.cases["id"].filter(cases).to_list()
@@ -224,9 +253,13 @@ class Gate(VerdictSummary):
         """How some cases fared against the baseline. None if it has answered none of them."""
         if self.baseline_cases is None:
             return None
-        among, groups = cases & self.cases["asked"] & ~self.baseline_cases["unrun"], self.evidence.groups
-        before, now = self.baseline_cases["ok"].filter(among), self.cases["ok"].filter(among)
-        return flips_between(before, now, None if groups is None else groups.filter(among))
+        among = cases & self.cases["asked"] & ~self.baseline_cases["unrun"]
+        before = self.baseline_cases["ok"].filter(among)
+        now = self.cases["ok"].filter(among)
+        groups = self.evidence.groups
+        if groups is not None:
+            groups = groups.filter(among)
+        return flips_between(before, now, groups)
 
     @property
     def may_be_fitted(self) -> bool:
@@ -245,39 +278,59 @@ class Gate(VerdictSummary):
 
         A metric of labels counts each attempt, and a metric of one class each of the attempt's entities.
         """
-        scope, metric = self.evidence.scopes[row.index], row.metric
+        metric = row.metric
+        size = self.cases.height
         if metric.unlabelled:
-            nothing = pl.zeros(self.cases.height, pl.UInt32, eager=True)
+            nothing = pl.zeros(size, pl.UInt32, eager=True)
             return nothing, nothing
-        tally, inside = self.measures.candidate.for_line(row.index), self.measures.inside[row.index]
-        label = row.label if row.label is not None else scope.of
-        if scope.slices is not None and row.slice is not None:
-            inside = inside & (scope.slices == row.slice)
-        rows = tally.attempts if metric.over == "labels" else tally.cases(row.line.check)
-        if metric.over in ("labels", "scores"):
-            inside = inside & tally.cases()["label"].is_not_null()
+        tally = self.measures.candidate.for_line(row.index)
+        label = row.label if row.label is not None else self.evidence.scopes[row.index].of
         if isinstance(metric, OneClassMetric) and label is not None:
             rows = tally.of_class(label)
         elif isinstance(metric, OneClassMetric):
             # The row for all labels together counts every wrong label, as accuracy does.
+            rows = tally.attempts
             metric = structs.replace(metric, among=None, against=None)
-        elif row.label is not None:
+        elif metric.over == "labels":
+            rows = tally.attempts
+        else:
+            rows = tally.cases(row.line.check)
+
+        among = rows.with_columns(inside=self._in_group(row).gather(rows["case"])).lazy().filter("inside")
+        if metric.among is not None:
+            among = among.filter(metric.among)
+        if metric.against is not None:
+            against = among.filter(metric.against)
+        elif metric.over in ("cases", "calls"):
+            against = among.filter(~col("all_ok"))
+        else:
+            against = among.filter(~col("right"))
+        counted, faults = pl.collect_all([among.select("case"), against.select("case")], engine="in-memory")
+        return _per_case(counted["case"], size), _per_case(faults["case"], size)
+
+    def _in_group(self, row: LineResult) -> pl.Series:
+        """The cases of a row's line that are in its slice, and have its label unless the metric is of one class."""
+        slices = self.evidence.scopes[row.index].slices
+        tally = self.measures.candidate.for_line(row.index)
+        inside = self.measures.inside[row.index]
+        if slices is not None and row.slice is not None:
+            inside = inside & (slices == row.slice)
+        if row.metric.over in ("labels", "scores"):
+            inside = inside & tally.cases()["label"].is_not_null()
+        if row.label is not None and not isinstance(row.metric, OneClassMetric):
             labels = tally.by_label(tally.cases().select("case", "label"))
             with_label = labels.filter(col("label").fill_null("") == row.label)["case"]
             inside = inside & (_per_case(with_label, len(inside)) > 0)
-        among = rows.with_columns(inside=inside.gather(rows["case"])).lazy().filter("inside")
-        among = among if metric.among is None else among.filter(metric.among)
-        failing = ~col("all_ok" if metric.over in ("cases", "calls") else "right")
-        against = among.filter(failing if metric.against is None else metric.against)
-        counted, faults = pl.collect_all([among.select("case"), against.select("case")], engine="in-memory")
-        return _per_case(counted["case"], len(inside)), _per_case(faults["case"], len(inside))
+        return inside
 
     def explain(self, row: LineResult) -> str:
         """Says why a row blocks the gate. For a count of failures, it also names the cases."""
-        lead, metric = super().explain(row), row.metric
-        if row.status != "fail" or not metric.counts_faults or row.broken != ["max"] or row.group:
+        lead = super().explain(row)
+        metric = row.metric
+        has_too_many_faults = row.status == "fail" and metric.counts_faults and row.broken == ["max"]
+        if not has_too_many_faults or row.group:
             return lead
-        against = self.cases_of(row)[1]
+        _, against = self.cases_of(row)
         ids = self.evidence.cases["id"].filter(against)
         if row.line.max == 0 and row.line.unfiltered and metric.headline:
             lead = metric.headline(self.cases.filter(against))
