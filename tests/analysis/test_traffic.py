@@ -95,6 +95,14 @@ def test_a_what_if_moves_churn_as_a_real_run_does(project):
     assert project.gate(threshold=0.85).line("churn").value == pytest.approx(0.4)
 
 
+def test_the_estimate_uses_no_holdout_label_and_a_full_count_has_no_interval(project):
+    path = changed(project, [case["text"] for case in CASES])
+    assert (study(path).changed, study(path).estimate) == (1, None)
+    project.write("cases/notes.jsonl", [*CASES[:2], CASES[2] | {"split": "dev"}, CASES[3]])
+    said = project.run("traffic").stdout
+    assert "changes by +25.0 points. Every changed input has a label" in said and "interval" not in said
+
+
 def test_a_labelled_sample_gives_an_estimate_that_a_new_candidate_withdraws(project):
     path = changed(project, [f"pear number {n}" for n in range(60)] + [f"kale {n}" for n in range(40)])
     editor, sample = CaseEditor(path), study(path, TrafficStudy.sample_to_label)

@@ -79,3 +79,8 @@ def test_passes_when_takes_a_number_up_to_the_attempts(project):
     assert "passes_when = 4 is more than attempts = 3" in project.error()
     project.replace(path, "when = 4", "when = 0")
     assert '`passes_when` must be "all" or "any" or a whole number, at least 1' in project.error()
+
+
+def test_a_suite_with_no_share_of_cases_is_told_that_its_size_is_not_judged(project, tickets):
+    unstarted(project, tickets.cases, line("mcc"))
+    assert "mcc is no share of the cases" in project.run("hygiene").stdout

@@ -5,9 +5,9 @@ from msgspec import Struct
 
 from workbench.cases.kinds import NONE
 from workbench.cases.rewordings import REWORDINGS
+from workbench.result.veil import holdout_texts
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import Plan
-from workbench.run.publish import Veil
 from workbench.run.rewordings import RewordingRun, run_rewordings
 from workbench.run.traffic import input_texts
 from workbench.run.try_inputs import askable
@@ -71,7 +71,7 @@ def summarise_rewordings(own: Plan, run: RewordingRun, examples: int = 3) -> Rew
         "old": pl.Series([old for old, _ in changes], dtype=pl.String),
         "new": pl.Series([new for _, new in changes], dtype=pl.String),
     }
-    holdout = Veil(own).holdout
+    holdout = holdout_texts(own.suite, own.cases)
     redacted = {name: holdout.redacted(column) for name, column in texts.items()}
     shown = shown.with_columns(case=own.cases.ids[shown["case"]], **redacted)
     found = [Reworded(**row) for row in shown.select(Reworded.__struct_fields__).iter_rows(named=True)]

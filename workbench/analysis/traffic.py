@@ -18,9 +18,9 @@ from workbench.result import veil_values
 from workbench.result.redact import QUOTATION
 from workbench.result.themes import Theme
 from workbench.result.traffic import Flow, Share, TrafficSummary
+from workbench.result.veil import holdout_texts
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import Plan, plan_trial
-from workbench.run.publish import Veil
 from workbench.run.traffic import input_texts, run_traffic
 from workbench.run.try_inputs import askable
 from workbench.run.unlabelled import NO_ANSWER, ComparableAnswers
@@ -43,7 +43,7 @@ class TrafficStudy:
         sources = pipeline.systems.start(askable(own.suite))
         self.run = run_traffic(own, pipeline.files.traffic(own, file, most), sources, job)
         self._fallback = _fallback_of(pipeline, own, job)
-        self._holdout = Veil(own).holdout
+        self._holdout = holdout_texts(own.suite, own.cases)
 
     @cached_property
     def flows(self) -> pl.DataFrame:

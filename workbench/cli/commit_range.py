@@ -11,8 +11,8 @@ from workbench.cli.output import say, say_json
 from workbench.cli.spending import ask_before_paying
 from workbench.reports.commits import commit_rows, commits_data, commits_text
 from workbench.result.result import Result
+from workbench.result.veil import holdout_texts
 from workbench.run.pipeline import Pipeline
-from workbench.run.publish import Veil
 from workbench.systems.cost import Cost, NeedsApproval
 from workbench.systems.job import Job
 
@@ -32,7 +32,7 @@ def compare_commits(pipeline: Pipeline, job: Job, span: str, spend: bool, as_jso
     # The commit before the range runs too, so that the first one has something to be compared with.
     commits = last_commits(suite.root, end, number + 1)
     # The cases are loaded before any commit runs, so that an error in them is not blamed on a commit.
-    holdout = Veil(pipeline.files.plan(suite)).holdout
+    holdout = holdout_texts(suite, pipeline.files.plan(suite).cases)
     subjects = holdout.redacted(pl.Series([commit.subject for commit in commits]))
     for index, subject in enumerate(subjects):
         commits[index] = structs.replace(commits[index], subject=subject)

@@ -8,8 +8,9 @@ from msgspec import structs
 from workbench.cases.entered_values import values_of
 from workbench.cases.former_names import translated
 from workbench.cases.ids import digests
+from workbench.cases.kept_rows import KeptRows
 from workbench.cases.model import Cases
-from workbench.hygiene.texts import Texts, words_of
+from workbench.hygiene.texts import Texts, keys_of, words_of
 from workbench.ledger.case_entries import CaseChange, Opinion, Reading, Resolution, Spending, Taint, Undo
 from workbench.ledger.entity_values import from_ledger
 from workbench.ledger.file import Entry, of_kind
@@ -54,14 +55,24 @@ def _rows_hashed(keys: pl.Series, hashes: list[str], separator: str) -> pl.Serie
     return rows.filter(input_hashes(keys.gather(rows), separator).is_in(hashes))
 
 
-def leaked_by_ledger(suite: Suite, cases: Cases, ledger: list[Entry]) -> pl.Series:
+def leaked_by_ledger(suite: Suite, cases: Cases, ledger: list[Entry], kept: KeptRows | None = None) -> pl.Series:
     """Marks the holdout cases that count as leaked because of a ledger entry."""
     ids = ids_leaked_by_ledger(ledger)
-    if read := [hashed for entry in of_kind(not_undone(ledger), Reading) for hashed in entry.inputs]:
-        keys = Texts(suite, cases).keys(cases.values)
-        ids += cases.ids.gather(_rows_hashed(keys, read, _WHOLE_KEY)).to_list()
-        ids += cases.ids.gather(_rows_hashed(words_of(keys), read, _WORDS_ALONE)).to_list()
-    return cases.meta["holdout"] & cases.ids.is_in(ids) if ids else pl.repeat(False, len(cases), eager=True)
+    read = [hashed for entry in of_kind(not_undone(ledger), Reading) for hashed in entry.inputs]
+    if read:
+        ids += _holdout_ids_hashed(suite, cases, read, kept or KeptRows())
+    if not ids:
+        return pl.repeat(False, len(cases), eager=True)
+    return cases.meta["holdout"] & cases.ids.is_in(ids)
+
+
+def _holdout_ids_hashed(suite: Suite, cases: Cases, hashes: list[str], kept: KeptRows) -> list[str]:
+    """The ids of the holdout cases whose input has one of these hashes."""
+    holdout = cases.meta["holdout"]
+    texts = Texts(suite, cases).raw(cases.values.filter(holdout))
+    keys = kept.apply(keys_of, texts)
+    rows = pl.concat([_rows_hashed(keys, hashes, _WHOLE_KEY), _rows_hashed(words_of(keys), hashes, _WORDS_ALONE)])
+    return cases.ids.filter(holdout).gather(rows).to_list()
 
 
 def case_change_reasons(ledger: list[Entry], candidate: str) -> list[str]:

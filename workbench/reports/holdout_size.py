@@ -22,6 +22,11 @@ def size_footnote(size: HoldoutSize) -> str:
     return f"{meaning} A change that also fixes cases needs more of them."
 
 
+def size_matters(size: HoldoutSize) -> bool:
+    """A set of fixtures has only counts of failures, for which any size will do."""
+    return not all(metric_named(line.metric).count for line in size.lines)
+
+
 def lacks_cases(line: LineSize) -> bool:
     if not line.parts:
         return False

@@ -6,7 +6,7 @@ from workbench.base.words import count, one_line, printable
 from workbench.editing.audit import Audit
 from workbench.hygiene.finding import FINDING_KINDS, FIX_WORDS, Finding, findings_heading, size_of
 from workbench.reports.data import REPORT_FORMAT
-from workbench.reports.holdout_size import lacks_cases, size_footnote, size_sentence, size_title
+from workbench.reports.holdout_size import lacks_cases, size_footnote, size_matters, size_sentence, size_title
 from workbench.reports.layout import paint
 from workbench.run.holdout_size import HoldoutSize
 
@@ -51,8 +51,7 @@ def hygiene_text(suite: str, audit: Audit, size: HoldoutSize | None, notes: list
     ]
     for name, found in audit.by_kind().items():
         lines += ["", *_findings_lines(name, found, most)]
-    # A set of fixtures has only counts of failures, for which any size will do.
-    if size and any(line.parts for line in size.lines):
+    if size and size_matters(size):
         lines += ["", *_size_lines(size)]
     agreement = audit.agreement
     if agreement:

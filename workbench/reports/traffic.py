@@ -34,6 +34,11 @@ def _points(change: float) -> str:
 
 def estimate_words(estimate: Estimate) -> str:
     low, high = estimate.interval
+    if low == high:
+        return (
+            f"Accuracy on these inputs changes by {_points(estimate.accuracy_change)} points. "
+            "Every changed input has a label, so that is a count, and other traffic may differ."
+        )
     return (
         f"Accuracy on traffic changes by {_points(estimate.accuracy_change)} points "
         f"(95% interval {_points(low)} to {_points(high)}), going by {count(estimate.labelled, 'labelled input')}."

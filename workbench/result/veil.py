@@ -97,6 +97,9 @@ def veil_outcomes(
     return veil_fields(sides, cases, classes, veiled, holdout)
 
 
-def holdout_texts(suite: Suite, cases: Cases, veiled: pl.Series) -> HoldoutTexts:
+def holdout_texts(suite: Suite, cases: Cases, veiled: pl.Series | None = None) -> HoldoutTexts:
+    """Finds quotations of the `veiled` cases. By default, those are all that are veiled until somebody reveals one."""
+    if veiled is None:
+        veiled = veiled_cases(cases)
     names = template.input_columns(suite.spec.input) or [name for name in cases.values.columns if name in _INPUTS]
     return HoldoutTexts([cases.column(name) for name in names], veiled)

@@ -41,7 +41,7 @@ class Facts:
 
     @cached_property
     def leaked(self) -> pl.Series:
-        return self._find_leaks() | leaked_by_ledger(self.suite, self.cases, self.ledger)
+        return self._find_leaks() | leaked_by_ledger(self.suite, self.cases, self.ledger, self.kept)
 
     @cached_property
     def groups(self) -> pl.Series | None:

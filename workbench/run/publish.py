@@ -59,7 +59,7 @@ class Veil:
         own = self.plan.own_cases
         if own is None:
             return veil.holdout_texts(self.plan.suite, self.plan.cases, self.veiled)
-        return veil.holdout_texts(self.plan.suite, own, veil.veiled_cases(own))
+        return veil.holdout_texts(self.plan.suite, own)
 
     def hide_in(self, evidence: Evidence) -> Evidence:
         plan = self.plan

@@ -38,7 +38,7 @@ class Traffic(Struct, frozen=True):
     total: int
     """How many inputs the file has. There are fewer `cases` if it was sampled."""
     cases: Cases
-    """An input that repeats one of the suite's cases has that case's label."""
+    """An input that repeats one of the suite's readable cases has that case's label."""
     keys: pl.Series
     veiled: pl.Series
 
@@ -109,12 +109,12 @@ def _read_inputs(own: Plan, tracked: TrackedFiles, file: str) -> pl.DataFrame:
 
 
 def _repeated_cases(keys: pl.Series, cases: Cases, texts: Texts) -> pl.DataFrame:
-    """For each key, the `label` of a case with that input, and whether one is `veiled`. Both are null if none has."""
+    """For each key, the `label` of a readable case with that input, and whether any such case is `veiled`."""
     known = (
         cases.meta.select("label", key=texts.keys(cases.values), veiled=veiled_cases(cases))
         .filter(pl.col("key").is_in(keys.implode()))
         .group_by("key")
-        .agg(pl.col("label").first(), pl.col("veiled").any())
+        .agg(pl.col("label").filter(~pl.col("veiled")).first(), pl.col("veiled").any())
     )
     return keys.to_frame("key").join(known, on="key", how="left", maintain_order="left")
 

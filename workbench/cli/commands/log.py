@@ -42,7 +42,7 @@ def command(
 def _veil_of(path: Path) -> Callable[[str], str]:
     """A function that hides the suite's holdout in a text."""
     from workbench.cases.load import load_cases
-    from workbench.result.veil import holdout_texts, veiled_cases
+    from workbench.result.veil import holdout_texts
     from workbench.suite.load import load_suite
 
     try:
@@ -52,4 +52,4 @@ def _veil_of(path: Path) -> Callable[[str], str]:
         return str
     except InputError:
         return lambda reason: "(veiled until the suite's cases can be read)"
-    return holdout_texts(suite, cases, veiled_cases(cases)).redacted_lines
+    return holdout_texts(suite, cases).redacted_lines
