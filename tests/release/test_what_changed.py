@@ -119,7 +119,7 @@ def test_a_green_report_has_the_broken_dev_cases_even_of_a_slow_system(repo, cli
 
 def test_a_saved_run_does_not_wait_for_dev_beyond_the_time_limit(repo, cli, monkeypatch):
     monkeypatch.setattr(steps, "SLOW_SECONDS", 0.3)
-    monkeypatch.setattr(steps._Steps, "_dev_is_costly", lambda *_: False)
+    monkeypatch.setattr(steps.Steps, "_dev_is_costly", lambda *_: False)
     repo.start(SHIPPED + repo.floor, [*repo.cases, PEAR], candidate="timeout = 3600")
     waits = 'import time\n\n\ndef predict(text):\n    time.sleep(3600 if "poached" in text else 0)\n    return "veg"\n'
     repo.write("candidates/rules.py", waits)

@@ -148,11 +148,11 @@ class Pipeline:
         return self._run(Veil(plan), sources, job, tree)
 
     def _run(self, veil: Veil, sources: Mapping[str, Source], job: Job, tree: Tree | None = None) -> Run:
-        from workbench.run.steps import run_steps
+        from workbench.run.steps import Steps
 
         self.checker.prepare(veil.plan.suite, tree)
         wanted = veil.plan.needed | self._asks_every_split(veil.plan.suite)
-        return run_steps(veil, wanted, sources, self.checker, self.files.traffic, job)
+        return Steps(veil, wanted, sources, self.checker, self.files.traffic, job).run()
 
     def _asks_every_split(self, suite: Suite) -> bool:
         if self.every_split == "unless paid":

@@ -74,19 +74,7 @@ class CurrentRun(Run, frozen=True):
         return self.plan.facts.ledger
 
 
-def run_steps(
-    veil: Veil,
-    wanted: pl.Series,
-    sources: Mapping[str, Source],
-    checker: Checker,
-    traffic_of: Callable[[Plan], Traffic],
-    job: Job,
-) -> Run:
-    """`wanted` are the cases to ask about, which must include those that the plan needs."""
-    return _Steps(veil, wanted, sources, checker, traffic_of, job).run()
-
-
-class _Steps:
+class Steps:
     """One run under way. Its request and its answers grow if dev is asked too."""
 
     def __init__(
@@ -98,6 +86,7 @@ class _Steps:
         traffic_of: Callable[[Plan], Traffic],
         job: Job,
     ) -> None:
+        """`wanted` are the cases to ask about, which must include those that the plan needs."""
         plan = veil.plan
         self.veil = veil
         self.plan = plan

@@ -7,7 +7,7 @@ from workbench.grading.classes import classes_of
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import plan_trial
 from workbench.run.publish import Veil
-from workbench.run.steps import CurrentRun, run_steps
+from workbench.run.steps import CurrentRun, Steps
 from workbench.systems.job import Job
 from workbench.systems.request import PRESENT, Request
 from workbench.systems.setup import Setup
@@ -32,5 +32,5 @@ def run_without_candidate(pipeline: Pipeline, job: Job) -> CurrentRun:
     setup = Setup("candidate", suite.spec.candidate, suite, suite.root)
     sources = {"candidate": _NoAnswers(setup, pipeline.workers)}
     pipeline.checker.prepare(suite)
-    run = run_steps(Veil(plan), no_case, sources, pipeline.checker, pipeline.files.traffic, job)
+    run = Steps(Veil(plan), no_case, sources, pipeline.checker, pipeline.files.traffic, job).run()
     return CurrentRun(**structs.asdict(run), overrides=pipeline.overrides, setups={}, files={})
