@@ -11,11 +11,13 @@ from workbench.tui.shell import Prompter, Shell
 
 
 def announce(app: Shell, done: Done | None, *, undoable: bool = True) -> None:
-    if done:
-        app.notify(
-            "\n".join([done.message + (" z takes that back." if undoable and done.written else ""), *done.details]),
-            timeout=8 if done.details else 4,
-        )
+    if done is None:
+        return
+    message = done.message
+    if undoable and done.written:
+        message += " z takes that back."
+    seconds = 8 if done.details else 4
+    app.notify("\n".join([message, *done.details]), timeout=seconds)
 
 
 async def read_case(app: Prompter, editor: AsyncCaseEditor, id: str, how: str) -> CaseDraft | None:
@@ -28,7 +30,8 @@ async def read_case(app: Prompter, editor: AsyncCaseEditor, id: str, how: str) -
 
 
 async def open_case(app: Prompter, editor: AsyncCaseEditor, id: str) -> Done | None:
-    if (start := await read_case(app, editor, id, "edit")) is None:
+    start = await read_case(app, editor, id, "edit")
+    if start is None:
         return None
     return await app.ask(EditForm(editor, await editor.snapshot(), id, start))
 

@@ -17,6 +17,7 @@ from workbench.editing.snapshot import CaseSnapshot
 from workbench.tui.async_editor import AsyncCaseEditor
 from workbench.tui.dialogs import Form, TextField
 from workbench.tui.labelling.form_dialog import FormDialog
+from workbench.tui.labelling.picker import letter_of
 from workbench.tui.text import toned
 
 
@@ -60,11 +61,20 @@ class AnsweringDialog(FormDialog):
             self.say()
         with self.complaining():
             if event.key == "ctrl+l":
-                self.labeller = LABELLERS[(LABELLERS.index(self.labeller) + 1) % len(LABELLERS)]
-                self.editor.choose_labeller(self.snapshot, self.labeller)
+                self._next_labeller()
             else:
-                await self.take(event.key, event.character if event.is_printable else None)
+                await self.take(event.key, letter_of(event))
             self.draw()
+
+    def _next_labeller(self) -> None:
+        at = LABELLERS.index(self.labeller)
+        self.labeller = LABELLERS[(at + 1) % len(LABELLERS)]
+        self.editor.choose_labeller(self.snapshot, self.labeller)
+
+    @property
+    def box_width(self) -> int:
+        """Until the first layout, this is the width that the box would have if it filled the screen."""
+        return self.box.size.width or self.app.size.width - 4
 
     def away(self, task: Coroutine[Any, Any, object]) -> None:
         """Runs a task that may open another dialog."""
@@ -106,17 +116,22 @@ class AnsweringDialog(FormDialog):
         self.dismiss(None)
 
     async def _ask_for_reason(self) -> None:
-        waiting = [(answer, answer.error) for answer in self.failed if isinstance(answer.error, NeedsReason)]
+        waiting = []
+        impacts = []
+        for answer in self.failed:
+            if isinstance(answer.error, NeedsReason):
+                waiting.append(answer)
+                impacts.append(answer.error.impact)
         if not waiting:
             return
         title = f"Give a reason for {count(len(waiting), 'new label')}"
-        message = "\n".join([*waiting[0][1].impact.summary_lines, "", "The ledger keeps it beside the verdict."])
+        message = "\n".join([*impacts[0].summary_lines, "", "The ledger keeps it beside the verdict."])
         given = await self.shell.ask(Form(title, [TextField("reason", required=True)], message))
-        for old, _ in waiting if given else ():
-            assert given
-            new = Answer(old.propose, given["reason"])
-            self.writer.replace(old, new)
-            self.answer_replaced(old, new)
+        if given:
+            for old in waiting:
+                new = Answer(old.propose, given["reason"])
+                self.writer.replace(old, new)
+                self.answer_replaced(old, new)
         await self.all_written()
 
     def by_whom(self) -> Content:

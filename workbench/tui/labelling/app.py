@@ -13,7 +13,9 @@ class Labelling(BaseApp):
 
     def __init__(self, editor: AsyncCaseEditor, *, queue: bool = False, case: str | None = None) -> None:
         super().__init__()
-        self.editor, self._queue, self._case = editor, queue, case
+        self.editor = editor
+        self._queue = queue
+        self._case = case
         self.done: Done | None = None
         self.fault: InputError | None = None
 

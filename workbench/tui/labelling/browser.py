@@ -11,8 +11,10 @@ from workbench.tui.widgets.page import Page
 from workbench.tui.widgets.rows import Column, Row, Rows
 
 T = TypeVar("T")
-_FRAME, _MESSAGE, _PAGE = 4, 3, 9
-"""The rows that the border with the list's header, the message and the page take."""
+# The rows that each part of the dialog takes. The frame is the border with the list's header.
+_FRAME_ROWS = 4
+_MESSAGE_ROWS = 3
+_PAGE_ROWS = 9
 
 
 class Browser(Dialog[T]):
@@ -40,8 +42,13 @@ class Browser(Dialog[T]):
     ) -> None:
         """`about` lays out the text on an item for a width."""
         super().__init__(title, message, keys)
-        self._columns, self._items, self._row_of, self._about, self._start = columns, items, row_of, about, cursor
-        self._rows, self._page = Rows(), Page()
+        self._columns = columns
+        self._items = items
+        self._row_of = row_of
+        self._about = about
+        self._start = cursor
+        self._rows = Rows()
+        self._page = Page()
         self._page.can_focus = False
 
     def body(self) -> ComposeResult:
@@ -50,12 +57,17 @@ class Browser(Dialog[T]):
             yield self._page
 
     def on_mount(self) -> None:
-        around = _FRAME + (_MESSAGE if self._message else 0) + (_PAGE if self._about else 0)
-        self.query_one("#box").styles.height = len(self._items) + around
+        height = _FRAME_ROWS + len(self._items)
+        if self._message:
+            height += _MESSAGE_ROWS
+        if self._about:
+            height += _PAGE_ROWS
+        self.query_one("#box").styles.height = height
         self._rows.show_items(self._columns, self._items, self._row_of, cursor=self._start)
 
     def on_rows_highlighted(self) -> None:
-        about, item = self._about, self._rows.item
+        about = self._about
+        item = self._rows.item
         if about:
             self._page.show(lambda width: about(item, width))
 

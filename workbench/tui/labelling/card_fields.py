@@ -23,8 +23,12 @@ class CardFields:
         likeliest: Mapping[str, Sequence[str]],
     ) -> None:
         """A label that the author makes is added to `choices`."""
-        self._snapshot, self._picker, self._cells, self._fields = snapshot, picker, cells, fields
-        self._choices, self._likeliest = choices, likeliest
+        self._snapshot = snapshot
+        self._picker = picker
+        self._cells = cells
+        self._fields = fields
+        self._choices = choices
+        self._likeliest = likeliest
         self.given: dict[str, str] = {}
         """The cells of the fields that are answered so far."""
         self.shown: list[str] = []
@@ -39,7 +43,11 @@ class CardFields:
 
     @property
     def begun(self) -> bool:
-        return bool(self.given or self._picker.begun or (self.words and self.words.entities))
+        return bool(self.given) or self._picker.begun or self._has_entities
+
+    @property
+    def _has_entities(self) -> bool:
+        return self.words is not None and bool(self.words.entities)
 
     @property
     def _field(self) -> FormField:
@@ -47,23 +55,25 @@ class CardFields:
 
     def _ask(self) -> None:
         field = self._field
-        self.words = (
-            WordPicker(EntityWords(self._snapshot, field.key, self._cells)) if field.kind.quotes_input else None
-        )
+        if field.kind.quotes_input:
+            self.words = WordPicker(EntityWords(self._snapshot, field.key, self._cells))
+        else:
+            self.words = None
         self._ask_picker()
 
     def _ask_picker(self) -> None:
         field = self._field
         question = f"{field.key}: type of the marked words" if self.words else field.key
         several = not (field.kind.exclusive or self.words)
-        self._picker.ask(question, self._choices[field.key], self._likeliest.get(field.key, ()), several=several)
+        likeliest = self._likeliest.get(field.key, ())
+        self._picker.ask(question, self._choices[field.key], likeliest, several=several)
 
     def step_back(self) -> None:
         """Clears what is typed, or else the field's entities, or else the field before."""
         if self._picker.begun:
             self._ask_picker()
             return
-        if self.given and not (self.words and self.words.entities):
+        if self.given and not self._has_entities:
             self.given.popitem()
             self.shown.pop()
         self._ask()
@@ -81,8 +91,10 @@ class CardFields:
         if self.words:
             self.words.mark(labels[0])
             self._ask_picker()
+        elif self._field.kind.exclusive:
+            self._give(labels[0], ", ".join(labels))
         else:
-            self._give(labels[0] if self._field.kind.exclusive else json_text(labels), ", ".join(labels))
+            self._give(json_text(labels), ", ".join(labels))
 
     def _press_among_words(self, words: WordPicker, key: str) -> bool:
         """Whether the key was one for the words, and not for the picker."""
@@ -92,7 +104,8 @@ class CardFields:
             words.unmark()
             return True
         says_none = self._picker.typed.strip() == NO_LABEL and not words.entities
-        if key == "enter" and (says_none or (words.entities and not self._picker.begun)):
+        is_finished = bool(words.entities) and not self._picker.begun
+        if key == "enter" and (says_none or is_finished):
             shown = ", ".join(f"{entity.label}={words.words.words_of(entity)}" for entity in words.entities)
             self._give(words.words.cell(words.entities), shown)
             return True

@@ -39,7 +39,8 @@ async def apply_with_reason(
     message = "\n".join([*impact.summary_lines, "", "The ledger keeps your reason, and it stands beside the verdict."])
     # Where no run can tell, as before there is a candidate, every correction needs a reason. It is mostly the same.
     proposed = editor.last_reason if impact.after is None else ""
-    if not (given := await app.ask(Form(title, [TextField("reason", proposed, required=True)], message))):
+    given = await app.ask(Form(title, [TextField("reason", proposed, required=True)], message))
+    if not given:
         return None
     editor.last_reason = given["reason"]
     return await editor.apply(propose, given["reason"])
@@ -52,7 +53,10 @@ async def preview_and_apply(app: Prompter, editor: AsyncCaseEditor, propose: Pro
     if preview.impact and preview.impact.needs_reason:
         return await apply_with_reason(app, editor, propose, preview.impact, title)
     lines = preview.details if preview.impact else ["The verdict does not rest on this.", *preview.notes]
-    return await apply(app, editor, propose) if await app.ask(Confirm(title, "\n".join(lines), "does it")) else None
+    agreed = await app.ask(Confirm(title, "\n".join(lines), "does it"))
+    if not agreed:
+        return None
+    return await apply(app, editor, propose)
 
 
 async def may_override(app: Prompter, refused: Refused) -> bool:

@@ -38,7 +38,9 @@ class TextBox(TextArea):
 
     @property
     def value(self) -> str | None:
-        return self._given if self.text == printable(self._given or "") else self.text.strip() or None
+        if self.text == printable(self._given or ""):
+            return self._given
+        return self.text.strip() or None
 
     def put(self, value: str | None) -> None:
         self._given = value
@@ -51,18 +53,29 @@ class TextBox(TextArea):
 
 def completions(typed: str, choices: Sequence[str]) -> list[str]:
     """The choice that is typed in full, or else all the choices that begin with the typed text."""
-    starting = [choice for choice in choices if typed and choice.casefold().startswith(typed.casefold())]
-    return [typed] if typed in starting else [choice for choice in starting if len(choice) == len(typed)] or starting
+    if not typed:
+        return []
+    starting = [choice for choice in choices if choice.casefold().startswith(typed.casefold())]
+    if typed in starting:
+        return [typed]
+    in_another_case = [choice for choice in starting if len(choice) == len(typed)]
+    return in_another_case or starting
+
+
+def _listed(choices: Sequence[str]) -> str:
+    return " · ".join(one_line(choice, 40) for choice in choices[:40])
 
 
 class _Completer(Suggester):
-    def __init__(self, word: "ValueInput") -> None:
+    def __init__(self, control: "ValueInput") -> None:
         super().__init__(use_cache=False, case_sensitive=True)
-        self._word = word
+        self._control = control
 
     async def get_suggestion(self, value: str) -> str | None:
-        found = self._word.completion(value)
-        return found and value + printable(found[len(value) :])
+        found = self._control.completion(value)
+        if not found:
+            return None
+        return value + printable(found[len(value) :])
 
 
 class ValueInput(Widget):
@@ -71,7 +84,8 @@ class ValueInput(Widget):
     DEFAULT_CSS = "ValueInput { width: 1fr; height: 1; & > Input { width: 1fr; } }"
 
     def __init__(self, value: str | None, choices: Sequence[str]) -> None:
-        self.choices, self._given = choices, value
+        self.choices = choices
+        self._given = value
         self.likeliest: Sequence[str] = ()
         self.input = Input(printable(value or ""), _EMPTY, suggester=_Completer(self), compact=True)
         super().__init__(self.input)
@@ -85,21 +99,23 @@ class ValueInput(Widget):
     def ambiguous(self) -> list[str]:
         """The values that the letters typed so far could each stand for, if there are several."""
         typed = self.input.value
-        return (
-            found
-            if typed != printable(self._given or "") and len(found := completions(typed, self.choices)) > 1
-            else []
-        )
+        if typed == printable(self._given or ""):
+            return []
+        found = completions(typed, self.choices)
+        return found if len(found) > 1 else []
 
     @property
     def value(self) -> str | None:
         typed = self.input.value
         if typed == printable(self._given or ""):
             return self._given
-        return None if self.ambiguous else self.completion(typed) or typed.strip() or None
+        if self.ambiguous:
+            return None
+        return self.completion(typed) or typed.strip() or None
 
     def put(self, value: str | None) -> None:
-        self._given, self.input.value = value, printable(value or "")
+        self._given = value
+        self.input.value = printable(value or "")
 
     def focus(self, scroll_visible: bool = True) -> "ValueInput":
         self.input.focus(scroll_visible)
@@ -107,11 +123,13 @@ class ValueInput(Widget):
 
     @property
     def hint(self) -> str:
-        typed, choices = self.input.value.strip(), list(dict.fromkeys([*self.likeliest, *self.choices]))
-        found = similar_labels(typed, choices) if typed else choices
-        if not found:
-            return "No case has this value yet." if typed else ""
-        return f"{'' if typed else 'Type the first letters: '}{' · '.join(one_line(each, 40) for each in found[:40])}"
+        choices = list(dict.fromkeys([*self.likeliest, *self.choices]))
+        typed = self.input.value.strip()
+        if typed:
+            return _listed(similar_labels(typed, choices)) or "No case has this value yet."
+        if choices:
+            return f"Type the first letters: {_listed(choices)}"
+        return ""
 
     def on_input_changed(self) -> None:
         # A user who is sent back to type more of a value must not overwrite its beginning.
@@ -137,28 +155,34 @@ class ValueListInput(ValueInput):
         super().__init__(self._shown(value), choices)
         self._given = value
 
-    @property
-    def _last(self) -> str:
-        return self.input.value.rpartition(self._separator)[2].lstrip()
+    def _last_part(self, typed: str) -> str:
+        return typed.rpartition(self._separator)[2].lstrip()
 
     def _shown(self, value: str | None) -> str:
         """A cell in JSON is easier to change in the form in which it is typed."""
         kind = self._field.kind
-        if value and value.startswith(("[", "{")) and (read := kind.spelled(pl.Series([value]), True)[0]):
-            value = kind.shown(read)
+        if value and value.startswith(("[", "{")):
+            read = kind.spelled(pl.Series([value]), True)[0]
+            if read:
+                value = kind.shown(read)
         return printable(value or "")
 
     def completion(self, typed: str) -> str | None:
-        last = typed.rpartition(self._separator)[2].lstrip()
+        last = self._last_part(typed)
         found = super().completion(last)
-        return found and typed[: len(typed) - len(last)] + found
+        if not found:
+            return None
+        return typed.removesuffix(last) + found
 
     @property
     def ambiguous(self) -> list[str]:
         if self.input.value == self._shown(self._given) or self._field.kind.quotes_input:
             return []
-        parts = (completions(part.lstrip(), self.choices) for part in self.input.value.split(","))
-        return next((found for found in parts if len(found) > 1), [])
+        for part in self.input.value.split(","):
+            found = completions(part.lstrip(), self.choices)
+            if len(found) > 1:
+                return found
+        return []
 
     @property
     def value(self) -> str | None:
@@ -167,16 +191,19 @@ class ValueListInput(ValueInput):
             return self._given
         if self._field.kind.quotes_input or typed.startswith("["):
             return typed.strip() or None
+        if self.ambiguous:
+            return None
         parts = [self.completion(part.lstrip()) or part.strip() for part in typed.split(",")]
-        return None if self.ambiguous else ", ".join(filter(None, parts)) or None
+        return ", ".join(filter(None, parts)) or None
 
     def put(self, value: str | None) -> None:
-        self._given, self.input.value = value, self._shown(value)
+        self._given = value
+        self.input.value = self._shown(value)
 
     @property
     def hint(self) -> str:
-        found = completions(self._last, self.choices) or self.choices
-        return f"{self._field.how} {' · '.join(one_line(each, 40) for each in found[:40])}"
+        found = completions(self._last_part(self.input.value), self.choices)
+        return f"{self._field.how} {_listed(found or self.choices)}"
 
 
 class Radio(Widget, can_focus=True):
@@ -186,15 +213,21 @@ class Radio(Widget, can_focus=True):
 
     def __init__(self, options: dict[str | None, str], value: str | None, about: str) -> None:
         super().__init__()
-        self.options = options if value in options else options | {value: one_line(value or "not said", 20)}
-        self.value, self.hint, self.note = value, f"← → or a first letter chooses. {about}", ""
+        self.options = options
+        if value not in options:
+            self.options = options | {value: one_line(value or "not said", 20)}
+        self.value = value
+        self.hint = f"← → or a first letter chooses. {about}"
+        self.note = ""
         self.chosen = False
         """Whether the user has chosen an option. The form then stops suggesting one."""
         self.outdated = False
         """The form is working out another suggestion, so no option is shown as chosen."""
 
     def put(self, value: str | None, note: str = "") -> None:
-        self.value, self.note, self.outdated = value, note, False
+        self.value = value
+        self.note = note
+        self.outdated = False
         self.refresh()
 
     def choose(self, value: str | None) -> None:
@@ -204,24 +237,33 @@ class Radio(Widget, can_focus=True):
 
     def _parts(self) -> list[Content]:
         style = "bold reverse $text-primary" if self.has_focus else "bold"
-        return [
-            toned(f"● {words}").stylize(style) + "  "
-            if value == self.value and not self.outdated
-            else toned(f"○ {words}  ", "muted")
-            for value, words in self.options.items()
-        ]
+        parts = []
+        for value, words in self.options.items():
+            if value == self.value and not self.outdated:
+                parts.append(toned(f"● {words}").stylize(style) + "  ")
+            else:
+                parts.append(toned(f"○ {words}  ", "muted"))
+        return parts
 
     def render(self) -> Content:
-        return Content().join([*self._parts(), toned("" if self.outdated else self.note, "muted")])
+        note = "" if self.outdated else self.note
+        return Content().join([*self._parts(), toned(note, "muted")])
 
     def on_key(self, event: events.Key) -> None:
         values = list(self.options)
-        at, step = values.index(self.value), {"left": -1, "right": 1, "space": 1}.get(event.key)
-        after = values[at + 1 :] + values[: at + 1]
-        named = [value for value in after if self.options[value][:1].lower() == (event.character or "").lower()]
-        if step or named:
+        at = values.index(self.value)
+        step = {"left": -1, "right": 1, "space": 1}.get(event.key)
+        if step:
             event.stop()
-            self.choose(values[(at + step) % len(values)] if step else named[0])
+            self.choose(values[(at + step) % len(values)])
+            return
+        # A letter chooses the next option that starts with it.
+        letter = (event.character or "").lower()
+        for value in values[at + 1 :] + values[: at + 1]:
+            if self.options[value][:1].lower() == letter:
+                event.stop()
+                self.choose(value)
+                return
 
     def on_click(self, event: events.Click) -> None:
         x = event.x

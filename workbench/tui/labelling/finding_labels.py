@@ -61,7 +61,8 @@ async def name_groups(app: Prompter, editor: AsyncCaseEditor, waiting: Waiting, 
 
     def about(at: int, width: int) -> list[Content]:
         rows = groups[at].rows
-        return [toned(fit(pile.texts[row], width)) for row in rows[:: max(1, len(rows) // (2 * _EXAMPLES))][:_EXAMPLES]]
+        step = max(1, len(rows) // (2 * _EXAMPLES))  # The examples are spread over the more typical half.
+        return [toned(fit(pile.texts[row], width)) for row in rows[::step][:_EXAMPLES]]
 
     columns = [
         Column("rows", 5, align="right"),
@@ -119,8 +120,9 @@ async def show_overlaps(app: Prompter, editor: AsyncCaseEditor) -> None:
         return labelled(examples, width, "accent")
 
     message = "These cases read like the other label's. Say what each label means, or merge the two, in Cases › Labels."
+    pairs = [" and ".join(overlap.labels) for overlap in found]
     columns = [
-        Column("labels", 20, most=widest((" and ".join(it.labels) for it in found), 80)),
+        Column("labels", 20, most=widest(pairs, 80)),
         Column("cases alike", 14, align="right"),
     ]
     await app.ask(Browser("Labels that overlap", message, "Esc goes back", columns, found, row_of, about))

@@ -10,7 +10,7 @@ from textual.events import Resize
 from textual.widgets import Input, Static
 
 from workbench.base.words import one_line, some
-from workbench.editing.form import fields_of, unknown_labels
+from workbench.editing.form import FormField, fields_of, unknown_labels
 from workbench.editing.label_list import MOST_WITH_DIGITS, LabelEntry, label_list
 from workbench.editing.labeller import LABELLERS
 from workbench.editing.snapshot import CaseSnapshot
@@ -28,6 +28,11 @@ _TALLEST = 28
 """The rows of a usual form with all its warnings."""
 _ORIGINS = {None: "scratch or traffic", "failure": "failure in use", "answer": "answer of a system"}
 """Each starts with another letter, which chooses it."""
+
+
+def yes_or_none(flag: bool) -> str | None:
+    """A flag as the value of its control."""
+    return "yes" if flag else None
 
 
 class CaseForm(FormDialog):
@@ -59,14 +64,17 @@ class CaseForm(FormDialog):
         Binding("ctrl+n", "confirm_labels", priority=True),
         Binding("escape", "leave", priority=True),
     ]
-    heading, keys = "", ""
+    heading = ""
+    keys = ""
     brief = False
     """Only the input and the expected answer are asked for."""
 
     def __init__(self, editor: AsyncCaseEditor, snapshot: CaseSnapshot, start: CaseDraft) -> None:
         super().__init__(editor, snapshot)
-        self.start, self.fields = start, fields_of(snapshot)
-        self.hint, self.cautions_view = Static(id="hint"), Static(id="cautions")
+        self.start = start
+        self.fields = fields_of(snapshot)
+        self.hint = Static(id="hint")
+        self.cautions_view = Static(id="cautions")
         self.controls: dict[str, Control] = {}
         self.refused: CaseDraft | None = None
         """The form's contents when saving was refused. The refusal is shown until they change."""
@@ -76,34 +84,48 @@ class CaseForm(FormDialog):
         self.suggester = LabelSuggester(self, self.show_hint)
         self._entries: dict[str, LabelEntry] = {}
         for field in self.fields:
-            value = start.cells.get(field.key)
-            if field.role in ("input", "expected") and not (self.brief and field.key == "group"):
-                self.controls[field.key] = TextBox(value)
-            elif field.role in ("label", "also") or not self.brief:
-                self.controls[field.key] = (
-                    ValueInput(value, field.choices) if field.kind.single else ValueListInput(value, field)
-                )
+            control = self._control_for(field, start.cells.get(field.key))
+            if control is not None:
+                self.controls[field.key] = control
         self.origin = Radio(_ORIGINS, start.cells.get(ORIGIN), "A case from a real failure is must-pass in dev.")
-        self.must_pass = Radio({None: "no", "yes": "yes"}, "yes" if start.must_pass else None, "No change may fail it.")
+        self.must_pass = Radio({None: "no", "yes": "yes"}, yes_or_none(start.must_pass), "No change may fail it.")
         splits: dict[str | None, str] = {name: one_line(name, 20) for name in snapshot.splits}
+        first_split = start.split or next(iter(splits), None)
         about = "People read and tune on dev. The verdict rests on the holdout."
-        self.split = Radio(splits or {None: ""}, start.split or next(iter(splits), None), about)
+        self.split = Radio(splits or {None: ""}, first_split, about)
         self.labeller = Radio({who: who for who in LABELLERS}, start.cells.get("labelled_by"), "Who chose the label?")
         if not self.brief:
-            self.controls |= {ORIGIN: self.origin, **({"split": self.split} if splits else {})}
-            self.controls |= {"must_pass": self.must_pass, "rationale": TextBox(start.cells.get("rationale"))}
-        self.last = len(self.controls) - self.brief
-        """The field on which Enter saves."""
+            self.controls[ORIGIN] = self.origin
+            if splits:
+                self.controls["split"] = self.split
+            self.controls["must_pass"] = self.must_pass
+            self.controls["rationale"] = TextBox(start.cells.get("rationale"))
+        self.last = len(self.controls)
+        """The field on which Enter saves: the one that says who labels or, in a brief form, the one before that."""
+        if self.brief:
+            self.last -= 1
         self.first = 0
         """The field that has the cursor when the form opens."""
         self.controls["labelled_by"] = self.labeller
+
+    def _control_for(self, field: FormField, value: str | None) -> Control | None:
+        """None for a field that a brief form leaves out."""
+        is_graded = field.role in ("label", "also")
+        if self.brief and not is_graded and (field.role == "slice" or field.key == "group"):
+            return None
+        if field.role in ("input", "expected"):
+            return TextBox(value)
+        if field.kind.single:
+            return ValueInput(value, field.choices)
+        return ValueListInput(value, field)
 
     def compose(self) -> ComposeResult:
         self.box.border_subtitle = toned(self.keys)
         with self.box:
             with VerticalScroll(id="fields", can_focus=False):
                 for key, control in self.controls.items():
-                    name = Static(toned(one_line(key.replace("must_", "must-").replace("_", " "))), classes="name")
+                    title = key.replace("must_", "must-").replace("_", " ")
+                    name = Static(toned(one_line(title)), classes="name")
                     name.styles.width = widest(self.controls, 20) + 2
                     yield Horizontal(name, control)
             yield from (self.hint, self.cautions_view, self.messages)
@@ -137,19 +159,28 @@ class CaseForm(FormDialog):
 
     @property
     def draft(self) -> CaseDraft:
-        cells = {key: control.value for key, control in self.controls.items() if key not in ("split", "must_pass")}
-        return CaseDraft({**self.start.cells, **cells}, self.split.value, bool(self.must_pass.value))
+        cells = dict(self.start.cells)
+        for key, control in self.controls.items():
+            if key not in ("split", "must_pass"):
+                cells[key] = control.value
+        return CaseDraft(cells, self.split.value, bool(self.must_pass.value))
 
     @property
     def typed(self) -> bool:
         """Whether closing would lose something."""
-        kept = {key: control.value for key, control in self.controls.items() if not isinstance(control, Radio)}
-        return any(value != self.start.cells.get(key) for key, value in kept.items())
+        for key, control in self.controls.items():
+            if not isinstance(control, Radio) and control.value != self.start.cells.get(key):
+                return True
+        return False
 
     @property
     def at(self) -> int:
+        """The place of the field that has the cursor."""
         within = self.focused.ancestors_with_self if self.focused else []
-        return next((at for at, control in enumerate(self.controls.values()) if control in within), 0)
+        for at, control in enumerate(self.controls.values()):
+            if control in within:
+                return at
+        return 0
 
     @property
     def control(self) -> Control:
@@ -157,17 +188,27 @@ class CaseForm(FormDialog):
 
     def go_to(self, at: int) -> None:
         control = list(self.controls.values())[at % len(self.controls)]
-        self.set_focus(control.input if isinstance(control, ValueInput) else control)
+        if isinstance(control, ValueInput):
+            self.set_focus(control.input)
+        else:
+            self.set_focus(control)
 
     def show_hint(self) -> None:
-        control, key = self.control, list(self.controls)[self.at]
-        if isinstance(control, ValueInput) and key == self.snapshot.cases.label_column:
-            control.likeliest = self.suggester.ranked(key, self.draft.cells)
-            if (entry := self._entries.get(control.value or "")) and (entry.means or entry.examples):
-                about = [entry.means, *(f"“{text}”" for text in entry.examples)]
-                self.hint.update(toned(one_line(f"{entry.label}: {' '.join(filter(None, about))}")))
-                return
-        self.hint.update(toned(control.hint))
+        self.hint.update(toned(self._hint_text()))
+
+    def _hint_text(self) -> str:
+        """Once a known label is typed, this is its meaning and its examples."""
+        control = self.control
+        key = list(self.controls)[self.at]
+        if not (isinstance(control, ValueInput) and key == self.snapshot.cases.label_column):
+            return control.hint
+        control.likeliest = self.suggester.ranked(key, self.draft.cells)
+        entry = self._entries.get(control.value or "")
+        if entry is None or not (entry.means or entry.examples):
+            return control.hint
+        examples = [f"“{text}”" for text in entry.examples]
+        about = " ".join(filter(None, [entry.means, *examples]))
+        return one_line(f"{entry.label}: {about}")
 
     def on_descendant_focus(self) -> None:
         for at, name in enumerate(self.query(".name")):
@@ -181,9 +222,10 @@ class CaseForm(FormDialog):
     def _refuses(self, *controls: Control) -> bool:
         """Goes to the first field whose letters begin several values, and says so."""
         for control in controls:
-            if isinstance(control, ValueInput) and (ambiguous := control.ambiguous):
+            if isinstance(control, ValueInput) and control.ambiguous:
+                choices = one_line(some(control.ambiguous, 4), 120)
                 self.set_focus(control.input)
-                self.refuse(toned(f"✗ Which one: {one_line(some(ambiguous, 4), 120)}? Type more of it.", "bad"))
+                self.refuse(toned(f"✗ Which one: {choices}? Type more of it.", "bad"))
                 return True
         return False
 
@@ -197,11 +239,15 @@ class CaseForm(FormDialog):
             self.go_to(self.at + step)
 
     async def action_arrow(self, step: int) -> None:
+        """In a text of several lines, the cursor moves until it reaches the edge. Then the next field gets it."""
         await caught_up(self.focused)
-        if isinstance(prose := self.control, TextBox):
-            at_edge = prose.navigator.is_last_wrapped_line if step > 0 else prose.navigator.is_first_wrapped_line
-            if not at_edge(prose.cursor_location):
-                (prose.action_cursor_down if step > 0 else prose.action_cursor_up)()
+        box = self.control
+        if isinstance(box, TextBox):
+            if step > 0 and not box.navigator.is_last_wrapped_line(box.cursor_location):
+                box.action_cursor_down()
+                return
+            if step < 0 and not box.navigator.is_first_wrapped_line(box.cursor_location):
+                box.action_cursor_up()
                 return
         self.go_to(self.at + step)
 
@@ -212,8 +258,9 @@ class CaseForm(FormDialog):
 
     async def action_break_line(self) -> None:
         await caught_up(self.focused)
-        if isinstance(prose := self.control, TextBox):
-            prose.insert("\n")
+        box = self.control
+        if isinstance(box, TextBox):
+            box.insert("\n")
 
     async def action_save(self, force: bool = False) -> None:
         await caught_up(self.focused)
@@ -226,14 +273,21 @@ class CaseForm(FormDialog):
 
     def _has_new_labels(self) -> bool:
         """Asks the user to confirm new labels, since a typing slip or half a name looks just like one."""
-        self._unconfirmed = [it for it in unknown_labels(self.snapshot, [self.draft.cells]) if it not in self.confirmed]
-        if self._unconfirmed:
-            words = f"! Not saved: {some([repr(one_line(it, 40)) for it in self._unconfirmed])} would be a new label."
-            known = [label for field in self.fields if field.role in ("label", "also") for label in field.choices]
-            if like := similar_labels(self._unconfirmed[0], known):
-                words += f" Did you mean {one_line(some(like, 3), 160)}?"
-            self.refuse(toned(f"{words} ", "warn") + toned("Ctrl+N", "accent") + " makes it, and goes on.")
-        return bool(self._unconfirmed)
+        unknown = unknown_labels(self.snapshot, [self.draft.cells])
+        self._unconfirmed = [label for label in unknown if label not in self.confirmed]
+        if not self._unconfirmed:
+            return False
+        quoted = [repr(one_line(label, 40)) for label in self._unconfirmed]
+        words = f"! Not saved: {some(quoted)} would be a new label."
+        known = []
+        for field in self.fields:
+            if field.role in ("label", "also"):
+                known += field.choices
+        similar = similar_labels(self._unconfirmed[0], known)
+        if similar:
+            words += f" Did you mean {one_line(some(similar, 3), 160)}?"
+        self.refuse(toned(f"{words} ", "warn") + toned("Ctrl+N", "accent") + " makes it, and goes on.")
+        return True
 
     async def action_confirm_labels(self) -> None:
         await caught_up(self.focused)

@@ -38,8 +38,10 @@ class FormDialog(ModalScreen[Done | None]):
 
     def __init__(self, editor: AsyncCaseEditor, snapshot: CaseSnapshot) -> None:
         super().__init__()
-        self.editor, self.snapshot = editor, snapshot
-        self.box, self.messages = Vertical(id="box"), Static(id="messages")
+        self.editor = editor
+        self.snapshot = snapshot
+        self.box = Vertical(id="box")
+        self.messages = Static(id="messages")
         self.has_said = False
         self.background = Background(self.call_later)
 
@@ -73,7 +75,7 @@ class FormDialog(ModalScreen[Done | None]):
     def receipt(self, cells: Cells, done: Done) -> list[Content]:
         """What was done to a case, with the text and label by which its author knows it."""
         label = one_line(cells.get(self.snapshot.cases.label_column or "") or "", 24)
-        said = f"{label and ' → '}{label}. {done.message}"
+        said = f" → {label}. {done.message}" if label else f". {done.message}"
         text = " ".join(cells.get(key) or "" for key in self.snapshot.checker.texts.columns)
         room = max(16, self.box.size.width - len(said) - 4)
         return self.done_lines(Done(f"“{one_line(text, room)}”{said}", done.ids, done.notes))

@@ -17,7 +17,7 @@ from workbench.systems.cost import NeedsApproval
 from workbench.systems.job import Job
 from workbench.tui.async_editor import AsyncCaseEditor
 from workbench.tui.labelling.fields import Radio
-from workbench.tui.labelling.form import CaseForm
+from workbench.tui.labelling.form import CaseForm, yes_or_none
 from workbench.tui.text import key_name, toned
 from workbench.tui.widgets.part import caught_up
 
@@ -33,6 +33,14 @@ _REMEDIES = {
     "discard": "drops what you typed",
     "correct": "goes to the entities",
 }
+
+
+def _warning_line(caution: DraftWarning, key: str) -> Content:
+    if caution.blocks:
+        warning = toned(f"✗ {caution.message} ", "bad")
+    else:
+        warning = toned(f"! {caution.message} ", "warn")
+    return warning + toned(key_name(key), "accent").stylize("bold") + f" {_REMEDIES[caution.remedy]}."
 
 
 class FormWithWarnings(CaseForm):
@@ -55,7 +63,9 @@ class FormWithWarnings(CaseForm):
         must_pass = draft.must_pass if self.must_pass.chosen else draft.cells.get(ORIGIN) == "failure"
         if self.answer_seen and not draft.cells.get(ORIGIN):
             draft = structs.replace(draft, cells={**draft.cells, ORIGIN: "answer"})
-        split, why = (draft.split, "") if self.split.chosen else form.suggested_split(snapshot, draft.cells, must_pass)
+        if self.split.chosen:
+            return CaseDraft(draft.cells, draft.split, must_pass), ""
+        split, why = form.suggested_split(snapshot, draft.cells, must_pass)
         return CaseDraft(draft.cells, split, must_pass), why
 
     def cautions_of(self, snapshot: CaseSnapshot, draft: CaseDraft) -> list[DraftWarning]:
@@ -85,8 +95,9 @@ class FormWithWarnings(CaseForm):
                 self.look()
                 return
             self.snapshot, draft, why, cautions = found
-            self.split.put(draft.split, why and f"suggested: {why}")
-            self.must_pass.put("yes" if draft.must_pass else None)
+            note = f"suggested: {why}" if why else ""
+            self.split.put(draft.split, note)
+            self.must_pass.put(yes_or_none(draft.must_pass))
             self.shown_for = self.draft
             self.warn([*cautions, *self._from_answers(draft)])
 
@@ -103,12 +114,11 @@ class FormWithWarnings(CaseForm):
         if self._answered and self._answered[0] == asked:
             return self._answered[1]
         label = self.snapshot.cases.label_column
-        given = list(self.controls)[self.at] not in graded and (label is None or draft.cells.get(label))
-        if (
-            given
-            and self.editor.has_systems
-            and try_draft.worth_trying(draft, self.snapshot.checker.is_holdout(draft.split))
-        ):
+        has_label = label is None or draft.cells.get(label)
+        has_moved_on = list(self.controls)[self.at] not in graded
+        if not (has_label and has_moved_on and self.editor.has_systems):
+            return []
+        if try_draft.worth_trying(draft, self.snapshot.checker.is_holdout(draft.split)):
             self._answered = asked, []
             self.run_worker(self._ask(asked, draft))
         return []
@@ -122,19 +132,15 @@ class FormWithWarnings(CaseForm):
     async def _ask(self, asked: CaseDraft, draft: CaseDraft) -> None:
         view = await self.answers(draft)
         if view and self._answered and self._answered[0] is asked:
-            self._answered, self.answer_seen = (asked, try_draft.answer_cautions(draft, view)), True
+            self._answered = asked, try_draft.answer_cautions(draft, view)
+            self.answer_seen = True
             self.look()
 
     def warn(self, cautions: list[DraftWarning]) -> None:
         if cautions == self.cautions:
             return
         self.cautions = cautions
-        lines = [
-            toned(f"{'✗' if caution.blocks else '!'} {caution.message} ", "bad" if caution.blocks else "warn")
-            + toned(key_name(key), "accent").stylize("bold")
-            + f" {_REMEDIES[caution.remedy]}."
-            for caution, key in zip(cautions, _REMEDY_KEYS, strict=False)
-        ]
+        lines = [_warning_line(caution, key) for caution, key in zip(cautions, _REMEDY_KEYS, strict=False)]
         self.cautions_view.update(Content("\n").join(lines))
 
     def complain(self, error: BaseException) -> None:
@@ -148,7 +154,8 @@ class FormWithWarnings(CaseForm):
         await caught_up(self.focused)
         if at >= len(self.cautions):
             return
-        caution, label = self.cautions[at], self.snapshot.cases.label_column or ""
+        caution = self.cautions[at]
+        label = self.snapshot.cases.label_column or ""
         self.say()
         match caution.remedy:
             case "dev" | "holdout":
@@ -165,26 +172,31 @@ class FormWithWarnings(CaseForm):
             case "discard":
                 self.refill(self.start)
             case "dispute":
-                second, who = self.controls[label].value or "", self.labeller.value
                 with self.complaining():
-                    if who is None:
-                        raise InputError("Say first who gives this label, under `labelled by`.")
-                    done = await self.editor.apply(lambda now: second_labels.give(now, caution.others[0], second, who))
-                    self.refill(self.start)
-                    self.say(*self.done_lines(done))
+                    await self._dispute(caution.others[0], self.controls[label].value or "")
         self.look()
+
+    async def _dispute(self, id: str, label: str) -> None:
+        who = self.labeller.value
+        if who is None:
+            raise InputError("Say first who gives this label, under `labelled by`.")
+        done = await self.editor.apply(lambda now: second_labels.give(now, id, label, who))
+        self.refill(self.start)
+        self.say(*self.done_lines(done))
 
     def refill(self, draft: CaseDraft) -> None:
         values = {
             **draft.cells,
             "split": draft.split or self.split.value,
-            "must_pass": "yes" if draft.must_pass else None,
+            "must_pass": yes_or_none(draft.must_pass),
         }
         for key, control in self.controls.items():
             if not isinstance(control, Radio) or values.get(key) in control.options:
                 control.put(values.get(key))
-        self.split.chosen = self.must_pass.chosen = draft.split is not None
-        self._answered, self.answer_seen = None, False
+        self.split.chosen = draft.split is not None
+        self.must_pass.chosen = draft.split is not None
+        self._answered = None
+        self.answer_seen = False
         self.warn([])
         self.go_to(0)
         self.look()

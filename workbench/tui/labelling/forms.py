@@ -8,6 +8,7 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
+from workbench.analysis.rules.why import Reason
 from workbench.base.words import one_line
 from workbench.editing import changes, form, try_draft
 from workbench.editing.editor import Done, NeedsReason
@@ -30,10 +31,13 @@ _LISTED = 4  # lines
 
 
 def _answer_contents(view: CaseView, most: int = 150) -> list[Content]:
-    return [
-        toned(f"{'✓' if right else '✗'} {one_line(line, most)}", "good" if right else "bad")
-        for right, line in try_draft.answer_lines(view)
-    ]
+    lines = []
+    for is_right, line in try_draft.answer_lines(view):
+        if is_right:
+            lines.append(toned(f"✓ {one_line(line, most)}", "good"))
+        else:
+            lines.append(toned(f"✗ {one_line(line, most)}", "bad"))
+    return lines
 
 
 class AddForm(FormWithWarnings):
@@ -50,13 +54,16 @@ class AddForm(FormWithWarnings):
         waiting: str | None = None,
     ) -> None:
         super().__init__(editor, snapshot, start or CaseDraft({"labelled_by": editor.labeller(snapshot)}))
-        self._once, self._waiting = start is not None, waiting
-        self.split.chosen, self.must_pass.chosen = self.start.split is not None, self.start.must_pass
+        self._once = start is not None
+        self._waiting = waiting
+        self.split.chosen = self.start.split is not None
+        self.must_pass.chosen = self.start.must_pass
         self._saved: list[CaseDraft] = []
         self._receipts: list[list[Content]] = []
         self._count()
         if waiting:  # Its input is there already, so typing must not land in it.
-            self.first = next((at for at, field in enumerate(self.fields) if field.role != "input"), 0)
+            other_fields = [at for at, field in enumerate(self.fields) if field.role != "input"]
+            self.first = min(other_fields, default=0)
         if self._once:
             self.keys = "Enter next field · Ctrl+S save · Esc close"
 
@@ -72,10 +79,7 @@ class AddForm(FormWithWarnings):
         if self._once:
             self.dismiss(done)
             return
-        for field in self.fields:
-            control, value = self.controls[field.key], draft.cells.get(field.key)
-            if isinstance(control, ValueInput) and value and value not in control.choices:
-                control.choices = sorted([*control.choices, value])
+        self._learn_choices(draft)
         self._saved.append(draft)
         if self.suggester.ready:
             self.suggester.learn()
@@ -87,6 +91,14 @@ class AddForm(FormWithWarnings):
         if self.editor.has_systems and (draft.must_pass or not self.snapshot.checker.is_holdout(draft.split)):
             self.run_worker(self._show_answers(draft))
 
+    def _learn_choices(self, draft: CaseDraft) -> None:
+        """A saved case's new values are completed from now on."""
+        for field in self.fields:
+            control = self.controls[field.key]
+            value = draft.cells.get(field.key)
+            if isinstance(control, ValueInput) and value and value not in control.choices:
+                control.choices = sorted([*control.choices, value])
+
     def _count(self) -> None:
         added = f" · {len(self._saved):,} added" if self._saved else ""
         self.heading = f"Add a case to {self.snapshot.suite.name}{added}"
@@ -95,8 +107,10 @@ class AddForm(FormWithWarnings):
     def _tell(self, *more: Content) -> None:
         """The last case, below as many of those before it as there is room for."""
         last = [*self._receipts[-1], *more]
-        earlier = [toned(lines[0].plain, "muted") for lines in self._receipts[:-1][-_LISTED:]]
-        self.say(*earlier[max(0, len(earlier) + len(last) - _LISTED) :], *last)
+        room = max(0, _LISTED - len(last))
+        start = max(0, len(self._receipts) - 1 - room)
+        earlier = [toned(lines[0].plain, "muted") for lines in self._receipts[start:-1]]
+        self.say(*earlier, *last)
 
     async def _show_answers(self, draft: CaseDraft) -> None:
         view = await self.answers(draft)
@@ -111,8 +125,9 @@ class AddForm(FormWithWarnings):
         """Takes back typing if there is some, and else the last case, which returns to the form."""
         await caught_up(self.focused)
         if self.typed:
-            if isinstance(prose := self.control, TextBox):
-                prose.undo()
+            box = self.control
+            if isinstance(box, TextBox):
+                box.undo()
             return
         with self.complaining():
             before = self.editor.blocking.added
@@ -130,8 +145,10 @@ class EditForm(FormWithWarnings):
 
     def __init__(self, editor: AsyncCaseEditor, snapshot: CaseSnapshot, id: str, start: CaseDraft) -> None:
         super().__init__(editor, snapshot, start)
-        self._case, self.heading = id, f"Change {id}"
-        self.split.chosen = self.must_pass.chosen = True
+        self._case = id
+        self.heading = f"Change {id}"
+        self.split.chosen = True
+        self.must_pass.chosen = True
 
     def settled(self, snapshot: CaseSnapshot, draft: CaseDraft) -> tuple[CaseDraft, str]:
         return draft, ""
@@ -154,7 +171,8 @@ class EditForm(FormWithWarnings):
     async def _close_after(self, asking: Awaitable[Done | None]) -> None:
         self.say()
         with self.complaining():
-            if done := await asking:
+            done = await asking
+            if done:
                 self.dismiss(done)
 
 
@@ -186,18 +204,29 @@ class TryForm(CaseForm):
                     return
                 self.say(toned("Asking…", "muted"))
                 view, reasons = await self.editor.ask(try_draft.answers_with_reasons, draft, spend=True)
-            lines = [*([toned(f"  expected {view.expected}")] if view.expected else []), *_answer_contents(view, 2000)]
-            if reasons is not None:
-                lines = [highlighted(toned(one_line(view.text, 500)), reasons), *lines, *reason_contents(reasons)]
+            lines = _tried_lines(view, reasons)
             self.say(*lines)
             question = toned(f"No score has changed. {try_draft.keep_question(draft)}")
             message = Content("\n").join([*lines, Content(), question])
-            if not await self.app.push_screen_wait(Confirm("The systems' answers", message, "keeps it")):
-                return
-            snapshot = await self.editor.snapshot()
-            if await asyncio.to_thread(snapshot.checker.cautions, draft):
-                done = await self.app.push_screen_wait(AddForm(self.editor, snapshot, draft))
-            else:
-                done = await self.editor.apply(lambda now: changes.add(now, draft))
-            if done:
-                self.dismiss(done)
+            if await self.app.push_screen_wait(Confirm("The systems' answers", message, "keeps it")):
+                await self._keep(draft)
+
+    async def _keep(self, draft: CaseDraft) -> None:
+        """A draft with warnings goes to the full form, which has their remedies."""
+        snapshot = await self.editor.snapshot()
+        if await asyncio.to_thread(snapshot.checker.cautions, draft):
+            done = await self.app.push_screen_wait(AddForm(self.editor, snapshot, draft))
+        else:
+            done = await self.editor.apply(lambda now: changes.add(now, draft))
+        if done:
+            self.dismiss(done)
+
+
+def _tried_lines(view: CaseView, reasons: list[Reason] | None) -> list[Content]:
+    lines = _answer_contents(view, 2000)
+    if view.expected:
+        lines.insert(0, toned(f"  expected {view.expected}"))
+    if reasons is None:
+        return lines
+    text = highlighted(toned(one_line(view.text, 500)), reasons)
+    return [text, *lines, *reason_contents(reasons)]

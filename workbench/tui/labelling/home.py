@@ -23,7 +23,8 @@ from workbench.tui.labelling.queue import QueueDialog
 from workbench.tui.shell import Prompter
 from workbench.tui.widgets.rows import Cell, Column, Row
 
-_FEWEST_TO_GROUP, _BAR = 16, 10
+_FEWEST_TO_GROUP = 16
+_BAR_WIDTH = 10
 _ONE_AT_A_TIME = {
     WorkList.HOLDOUT: "Label holdout rows, one at a time",
     WorkList.NEW: "Label new rows, one at a time",
@@ -44,7 +45,8 @@ class LabellingWork:
 
     def __init__(self, app: Prompter, editor: AsyncCaseEditor) -> None:
         """This reads the files, so call it off the screen's thread."""
-        self._app, self._editor = app, editor
+        self._app = app
+        self._editor = editor
         self.snapshot = editor.blocking.snapshot()
         self.waiting = Waiting(self.snapshot)
         self.progress: Progress = progress_of(self.snapshot)
@@ -52,8 +54,11 @@ class LabellingWork:
         self.jobs = self._jobs()
 
     def _jobs(self) -> list[LabellingJob]:
-        app, editor, waiting = self._app, self._editor, self.waiting
-        new, has_labels = self.lists[WorkList.NEW].height, len(self.snapshot.checker.labels) > 1
+        app = self._app
+        editor = self._editor
+        waiting = self.waiting
+        new = self.lists[WorkList.NEW].height
+        has_labels = len(self.snapshot.checker.labels) > 1
         may_group = new >= _FEWEST_TO_GROUP and not waiting.why_no_groups
         groups = partial(name_groups, app, editor, waiting)
         jobs = []
@@ -61,10 +66,13 @@ class LabellingWork:
             jobs.append(LabellingJob("Find the labels", "in groups of similar rows", partial(groups, unlike=False)))
         if may_group and has_labels and not waiting.why_no_pages:
             jobs.append(LabellingJob("Label dev a page at a time", count(new, "row"), self.pages))
-        for_dev = {WorkList.NEW: "Label dev a row at a time"} if self.snapshot.splits else {}
-        for which, title in (_ONE_AT_A_TIME | for_dev).items():
-            if self.lists[which].height:
-                jobs.append(LabellingJob(title, count(self.lists[which].height, "row"), partial(self.cards, which)))
+        titles = dict(_ONE_AT_A_TIME)
+        if self.snapshot.splits:
+            titles[WorkList.NEW] = "Label dev a row at a time"
+        for which, title in titles.items():
+            size = self.lists[which].height
+            if size:
+                jobs.append(LabellingJob(title, count(size, "row"), partial(self.cards, which)))
         if may_group and has_labels:
             jobs.append(LabellingJob("Find more labels", "in groups of similar rows", partial(groups, unlike=False)))
             jobs.append(LabellingJob("See rows that resemble no label", "", partial(groups, unlike=True)))
@@ -78,8 +86,12 @@ class LabellingWork:
 
     @property
     def summary(self) -> str:
-        waiting, mine = self.waiting, sum(rows.height for rows in self.lists.values())
-        lines = [f"{count(len(waiting), 'row')} to label" + (f", {mine:,} for you." if waiting.people else ".")]
+        waiting = self.waiting
+        to_label = f"{count(len(waiting), 'row')} to label"
+        if waiting.people:
+            mine = sum(rows.height for rows in self.lists.values())
+            to_label += f", {mine:,} for you"
+        lines = [f"{to_label}."]
         if waiting.is_left_out:
             lines.append(f"Git knows you as “{one_line(waiting.me)}”, and the work is shared among other names.")
         if self.snapshot.splits and self.progress.labels:
@@ -90,13 +102,16 @@ class LabellingWork:
     def _shortage(self) -> str:
         drawn = int((self.waiting.rows["list"] == WorkList.HOLDOUT.name).sum())
         theirs = drawn - self.lists[WorkList.HOLDOUT].height
-        if (self.progress.rows_to_go or 0) <= drawn:
-            return f" Others have {count(theirs, 'row')} for it." if theirs and not self.progress.is_enough else ""
-        return f" The queue has only {count(drawn, 'row')} for it, so import more."
+        if (self.progress.rows_to_go or 0) > drawn:
+            return f" The queue has only {count(drawn, 'row')} for it, so import more."
+        if theirs and not self.progress.is_enough:
+            return f" Others have {count(theirs, 'row')} for it."
+        return ""
 
     async def cards(self, which: WorkList, rows: pl.DataFrame | None = None) -> None:
         """Opens this person's rows of a list on the card, or else these `rows`."""
-        rows = self.lists[which] if rows is None else rows
+        if rows is None:
+            rows = self.lists[which]
         await self._app.ask(QueueDialog(self._editor, self.waiting, which.value, rows))
 
     async def pages(self, only: str | None = None) -> None:
@@ -107,29 +122,23 @@ class LabellingWork:
             await self._app.ask(PageDialog(self._editor, self.snapshot, pile, None, only))
 
     async def _show_progress(self) -> None:
-        def row_of(label: LabelProgress) -> Row:
-            filled = _BAR * min(label.holdout, label.needed) // max(1, label.needed)
-            bar = Cell("━" * filled + "╌" * (_BAR - filled), "accent" if label.lacking else "good")
-            state = Cell(f"needs {label.lacking:,} more", "warn") if label.lacking else Cell("✓ enough", "good")
-            return [label.label, f"{label.dev:,}", f"{label.holdout:,} of {label.needed:,}", bar, state]
-
         columns = [
             Column("label", 12, flex=True),
             Column("dev", 7, align="right"),
             Column("holdout", 12, align="right"),
-            Column("", _BAR),
+            Column("", _BAR_WIDTH),
             Column("", 16),
         ]
-        message, keys = (
-            self.progress.summary + self._shortage,
-            "Enter opens pages of its likeliest rows · Esc goes back",
-        )
-        chosen = await self._app.ask(Browser("Progress", message, keys, columns, self.progress.labels, row_of))
+        message = self.progress.summary + self._shortage
+        keys = "Enter opens pages of its likeliest rows · Esc goes back"
+        chosen = await self._app.ask(Browser("Progress", message, keys, columns, self.progress.labels, _progress_row))
         if chosen:
             await self.pages(chosen.label)
 
     async def _share(self) -> None:
-        names = ", ".join(self.waiting.people) or (f"{self.waiting.me}, " if self.waiting.me else "")
+        names = ", ".join(self.waiting.people)
+        if not names and self.waiting.me:
+            names = f"{self.waiting.me}, "
         message = (
             "Each person gets different rows, also on separate branches. "
             "List everyone's git user.name, with commas between them."
@@ -138,6 +147,15 @@ class LabellingWork:
         if given:
             done = await self._editor.apply(partial(sharing.share, names=given["people"].split(",")))
             self._app.notify("\n".join([done.message, *done.notes]), timeout=10)
+
+
+def _progress_row(label: LabelProgress) -> Row:
+    filled = _BAR_WIDTH * min(label.holdout, label.needed) // max(1, label.needed)
+    bar = "━" * filled + "╌" * (_BAR_WIDTH - filled)
+    counts = [label.label, f"{label.dev:,}", f"{label.holdout:,} of {label.needed:,}"]
+    if label.lacking:
+        return [*counts, Cell(bar, "accent"), Cell(f"needs {label.lacking:,} more", "warn")]
+    return [*counts, Cell(bar, "good"), Cell("✓ enough", "good")]
 
 
 async def read_labelling(app: Prompter, editor: AsyncCaseEditor) -> LabellingWork:

@@ -22,7 +22,7 @@ from workbench.systems.job import Job
 from workbench.tui.async_editor import AsyncCaseEditor
 from workbench.tui.labelling.answering import AnsweringDialog
 from workbench.tui.labelling.pick_dialog import PickDialog
-from workbench.tui.labelling.picker import DIGITS, digits_of
+from workbench.tui.labelling.picker import DIGITS, digits_of, in_columns, moved_cursor
 from workbench.tui.text import fit, hanging, justified, toned
 
 if TYPE_CHECKING:
@@ -40,11 +40,15 @@ class _Sheet(Struct):
     """Each row's label so far. None for an unticked row, which stays in the queue."""
     answer: Answer | None = None
 
-    def rows(self, *, labelled: bool) -> list[int]:
-        return [row for row, label in zip(self.page.rows, self.labels, strict=True) if (label is not None) == labelled]
+    def labelled(self) -> dict[int, str]:
+        """By row, the labels that saving the page gives."""
+        pairs = zip(self.page.rows, self.labels, strict=True)
+        return {row: label for row, label in pairs if label}
 
     def wrong(self) -> list[int]:
-        return [row for row, label in zip(self.page.rows, self.labels, strict=True) if label != self.page.label]
+        """The rows that were unticked, or given another label."""
+        pairs = zip(self.page.rows, self.labels, strict=True)
+        return [row for row, label in pairs if label != self.page.label]
 
 
 class PageDialog(AnsweringDialog):
@@ -62,7 +66,9 @@ class PageDialog(AnsweringDialog):
     ) -> None:
         """With a `first` page, it closes after that one. With `only`, it gives the pages of that label."""
         super().__init__(editor, snapshot)
-        self.pile, self._first, self._only = pile, first, only
+        self.pile = pile
+        self._first = first
+        self._only = only
         self.sheet: _Sheet | None = None
         self.past: list[_Sheet] = []
         self.cursor: int | None = None
@@ -75,7 +81,9 @@ class PageDialog(AnsweringDialog):
         self._last_key = "enter"
         """Enter and Space both save, but neither twice running. So a doubled or held key never saves an unread page."""
         self._said: tuple[Content, ...] = ()
-        self.heading, self.lines, self.below = Static(id="heading"), Static(id="rows"), Static(id="below")
+        self.heading = Static(id="heading")
+        self.lines = Static(id="rows")
+        self.below = Static(id="below")
 
     def compose(self) -> ComposeResult:
         with self.box:
@@ -93,9 +101,11 @@ class PageDialog(AnsweringDialog):
 
     def _cut_to_screen(self) -> None:
         """A row that does not fit on the screen leaves the page, so that none is confirmed unseen."""
-        sheet, size = self.sheet, self._size_of_page
+        sheet = self.sheet
+        size = self._size_of_page
         if sheet and len(sheet.labels) > size:
-            sheet.page, sheet.labels = structs.replace(sheet.page, rows=sheet.page.rows[:size]), sheet.labels[:size]
+            sheet.page = structs.replace(sheet.page, rows=sheet.page.rows[:size])
+            sheet.labels = sheet.labels[:size]
             self.cursor = None
 
     @property
@@ -104,7 +114,8 @@ class PageDialog(AnsweringDialog):
 
     def say(self, *lines: Content) -> None:
         """A message takes the place of the lines under the page, so that it hides no row."""
-        self._said, self.has_said = lines, bool(lines)
+        self._said = lines
+        self.has_said = bool(lines)
         if lines:
             self.draw()
 
@@ -124,12 +135,20 @@ class PageDialog(AnsweringDialog):
     def _turn(self) -> None:
         """The next page comes from the latest model that is ready, so that Enter never waits for a fit."""
         page = self._first or self.pile.next_page(self._size_of_page, self._only)
-        self.sheet = _Sheet(page, [page.label] * len(page.rows)) if page else None
-        self.cursor, self._alternatives = None, {}
+        if page is None:
+            self._show(None)
+        else:
+            self._show(_Sheet(page, [page.label] * len(page.rows)))
+
+    def _show(self, sheet: _Sheet | None) -> None:
+        self.sheet = sheet
+        self.cursor = None
+        self._alternatives = {}
         self._cut_to_screen()
 
     async def take(self, key: str, letter: str | None) -> None:
-        sheet, is_repeated = self.sheet, key == self._last_key
+        sheet = self.sheet
+        is_repeated = key == self._last_key
         self._last_key = key
         if key == "escape":
             self._escape()
@@ -143,8 +162,7 @@ class PageDialog(AnsweringDialog):
             else:
                 self._confirm(sheet)
         elif key in ("up", "down"):
-            step = 1 if key == "down" else -1
-            self.cursor = 0 if self.cursor is None else min(max(self.cursor + step, 0), len(sheet.labels) - 1)
+            self.cursor = moved_cursor(self.cursor, key, len(sheet.labels))
         elif letter:
             self._take_letter(sheet, letter)
 
@@ -156,33 +174,38 @@ class PageDialog(AnsweringDialog):
         label = sheet.page.label
         if letter == "*":
             flipped = {label: None, None: label}
-            sheet.labels, self.cursor = [flipped.get(given, given) for given in sheet.labels], None
+            sheet.labels = [flipped.get(given, given) for given in sheet.labels]
+            self.cursor = None
             return
         if letter in ascii_lowercase[: len(sheet.labels)]:
-            self.cursor = ascii_lowercase.index(letter)
-        elif self.cursor is None:
+            at = ascii_lowercase.index(letter)
+            is_ticked = sheet.labels[at] == label
+            sheet.labels[at] = None if is_ticked else label
+            self.cursor = at
+            return
+        at_cursor = self.cursor
+        if at_cursor is None:
             return
         if letter == "/":
-            self.away(self._pick(sheet, self.cursor))
+            self.away(self._pick(sheet, at_cursor))
         elif letter in DIGITS:
-            sheet.labels[self.cursor] = self._digits(sheet, self.cursor).get(letter, sheet.labels[self.cursor])
-        elif letter == ascii_lowercase[self.cursor]:
-            sheet.labels[self.cursor] = None if sheet.labels[self.cursor] == label else label
+            alternatives = self._digits(sheet, at_cursor)
+            if letter in alternatives:
+                sheet.labels[at_cursor] = alternatives[letter]
 
     def _digits(self, sheet: _Sheet, at: int) -> dict[str, str]:
-        """The row's nine likeliest other labels by digit. A label that has a digit on the card keeps it here."""
+        """The row's nine likeliest other labels by digit. They stay the same for as long as the page is shown."""
         if at not in self._alternatives:
             listed = [entry.label for entry in self.entries]
-            ranked = dict.fromkeys([*self.pile.likeliest_labels([sheet.page.rows[at]]), *listed])
-            others = [label for label in ranked if label != sheet.page.label][: len(DIGITS)]
-            fixed = digits_of(listed) | {label: label for label in listed if label in set(DIGITS)}
-            free = iter(digit for digit in DIGITS if digit not in [fixed.get(label) for label in others])
-            self._alternatives[at] = {fixed.get(label) or next(free): label for label in others}
+            likeliest = self.pile.likeliest_labels([sheet.page.rows[at]])
+            others = [label for label in dict.fromkeys(likeliest + listed) if label != sheet.page.label]
+            self._alternatives[at] = _by_digit(others[: len(DIGITS)], listed)
         return self._alternatives[at]
 
     async def _pick(self, sheet: _Sheet, at: int) -> None:
         row = sheet.page.rows[at]
-        text, likeliest = one_line(self.pile.texts[row], 400), self.pile.likeliest_labels([row])
+        text = one_line(self.pile.texts[row], 400)
+        likeliest = self.pile.likeliest_labels([row])
         label = await self.shell.ask(PickDialog("Label this row", "label", self.entries, text, likeliest))
         if label is None:
             return
@@ -192,13 +215,15 @@ class PageDialog(AnsweringDialog):
             self._take_labels([LabelEntry(label, "", (), {}, [])])
 
     def _confirm(self, sheet: _Sheet) -> None:
-        column, pile = self.snapshot.cases.label_column or "", self.pile
-        given = [(row, label) for row, label in zip(sheet.page.rows, sheet.labels, strict=True) if label]
-        rows = [Labelled(pile.items[row], {column: label}, pile.splits[row]) for row, label in given]
+        column = self.snapshot.cases.label_column or ""
+        pile = self.pile
+        labels = sheet.labelled()
+        rows = [Labelled(pile.items[row], {column: label}, pile.splits[row]) for row, label in labels.items()]
         if rows:
-            sheet.answer = Answer(partial(label_rows, rows=rows, by=self.labeller, new_labels=set(self._new_labels)))
+            propose = partial(label_rows, rows=rows, by=self.labeller, new_labels=set(self._new_labels))
+            sheet.answer = Answer(propose)
             self.writer.add(sheet.answer)
-        pile.answered(sheet.page.label, sheet.rows(labelled=True), sheet.wrong())
+        pile.answered(sheet.page.label, list(labels), sheet.wrong())
         self.past.append(sheet)
         if self._first:
             self.sheet = None
@@ -210,13 +235,12 @@ class PageDialog(AnsweringDialog):
         """The page comes back as it was confirmed."""
         if not self.past:
             raise InputError("There is nothing to undo here.")
-        self.sheet = sheet = self.past.pop()
-        self.cursor, self._alternatives = None, {}
+        sheet = self.past.pop()
         if sheet.answer:
             self.writer.remove(sheet.answer)
             sheet.answer = None
-        self.pile.taken_back(sheet.page.label, sheet.rows(labelled=True), sheet.wrong())
-        self._cut_to_screen()
+        self.pile.taken_back(sheet.page.label, list(sheet.labelled()), sheet.wrong())
+        self._show(sheet)
 
     def _escape(self) -> None:
         if self.sheet and self.sheet.wrong() and self.sheet is not self._warned_on:
@@ -226,47 +250,79 @@ class PageDialog(AnsweringDialog):
             self.away(self.leave())
 
     def draw(self) -> None:
-        sheet, width = self.sheet, self.box.size.width or self.app.size.width - 4
+        sheet = self.sheet
+        width = self.box_width
         title = f"Label these rows as {one_line(sheet.page.label, 50)}" if sheet else "Pages"
         keys = f"letter unticks · * flips all · ↓ reads · {self._save_key} saves · " if sheet else ""
         if title + keys != self._shown_title:
             self._shown_title = title + keys
-            self.box.border_title, self.box.border_subtitle = toned(title), toned(f"{keys}Ctrl+Z undo · Esc")
+            self.box.border_title = toned(title)
+            self.box.border_subtitle = toned(f"{keys}Ctrl+Z undo · Esc")
         left = toned(f"{count(self.pile.left, 'row')} left for dev", "muted")
         self.heading.update(justified(left, self.by_whom(), width), layout=False)
         self.lines.update(Content("\n").join(self._rows(sheet, width)), layout=False)
-        self.below.update(
-            Content("\n").join([*self._said, *self.fault_lines(), *self._below(sheet, width)][:4]), layout=False
-        )
+        below = [*self._said, *self.fault_lines(), *self._below(sheet, width)]
+        self.below.update(Content("\n").join(below[:4]), layout=False)
 
     def _rows(self, sheet: _Sheet | None, width: int) -> list[Content]:
         if sheet is None:
             rest = " Label the rest one at a time, or look for new labels among them." if self.pile.left else ""
             return hanging(Content(), toned(f"\nThere is no further page.{rest} Esc goes back.", "good"), width)
-        lines = []
-        for at, (row, label) in enumerate(zip(sheet.page.rows, sheet.labels, strict=True)):
-            other = f" → {one_line(label, width // 3)}" if label not in (None, sheet.page.label) else ""
-            sign = {sheet.page.label: toned("✓ ", "good"), None: toned("✗ ", "bad")}.get(label, toned("→ ", "warn"))
-            text = toned(fit(self.pile.texts[row], width - 4 - len(other)), "plain" if label else "muted")
-            key = toned(ascii_lowercase[at], "accent").stylize("bold reverse" if at == self.cursor else "bold")
-            lines.append(key + " " + sign + text + toned(other, "warn"))
-        return lines
+        return [self._row(sheet, at, width) for at in range(len(sheet.labels))]
+
+    def _row(self, sheet: _Sheet, at: int, width: int) -> Content:
+        label = sheet.labels[at]
+        correction = ""
+        if label is None:
+            sign = toned("✗ ", "bad")
+        elif label == sheet.page.label:
+            sign = toned("✓ ", "good")
+        else:
+            sign = toned("→ ", "warn")
+            correction = f" → {one_line(label, width // 3)}"
+        key_style = "bold reverse" if at == self.cursor else "bold"
+        key = toned(ascii_lowercase[at], "accent").stylize(key_style)
+        text = fit(self.pile.texts[sheet.page.rows[at]], width - 4 - len(correction))
+        shown = toned(text) if label else toned(text, "muted")
+        return key + " " + sign + shown + toned(correction, "warn")
 
     def _below(self, sheet: _Sheet | None, width: int) -> list[Content]:
+        """The whole text of the row at the cursor or, if it is unticked, the labels that it could be given."""
         if sheet is None or self.cursor is None:
-            entry = next((it for it in self.entries if sheet and it.label == sheet.page.label), None)
-            lines = [toned(one_line(f"{entry.label}: {entry.means}", width), "muted")] if entry and entry.means else []
-            if self.past:
-                saved = count(len(self.past[-1].rows(labelled=True)), "row")
-                lines.append(
-                    toned(f"✓ The page of {one_line(self.past[-1].page.label, 40)} added {saved} to dev.", "good")
-                )
-            return [Content(), *lines]
+            return [Content(), *self._meaning(sheet, width), *self._last_receipt()]
         if sheet.labels[self.cursor] is not None:
             text = self.pile.texts[sheet.page.rows[self.cursor]]
             return hanging(Content(), toned(one_line(text, 4 * width), "strong"), width)
         keys = self._digits(sheet, self.cursor) | {"/": "another label"}
-        cell = min(width // _ACROSS, 40) - 3
-        cells = [toned(f" {key} ", "accent").stylize("bold") + toned(fit(name, cell)) for key, name in keys.items()]
+        name_width = min(width // _ACROSS, 40) - 3
+        cells = []
+        for key, name in keys.items():
+            cells.append(toned(f" {key} ", "accent").stylize("bold") + toned(fit(name, name_width)))
         cells.append(toned(" or leave it for later", "muted"))
-        return [Content().join(cells[at : at + _ACROSS]) for at in range(0, len(cells), _ACROSS)]
+        return in_columns(cells, _ACROSS)
+
+    def _meaning(self, sheet: _Sheet | None, width: int) -> list[Content]:
+        for entry in self.entries:
+            if sheet and entry.label == sheet.page.label and entry.means:
+                return [toned(one_line(f"{entry.label}: {entry.means}", width), "muted")]
+        return []
+
+    def _last_receipt(self) -> list[Content]:
+        if not self.past:
+            return []
+        last = self.past[-1]
+        saved = count(len(last.labelled()), "row")
+        return [toned(f"✓ The page of {one_line(last.page.label, 40)} added {saved} to dev.", "good")]
+
+
+def _by_digit(labels: list[str], listed: list[str]) -> dict[str, str]:
+    """Gives each of these labels a digit. One that has a digit on the card, by its place in `listed`, keeps it."""
+    fixed = digits_of(listed)
+    fixed |= {label: label for label in listed if label in set(DIGITS)}
+    taken = {fixed.get(label) for label in labels}
+    free = [digit for digit in DIGITS if digit not in taken]
+    by_digit = {}
+    for label in labels:
+        digit = fixed.get(label) or free.pop(0)
+        by_digit[digit] = label
+    return by_digit

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 
 from workbench.editing.label_list import LabelEntry
 from workbench.tui.dialogs import Dialog
-from workbench.tui.labelling.picker import Picker
+from workbench.tui.labelling.picker import Picker, letter_of
 
 _FRAME_ROWS = 4
 
@@ -40,9 +40,11 @@ class PickDialog(Dialog[str]):
         self.picker.styles.height = max(3, min(len(self.picker.entries) + 2, room))
 
     def on_key(self, event: events.Key) -> None:
-        if event.key != "escape":
-            event.stop()
-            if self.is_active and (
-                chosen := self.picker.press(event.key, event.character if event.is_printable else None)
-            ):
-                self.dismiss(chosen[0])
+        if event.key == "escape":
+            return
+        event.stop()
+        if not self.is_active:
+            return
+        chosen = self.picker.press(event.key, letter_of(event))
+        if chosen:
+            self.dismiss(chosen[0])

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from math import ceil
 
 from rapidfuzz import fuzz, process, utils
+from textual import events
 from textual.content import Content
 from textual.widget import Widget
 
@@ -16,14 +17,33 @@ from workbench.base.words import one_line
 from workbench.editing.label_list import LabelEntry
 from workbench.tui.text import fit, toned, widest
 
-DIGITS, NO_LABEL = "123456789", "0"
+DIGITS = "123456789"
+NO_LABEL = "0"
 _ALIKE = 75  # of 100, for a search with a slip in it
-_ABOUT_WIDTH, _LEAST_CELL = 20, 23
+_ABOUT_WIDTH = 20
+_LEAST_CELL = 23
+
+
+def letter_of(event: events.Key) -> str | None:
+    return event.character if event.is_printable else None
+
+
+def moved_cursor(cursor: int | None, key: str, rows: int) -> int:
+    """The cursor after ↑ or ↓. If there was none, either key puts it on the first row."""
+    if cursor is None:
+        return 0
+    step = 1 if key == "down" else -1
+    return min(max(cursor + step, 0), rows - 1)
+
+
+def in_columns(cells: Sequence[Content], across: int) -> list[Content]:
+    return [Content().join(cells[at : at + across]) for at in range(0, len(cells), across)]
 
 
 def matching_labels(typed: str, labels: Sequence[str]) -> list[str]:
     """The labels that hold every typed word, in any order. One that is typed in full comes first."""
-    whole, words = typed.strip(), sorted(typed.casefold().split(), key=len, reverse=True)
+    whole = typed.strip()
+    words = sorted(typed.casefold().split(), key=len, reverse=True)
 
     def holds(label: str) -> bool:
         rest = label.casefold()
@@ -55,8 +75,12 @@ def digits_of(labels: Sequence[str]) -> dict[str, str]:
 def _whole_lines(labels: int, room: int, width: int) -> int:
     """How many labels get a line of their own: as many as leave room for the others in columns, and at least three."""
     across = max(1, width // (_LEAST_CELL + 3))
-    fitting = (whole for whole in range(room, 0, -1) if whole + ceil((labels - whole) / across) <= room)
-    return max(min(3, room - 1), next(fitting, room // 2))
+    whole = room // 2
+    for lines in range(room, 0, -1):
+        if lines + ceil((labels - lines) / across) <= room:
+            whole = lines
+            break
+    return max(whole, min(3, room - 1))
 
 
 class Picker(Widget):
@@ -74,10 +98,12 @@ class Picker(Widget):
         self, question: str, entries: Sequence[LabelEntry], likeliest: Sequence[str] = (), *, several: bool = False
     ) -> None:
         """The `likeliest` labels are listed first. With `several`, the answer may be any number of labels."""
-        self.question, self.several = question, several
+        self.question = question
+        self.several = several
         self.entries = {entry.label: entry for entry in entries}
         self.digits = digits_of(list(self.entries))
-        self.order = list(dict.fromkeys([*(label for label in likeliest if label in self.entries), *self.entries]))
+        first = [label for label in likeliest if label in self.entries]
+        self.order = list(dict.fromkeys([*first, *self.entries]))
         self.picked: list[str] = []
         self.clear()
 
@@ -121,11 +147,14 @@ class Picker(Widget):
         if typed.isdecimal() or self._by_digits() is not None:
             return self._by_digits()
         found = matching_labels(typed, self.order)
-        return found[:1] if found and (len(found) == 1 or not self._is_new) else None
+        if len(found) == 1 or (found and not self._is_new):
+            return found[:1]
+        return None
 
     @property
     def _is_new(self) -> bool:
-        return bool(self.typed.strip()) and self.typed.strip().casefold() not in map(str.casefold, self.entries)
+        typed = self.typed.strip().casefold()
+        return bool(typed) and typed not in map(str.casefold, self.entries)
 
     def press(self, key: str, letter: str | None) -> list[str] | None:
         """Gives the chosen labels, once Enter or Ctrl+N completes the answer."""
@@ -135,20 +164,26 @@ class Picker(Widget):
         if key == "ctrl+n" and self._is_new and self._may_make:
             return self._choose([self.typed.strip()])
         if key in ("up", "down") and self.rows:
-            step = 1 if key == "down" else -1
-            self.cursor = 0 if self.cursor is None else min(max(self.cursor + step, 0), len(self.rows) - 1)
+            self.cursor = moved_cursor(self.cursor, key, len(self.rows))
         elif key == "backspace":
-            self.picked = self.picked if self.typed else self.picked[:-1]
-            self.typed, self.cursor = self.typed[:-1], None
+            if self.typed:
+                self.typed = self.typed[:-1]
+            else:
+                self.picked = self.picked[:-1]
+            self.cursor = None
         elif letter:
-            self.typed, self.cursor = self.typed + letter, None
+            self.typed += letter
+            self.cursor = None
         return None
 
     def _enter(self) -> list[str] | None:
         meant = self.meant()
         if meant is None:
-            return self.picked if self.picked and not self.typed.strip() else None
-        if not (self.several and self.cursor is None and self._by_digits() is not None):
+            if self.picked and not self.typed.strip():
+                return self.picked
+            return None
+        is_set_of_digits = self.several and self.cursor is None and self._by_digits() is not None
+        if not is_set_of_digits:
             return self._choose(meant)
         # Digits name the whole set, so Enter ends it. Only 0 gives an empty set.
         if self.typed.strip() == NO_LABEL:
@@ -163,7 +198,10 @@ class Picker(Widget):
         return None
 
     def _toggled(self, labels: list[str]) -> list[str]:
-        return [label for label in (*self.picked, *labels) if (label in self.picked) != (label in labels)]
+        """The picked labels, with each of these added or, if it was there, taken off."""
+        staying = [label for label in self.picked if label not in labels]
+        added = [label for label in labels if label not in self.picked]
+        return staying + added
 
     def _advice(self, rows: Sequence[str]) -> str:
         meant = self.meant()
@@ -182,19 +220,25 @@ class Picker(Widget):
         return "a digit, part of a name or ↓, then Enter"
 
     def render(self) -> Content:
-        rows, meant = self.rows, self.meant() or []
-        prompt = toned(f"{one_line(self.question)}? ", "strong")
-        prompt += toned("".join(f"{one_line(label)}, " for label in self.picked), "good") + toned(f"{self.typed}▏")
-        prompt += toned(f" {self._advice(rows)}", "accent" if meant else "muted")
-        about = self._about(meant[0]) if len(meant) == 1 and self.size.height > min(len(rows) + 1, len(DIGITS)) else []
+        rows = self.rows
+        meant = self.meant() or []
+        has_room = self.size.height > min(len(rows) + 1, len(DIGITS))
+        about = self._about(meant[0]) if len(meant) == 1 and has_room else []
         lines = self._lines(rows, max(2, self.size.height - 1 - len(about)), meant)
-        return Content("\n").join([prompt, *lines, *about])
+        return Content("\n").join([self._prompt(rows, meant), *lines, *about])
+
+    def _prompt(self, rows: Sequence[str], meant: Sequence[str]) -> Content:
+        question = toned(f"{one_line(self.question)}? ", "strong")
+        picked = "".join(f"{one_line(label)}, " for label in self.picked)
+        advice = f" {self._advice(rows)}"
+        shown_advice = toned(advice, "accent") if meant else toned(advice, "muted")
+        return question + toned(picked, "good") + toned(f"{self.typed}▏") + shown_advice
 
     def _about(self, label: str) -> list[Content]:
         entry = self.entries[label]
         counts = " · ".join(f"{size:,} {split}" for split, size in entry.counts.items())
-        heading = toned(one_line(f"{label}: {entry.means}" if entry.means else label), "strong")
-        return [heading + toned(f"  {one_line(counts)}", "muted")]
+        heading = f"{label}: {entry.means}" if entry.means else label
+        return [toned(one_line(heading), "strong") + toned(f"  {one_line(counts)}", "muted")]
 
     def _lines(self, rows: Sequence[str], room: int, meant: Sequence[str]) -> list[Content]:
         """The first rows have a line each, with their meaning. The others fill what is left, in columns."""
@@ -202,21 +246,32 @@ class Picker(Widget):
         whole_lines = room if len(rows) <= room else _whole_lines(len(rows), room, width)
         first = max(0, (self.cursor or 0) - whole_lines + 1)
         wide = rows[first : first + whole_lines]
-        name_width, lines = widest(wide, max(10, width - 3 - _ABOUT_WIDTH)), []
+        name_width = widest(wide, max(10, width - 3 - _ABOUT_WIDTH))
+        lines = []
         for label in wide:
             entry = self.entries[label]
-            about = entry.means or "".join(f"“{text}”" for text in entry.examples[:1])
+            about = entry.means
+            if not about and entry.examples:
+                about = f"“{entry.examples[0]}”"
             lines.append(self._cell(label, name_width, meant) + toned(f"  {one_line(about)}", "muted"))
-        rest, room = rows[first + len(wide) :], room - len(wide)
+        return lines + self._lines_of_names(rows[first + len(wide) :], room - len(wide), meant)
+
+    def _lines_of_names(self, labels: Sequence[str], room: int, meant: Sequence[str]) -> list[Content]:
+        width = self.size.width
         # Names are cut only as far as it takes to show them all.
-        cell = widest(rest[:200], max(_LEAST_CELL - 1, width // max(1, ceil(len(rest) / max(1, room))) - 4)) + 1
-        across = max(1, width // (cell + 3))
-        cells = [self._cell(label, cell, meant) for label in rest[: across * room]]
-        if len(rest) > len(cells) > 0:
-            cells[-1] = toned(f"   and {len(rest) - len(cells) + 1:,} more", "muted")
-        return lines + [Content().join(cells[at : at + across]) for at in range(0, len(cells), across)]
+        columns_needed = max(1, ceil(len(labels) / max(1, room)))
+        longest = max(_LEAST_CELL - 1, width // columns_needed - 4)
+        cell_width = widest(labels[:200], longest) + 1
+        across = max(1, width // (cell_width + 3))
+        cells = [self._cell(label, cell_width, meant) for label in labels[: across * room]]
+        if cells and len(cells) < len(labels):
+            cells[-1] = toned(f"   and {len(labels) - len(cells) + 1:,} more", "muted")
+        return in_columns(cells, across)
 
     def _cell(self, label: str, width: int, meant: Sequence[str]) -> Content:
-        name = toned(fit(label, width), "good" if label in self.picked else "plain")
+        text = fit(label, width)
+        name = toned(text, "good") if label in self.picked else toned(text)
+        if label in meant:
+            name = name.stylize("reverse")
         digit = toned(f"{self.digits.get(label, ''):>2} ", "accent").stylize("bold")
-        return digit + (name.stylize("reverse") if label in meant else name)
+        return digit + name

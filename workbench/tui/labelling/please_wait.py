@@ -15,7 +15,8 @@ class _PleaseWait(Dialog[Callable[[], T]]):
 
     def __init__(self, title: str, work: Callable[[], T]) -> None:
         super().__init__(title, "One moment…")
-        self._work, self._background = work, Background(self.call_later)
+        self._work = work
+        self._background = Background(self.call_later)
 
     def on_mount(self) -> None:
         def succeeded(outcome: T) -> None:

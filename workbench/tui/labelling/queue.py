@@ -22,7 +22,7 @@ from workbench.editing.queue import QueueItem
 from workbench.editing.queueing import DRAFTED_BY
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.editing.waiting import Waiting
-from workbench.hygiene.draft_check import CaseDraft, Cells
+from workbench.hygiene.draft_check import Cells
 from workbench.systems.job import Job
 from workbench.tui.async_editor import AsyncCaseEditor
 from workbench.tui.labelling.answering import AnsweringDialog
@@ -31,9 +31,11 @@ from workbench.tui.labelling.confirm import HOLDOUT_NOTICE
 from workbench.tui.labelling.forms import AddForm
 from workbench.tui.labelling.picker import Picker
 from workbench.tui.labelling.suggester import LabelSuggester
-from workbench.tui.text import fit, justified, progress_bar, toned, widest
+from workbench.tui.text import Tone, fit, justified, progress_bar, toned, widest
 
-_TEXT_CHARACTERS, _RECENT, _CARD_MARGINS = 20_000, 3, 4
+_TEXT_CHARACTERS = 20_000
+_RECENT = 3
+_CARD_MARGINS = 4
 _GROWTH = 1.03
 """The model is fitted again once the cases have grown by this factor."""
 _SURE_HEIGHT = 4
@@ -51,6 +53,14 @@ class _Past(Struct):
     answer: Answer
 
 
+class _Files(Struct, frozen=True):
+    """What the card shows of the case files, read off the screen's thread."""
+
+    snapshot: CaseSnapshot
+    choices: dict[str, list[LabelEntry]]
+    progress: Progress
+
+
 class QueueDialog(AnsweringDialog):
     DEFAULT_CSS = """
     QueueDialog {
@@ -63,7 +73,9 @@ class QueueDialog(AnsweringDialog):
     def __init__(self, editor: AsyncCaseEditor, waiting: Waiting, title: str, rows: pl.DataFrame) -> None:
         """`rows` are some of `waiting.rows`, in the order in which to ask about them."""
         super().__init__(editor, waiting.snapshot)
-        self.waiting, self.rows, self._heading = waiting, rows, title
+        self.waiting = waiting
+        self.rows = rows
+        self._heading = title
         self.todo = deque(range(rows.height))
         self.past: list[_Past] = []
         self.revisited: _Past | None = None
@@ -83,9 +95,12 @@ class QueueDialog(AnsweringDialog):
         self._drawn: dict[Static, object] = {}
         self._heights: dict[Static, int] = {}
         self.suggester = LabelSuggester(self, lambda: None)
-        self.bar, self.text, self.status = Static(id="progress"), Static(), Static(id="status")
+        self.bar = Static(id="progress")
+        self.text = Static()
+        self.status = Static(id="status")
         self.page = VerticalScroll(self.text, id="case", can_focus=False)
-        self.picker, self.recent = Picker(), Static(id="recent")
+        self.picker = Picker()
+        self.recent = Static(id="recent")
 
     def compose(self) -> ComposeResult:
         self.box.border_title = toned(f"{self._heading} · {one_line(self.snapshot.suite.name)}")
@@ -96,38 +111,44 @@ class QueueDialog(AnsweringDialog):
         """Keys wait until this has ended, so the first row too is shown with its ranking or never gets one."""
         with self.complaining():
             self._follow_files(await asyncio.to_thread(self._read_files, Job()))
-            is_long = any(len(entries) > MOST_WITH_DIGITS for entries in self.choices.values())
-            if is_long and not self.rows["second"].all():
+            if self._has_many_labels and not self.rows["second"].all():
                 await self.suggester.fit_now(self._in_question())
             self._open()
             self.draw()
 
     def on_resize(self) -> None:
         is_wide = self.app.size.width > len(_KEYS + _MORE_KEYS) + 8
-        self.box.border_subtitle = toned(_KEYS + _MORE_KEYS if is_wide else _KEYS)
+        keys = _KEYS + _MORE_KEYS if is_wide else _KEYS
+        self.box.border_subtitle = toned(keys)
         self.call_after_refresh(self.draw)
+
+    @property
+    def _has_many_labels(self) -> bool:
+        """Only a list that is too long for a digit each needs a model to rank it."""
+        return any(len(entries) > MOST_WITH_DIGITS for entries in self.choices.values())
 
     def _in_question(self) -> list[str]:
         return self.rows.filter("again")["id"].to_list()
 
-    def _read_files(self, job: Job) -> tuple[CaseSnapshot, dict[str, list[LabelEntry]], Progress]:
+    def _read_files(self, job: Job) -> _Files:
         snapshot = self.editor.blocking.snapshot()
-        return snapshot, choices_for(snapshot, self.fields), progress_of(snapshot)
+        return _Files(snapshot, choices_for(snapshot, self.fields), progress_of(snapshot))
 
-    def _follow_files(self, found: tuple[CaseSnapshot, dict[str, list[LabelEntry]], Progress]) -> None:
-        self.snapshot, choices, self._progress = found
-        for key, entries in choices.items():
+    def _follow_files(self, files: _Files) -> None:
+        self.snapshot = files.snapshot
+        self._progress = files.progress
+        for key, entries in files.choices.items():
             self.choices[key] = self.editor.in_fixed_order(key, entries, self.choices.get(key, []))
 
     def on_written(self) -> None:
-        def follow(found: tuple[CaseSnapshot, dict[str, list[LabelEntry]], Progress]) -> None:
-            self._follow_files(found)
+        def follow(files: _Files) -> None:
+            self._follow_files(files)
             self.draw()
 
         if not self.writer.busy:
             self.background.start("files", self._read_files, follow, self.complain)
             has_grown = len(self.snapshot.cases) > self._fitted_on * _GROWTH
-            if has_grown and any(len(entries) > MOST_WITH_DIGITS for entries in self.choices.values()):
+            if has_grown and self._has_many_labels:
                 self._fitted_on = len(self.snapshot.cases)
                 self.suggester.learn(self._in_question())
         self.draw()
@@ -141,20 +162,26 @@ class QueueDialog(AnsweringDialog):
     def _item(self, row: int) -> QueueItem:
         return self.waiting.items([self.rows["item"][row]])[0]
 
+    def _split(self, row: int) -> str | None:
+        return self.waiting.split_of(self._item(row), self.rows["holdout"][row])
+
     def _is_veiled(self, row: int) -> bool:
         return self.rows["holdout"][row] and not self.editor.blocking.shows_holdout
 
     def _open(self) -> None:
-        row, self.card, self.note = self.row, None, None
+        """Puts the present row on the card."""
+        row = self.row
+        self.card = None
+        self.note = None
         self.page.scroll_home(animate=False)
         if row is None or self._is_veiled(row):
             return
-        item, snapshot = self._item(row), self.snapshot
-        self.cells = form.draft_of(snapshot, *snapshot.rows([item.id])).cells if item.is_case else item.cells
+        item = self._item(row)
+        self.cells = self._cells_of(item)
         fields = [field for field in self.fields if field.role == "label"]
         choices = self.choices
         if item.second:  # It is blind, and this very case may be among the examples.
-            choices = {key: [structs.replace(it, examples=[]) for it in its] for key, its in choices.items()}
+            choices = {key: _without_examples(entries) for key, entries in choices.items()}
             self._rankings[row] = {}
         elif not item.again:
             fields += [field for field in self.fields if field.role == "also" and not self.cells.get(field.key)]
@@ -162,15 +189,22 @@ class QueueDialog(AnsweringDialog):
             self._rankings[row] = {field.key: self.suggester.ranked(field.key, self.cells) for field in fields}
         if not fields:
             raise InputError("This suite has no field to label. Ctrl+E opens the row in the form.")
-        self.card = CardFields(snapshot, self.picker, self.cells, fields, choices, self._rankings[row])
+        self.card = CardFields(self.snapshot, self.picker, self.cells, fields, choices, self._rankings[row])
+
+    def _cells_of(self, item: QueueItem) -> Cells:
+        if not item.is_case:
+            return item.cells
+        [case] = self.snapshot.rows([item.id])
+        return form.draft_of(self.snapshot, case).cells
 
     async def take(self, key: str, letter: str | None) -> None:
-        row, begun = self.row, bool(self.card and self.card.begun)
+        row = self.row
         if key in ("pageup", "pagedown"):
-            self.page.scroll_relative(y=self.page.size.height * (1 if key == "pagedown" else -1), animate=False)
+            direction = 1 if key == "pagedown" else -1
+            self.page.scroll_relative(y=direction * self.page.size.height, animate=False)
         elif self.note is not None and row is not None:
             self._type_note(row, key, letter)
-        elif key in ("escape", "ctrl+z") and self.card and begun:
+        elif key in ("escape", "ctrl+z") and self.card and self.card.begun:
             self.card.step_back()
         elif key == "escape" and not self.revisited:
             self.away(self.leave())
@@ -201,27 +235,32 @@ class QueueDialog(AnsweringDialog):
                 self._answer(row, " · ".join(self.card.shown), self._labelling(row, item, self.card.given))
 
     def _labelling(self, row: int, item: QueueItem, given: Cells) -> Propose:
-        labelled = queue_answers.Labelled(item, given, self.waiting.split_of(item, self.rows["holdout"][row]))
+        labelled = queue_answers.Labelled(item, given, self._split(row))
         return partial(queue_answers.answer, row=labelled, by=self.labeller, new_labels=set(self._new_labels))
 
     def _type_note(self, row: int, key: str, letter: str | None) -> None:
         note = self.note or ""
         if key == "enter":
             unsure = partial(queue_answers.mark_unsure, id=self._item(row).id, note=note)
-            self._answer(row, f"unsure: {note}" if note else "unsure", unsure)
+            said = f"unsure: {note}" if note else "unsure"
+            self._answer(row, said, unsure)
         elif key == "escape":
             self.note = None
-        else:
-            self.note = note[:-1] if key == "backspace" else note + (letter or "")
+        elif key == "backspace":
+            self.note = note[:-1]
+        elif letter:
+            self.note = note + letter
 
     def _answer(self, row: int, said: str, propose: Propose) -> None:
         answer = Answer(propose)
         if self.revisited:
             self.writer.replace(self.revisited.answer, answer)
-            self.revisited.said, self.revisited.answer = said, answer
+            self.revisited.said = said
+            self.revisited.answer = answer
             self.revisited = None
         else:
-            text = " · ".join(filter(None, map(self.cells.get, self.snapshot.checker.texts.columns)))
+            inputs = [self.cells.get(key) for key in self.snapshot.checker.texts.columns]
+            text = " · ".join(filter(None, inputs))
             self.past.append(_Past(self.todo.popleft(), one_line(text, 200), said, answer))
             self.writer.add(answer)
         self._open()
@@ -234,7 +273,8 @@ class QueueDialog(AnsweringDialog):
     def _undo(self) -> None:
         if not self.past:
             raise InputError("There is nothing to undo here.")
-        last, self.revisited = self.past.pop(), None
+        last = self.past.pop()
+        self.revisited = None
         self.writer.remove(last.answer)
         self.todo.appendleft(last.row)
         self._open()
@@ -242,18 +282,25 @@ class QueueDialog(AnsweringDialog):
     def _go(self, key: str) -> None:
         """Shift+Tab goes to earlier answers. Tab comes forward again, and then skips the row."""
         at = self.past.index(self.revisited) if self.revisited else len(self.past)
-        if key == "tab" and not self.revisited:
+        if key == "shift+tab":
+            at = max(0, at - 1)
+        elif key == "escape":
+            at = len(self.past)
+        elif self.revisited:
+            at += 1
+        else:
             self.todo.rotate(-1)
-        at = {"shift+tab": max(0, at - 1), "tab": at + 1, "escape": len(self.past)}[key]
         self.revisited = self.past[at] if at < len(self.past) else None
         self._open()
 
     async def _in_form(self, row: int, item: QueueItem) -> None:
         """What has been answered so far stays on the card if the form is closed."""
         await self.all_written()
-        cells = {**item.cells, **(self.card.given if self.card else {}), "labelled_by": self.labeller}
-        draft = form.completed(self.snapshot, cells, self.waiting.split_of(item, self.rows["holdout"][row]))
-        start = CaseDraft(draft.cells, draft.split, draft.must_pass)
+        cells = dict(item.cells)
+        if self.card:
+            cells |= self.card.given
+        cells["labelled_by"] = self.labeller
+        start = form.completed(self.snapshot, cells, self._split(row))
         done = await self.shell.ask(AddForm(self.editor, self.snapshot, start, item.id))
         if done:
             self.todo.extend(past.row for past in self.past if past.answer.error)
@@ -264,7 +311,8 @@ class QueueDialog(AnsweringDialog):
             self.say(*self.done_lines(done))
 
     def draw(self) -> None:
-        width, row = self.box.size.width or self.app.size.width - 4, self.row
+        width = self.box_width
+        row = self.row
         bar = progress_bar("", self.rows.height - len(self.todo), self.rows.height)
         self._put(self.bar, justified(bar, self.by_whom(), width), width)
         self.picker.visible = self.card is not None and self.note is None
@@ -276,9 +324,10 @@ class QueueDialog(AnsweringDialog):
         """A layout takes longer than all else that a key does, so there is one only if the text's height changes."""
         if self._drawn.get(part) == (text.plain, text.spans, width):
             return
-        height = sum(len(line.wrap(width)) or 1 for line in text.split(allow_blank=True)) if text else 0
+        height = _height_of(text, width)
         part.update(text, layout=height != self._heights.get(part) or height > _SURE_HEIGHT)
-        self._drawn[part], self._heights[part] = (text.plain, text.spans, width), height
+        self._drawn[part] = (text.plain, text.spans, width)
+        self._heights[part] = height
 
     def _message(self, row: int | None) -> Content:
         if row is None:
@@ -287,7 +336,8 @@ class QueueDialog(AnsweringDialog):
             return toned("This is holdout text. Enter shows it.\n", "strong") + toned(HOLDOUT_NOTICE, "muted")
         if self.card and self.card.words:
             return self.card.words.content()
-        inputs, lines = [field.key for field in self.fields if field.role == "input"], []
+        inputs = [field.key for field in self.fields if field.role == "input"]
+        lines = []
         for key in inputs:
             name = toned(fit(key, widest(inputs, 20) + 2), "muted") if len(inputs) > 1 else Content()
             lines.append(name + toned((self.cells.get(key) or "")[:_TEXT_CHARACTERS], "strong"))
@@ -296,7 +346,8 @@ class QueueDialog(AnsweringDialog):
     def _status(self, row: int | None) -> list[Content]:
         lines = []
         if self._progress and self.snapshot.splits and (row is None or self.rows["holdout"][row]):
-            lines.append(toned(self._progress.summary, "good" if self._progress.is_enough else "muted"))
+            tone: Tone = "good" if self._progress.is_enough else "muted"
+            lines.append(toned(self._progress.summary, tone))
         if row is None or self._is_veiled(row):
             return lines
         lines += [toned(one_line(remark, 200), "warn") for remark in self._remarks(row)]
@@ -310,16 +361,16 @@ class QueueDialog(AnsweringDialog):
         return lines
 
     def _remarks(self, row: int) -> list[str]:
-        item, remarks = self._item(row), []
+        item = self._item(row)
+        remarks = []
         if self.revisited:
             remarks.append(f"You said {self.revisited.said}. Answer again to correct that, or press Esc.")
         elif item.second:
             remarks.append("A second label: give your own, without looking up the first.")
         elif item.again:
             cases = self.snapshot.cases
-            remarks.append(
-                f"Label {item.id} again. It is {cases.kind().shown(self.cells.get(cases.label_column or ''))}."
-            )
+            label = cases.kind().shown(self.cells.get(cases.label_column or ""))
+            remarks.append(f"Label {item.id} again. It is {label}.")
         if not self.rows["mine"][row]:
             remarks.append(f"This row went to {self.rows['owner'][row]}, who may label it too.")
         if self.rows["note"][row]:
@@ -329,13 +380,36 @@ class QueueDialog(AnsweringDialog):
         return remarks
 
     def _recent(self, width: int) -> list[Content]:
-        end = max(_RECENT, self.past.index(self.revisited) + 1) if self.revisited else len(self.past)
-        shown, lines = self.past[max(0, end - _RECENT) : end], []
-        for past in shown:
-            sign = toned("✗ ", "bad") if past.answer.error else toned("✓ " if past.answer.done else "· ", "good")
+        end = len(self.past)
+        if self.revisited:
+            end = max(_RECENT, self.past.index(self.revisited) + 1)
+        lines = []
+        for past in self.past[max(0, end - _RECENT) : end]:
             said = one_line(past.said, width // 2)
-            line = sign + toned(fit(past.text, width - len(said) - 5), "muted") + toned(f" → {said}")
-            lines.append(line.stylize("reverse") if past is self.revisited else line)
-            if past.answer.done and past.answer.done.notes:
-                lines.append(toned(f"  ! {one_line(' '.join(past.answer.done.notes), 300)}", "warn"))
+            text = fit(past.text, width - len(said) - 5)
+            line = _sign_of(past.answer) + toned(text, "muted") + toned(f" → {said}")
+            if past is self.revisited:
+                line = line.stylize("reverse")
+            lines.append(line)
+            done = past.answer.done  # The writer's thread may take it back meanwhile.
+            if done and done.notes:
+                lines.append(toned(f"  ! {one_line(' '.join(done.notes), 300)}", "warn"))
         return lines
+
+
+def _sign_of(answer: Answer) -> Content:
+    if answer.error:
+        return toned("✗ ", "bad")
+    if answer.done:
+        return toned("✓ ", "good")
+    return toned("· ", "good")
+
+
+def _without_examples(entries: list[LabelEntry]) -> list[LabelEntry]:
+    return [structs.replace(entry, examples=[]) for entry in entries]
+
+
+def _height_of(text: Content, width: int) -> int:
+    if not text:
+        return 0
+    return sum(len(line.wrap(width)) or 1 for line in text.split(allow_blank=True))

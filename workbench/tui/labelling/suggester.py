@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 class LabelSuggester:
     def __init__(self, dialog: FormDialog, fitted: Callable[[], object]) -> None:
         """`fitted` is called whenever there are new models."""
-        self._dialog, self._fitted = dialog, fitted
+        self._dialog = dialog
+        self._fitted = fitted
         self._models: dict[str, TextModel] | None = None
         self._due: Collection[str] | None = None
         """The cases to leave out of a fit that waits for the present one to end."""
@@ -29,12 +30,14 @@ class LabelSuggester:
 
     def ranked(self, field: str, cells: Cells) -> list[str]:
         """The field's labels, likeliest first. It is empty until the first models are there."""
-        if self._models is None:
+        if self._models is None or field not in self._models:
             return []
-        text = " ".join(cells.get(key) or "" for key in self._dialog.snapshot.checker.texts.columns)
-        return self._models[field].ranked(text) if field in self._models else []
+        columns = self._dialog.snapshot.checker.texts.columns
+        return self._models[field].ranked(" ".join(cells.get(key) or "" for key in columns))
 
     def fit(self, without: Collection[str] = ()) -> None:
+        dialog = self._dialog
+
         def work(job: Job) -> dict[str, TextModel]:
             return fitted_models(dialog.editor.blocking.snapshot(), without)
 
@@ -44,7 +47,7 @@ class LabelSuggester:
             if self._due is not None:
                 self.fit(self._due)
 
-        dialog, self._due = self._dialog, None
+        self._due = None
         dialog.background.start(self, work, take, dialog.complain)
 
     async def fit_now(self, without: Collection[str]) -> None:

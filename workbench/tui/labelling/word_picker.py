@@ -14,7 +14,9 @@ class WordPicker:
     def __init__(self, words: EntityWords) -> None:
         self.words = words
         self.entities: list[Entity] = []
-        self._anchor = self._cursor = 0
+        self._cursor = 0
+        self._anchor = 0
+        """The word at which the choice began. It ends at the cursor."""
 
     @property
     def _chosen(self) -> range:
@@ -26,7 +28,8 @@ class WordPicker:
         step = {"left": -1, "right": 1}.get(key.removeprefix("shift+"))
         if step is None:
             return False
-        self._cursor = min(max(self._cursor + step, 0), max(0, len(self.words.spans) - 1))
+        last = max(0, len(self.words.spans) - 1)
+        self._cursor = min(max(self._cursor + step, 0), last)
         if not key.startswith("shift+"):
             self._anchor = self._cursor
         return True
@@ -37,22 +40,35 @@ class WordPicker:
         if chosen:
             self.unmark()
             self.entities.append(Entity(label, chosen[0], chosen[-1]))
-            self._anchor = self._cursor = min(chosen[-1] + 1, len(self.words.spans) - 1)
+            self._cursor = min(chosen[-1] + 1, len(self.words.spans) - 1)
+            self._anchor = self._cursor
 
     def unmark(self) -> None:
         chosen = self._chosen
-        self.entities = [it for it in self.entities if it.last < chosen.start or it.first >= chosen.stop]
+        self.entities = [
+            entity for entity in self.entities if entity.last < chosen.start or entity.first >= chosen.stop
+        ]
 
     def content(self) -> Content:
-        text, spans, parts = self.words.text, self.words.spans, []
-        inside = {at for entity in self.entities for at in range(entity.first, entity.last + 1)}
-        ending = {entity.last: entity.label for entity in self.entities}
-        first = max(0, self._cursor - self._cursor % _WORDS_BEFORE - _WORDS_BEFORE)
-        for at in range(first, min(len(spans), first + 10 * _WORDS_BEFORE)):
+        text = self.words.text
+        spans = self.words.spans
+        marked: set[int] = set()
+        for entity in self.entities:
+            marked.update(range(entity.first, entity.last + 1))
+        label_after = {entity.last: entity.label for entity in self.entities}
+        # The start moves in jumps, so that the text does not shift with each key.
+        first = max(0, (self._cursor // _WORDS_BEFORE - 1) * _WORDS_BEFORE)
+        stop = min(len(spans), first + 10 * _WORDS_BEFORE)
+        parts = [toned("… ")] if first else []
+        for at in range(first, stop):
             start, end = spans[at]
-            parts.append(toned(text[spans[at - 1][1] : start] if at > first else "… " * bool(first)))
-            word = toned(text[start:end], "good").stylize("underline") if at in inside else toned(text[start:end])
-            parts.append(word.stylize("reverse") if at in self._chosen else word)
-            if at in ending:
-                parts.append(toned(f"‹{one_line(ending[at], 24)}›", "accent"))
+            if at > first:
+                _, end_of_last = spans[at - 1]
+                parts.append(toned(text[end_of_last:start]))
+            word = toned(text[start:end], "good").stylize("underline") if at in marked else toned(text[start:end])
+            if at in self._chosen:
+                word = word.stylize("reverse")
+            parts.append(word)
+            if at in label_after:
+                parts.append(toned(f"‹{one_line(label_after[at], 24)}›", "accent"))
         return Content().join(parts)
