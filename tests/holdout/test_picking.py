@@ -7,6 +7,7 @@ import pytest
 from workbench.gate.picking import Choice, Try, picked_fixes
 from workbench.result.saved import load_saved_runs
 from workbench.run.pipeline import Pipeline
+from workbench.suite.overrides import Overrides
 
 WORDS = [f"word{letter}" for letter in "abcdefghij"]
 FLOOR = '[baseline]\ngit = "main"\n[[line]]\nmetric = "accuracy"\nmin = 0.73\n'
@@ -31,7 +32,7 @@ def score(project, tickets):
 
 def test_keeping_the_words_that_gain_on_the_holdout_needs_a_reason(project, tickets, score):
     kept = [word for word in WORDS if score(word).flipped("fixed")]
-    assert "11 candidates were scored in this checkout" in score(*kept).problems[0]
+    assert "12 candidates were scored in this checkout" in score(*kept).problems[0]
 
     # The record outlives a change to the cases, and a saved run keeps the finding.
     project.write(
@@ -47,12 +48,24 @@ def test_keeping_the_words_that_gain_on_the_holdout_needs_a_reason(project, tick
     assert score(*kept).passed
 
 
+def test_a_try_is_recorded_as_a_baseline_under_another_suite_and_with_dev_gated(project, tickets, score):
+    suite = project.read("thresholds/notes.toml").replace('git = "main"', 'python = "candidates/tried.py:predict"')
+    project.write("thresholds/other.toml", suite)
+    with Pipeline(project.root / "thresholds/other.toml", Overrides(split="dev"), every_split=True) as pipeline:
+        for word in WORDS[3:8]:
+            project.write("candidates/tried.py", tickets.code("invoice", word))
+            pipeline.run()
+    assert "scored in this checkout" in score(*WORDS[5:]).problems[0]
+
+
 def test_keeping_the_words_that_gain_on_dev_passes_whatever_was_tried_and_a_damaged_record_is_no_error(project, score):
     score("o")
     for word in WORDS:
         score(word)
     assert score(*WORDS).gate.evidence.unsupported == {}
-    (project.root / ".workbench/notes.tried-1").write_bytes(b'[1, -2\n["a"]\n[-1]\n9 zz\n-1 f\n\xff\n3 ffffffffffff')
+    next(project.root.glob(".workbench/*.tried-1")).write_bytes(
+        b'[1, -2\n["a"]\n[-1]\n9 zz\n-1 f\n\xff\n3 ffffffffffff'
+    )
     assert score(*WORDS).passed
 
 

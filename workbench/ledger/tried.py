@@ -10,6 +10,7 @@ from contextlib import suppress
 import polars as pl
 
 from workbench.base.cache import NAME, cache_folder
+from workbench.base.tracked_files import fingerprint
 from workbench.gate.picking import Try
 from workbench.suite.model import Suite
 
@@ -19,7 +20,8 @@ class Tried:
 
     def __init__(self, suite: Suite, keys: pl.Series) -> None:
         self._suite = suite
-        self._file_name = f"{suite.name}.tried-1"
+        # Suites on the same cases share the record, so that a copy of the suite is no way around it.
+        self._file_name = f"{fingerprint(repr(suite.spec.cases))[:12]}.tried-1"
         self._stored_keys: list[int] = []
         self._lines: list[str] = []
         self._read()
@@ -58,11 +60,14 @@ class Tried:
 
     def add(self, right: pl.Series) -> None:
         """The record only adds to the doubts about a pass, so a folder that cannot be written is no error."""
-        lines = [self._line(right)]
-        if lines[0] in self._lines:
+        line = self._line(right)
+        if line in self._lines:
             return
+        self._lines.append(line)
+        lines = [line]
         if len(self._new_keys):
             lines.insert(0, json.dumps(self._new_keys.to_list()))
+            self._new_keys = self._new_keys.clear()
         with suppress(OSError), (cache_folder(self._suite.root) / self._file_name).open("a") as file:
             file.write("\n" + "\n".join(lines))
 

@@ -2,6 +2,7 @@
 were picked by the holdout's score."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import polars as pl
 from msgspec import structs
@@ -49,13 +50,14 @@ def with_unsupported_gains(
 
 
 def note_tried(plan: Plan, gate: Gate) -> None:
-    """Records what a candidate that was scored on both splits got right."""
-    if not _is_recorded(plan) or "dev" not in gate.evidence.cases:
+    """Records what each system got right, if it answered both splits. A report shows the baseline's score too."""
+    if not _is_recorded(plan) or not plan.cases.dev.any():
         return
     in_either_split = plan.cases.dev | plan.cases.meta["holdout"]
-    if gate.cases["asked"].filter(in_either_split).all():
-        right = _for_each_field(plan, lambda field: passes_in(gate.measures.candidate, field))
-        record_of(plan).add(right)
+    record = record_of(plan)
+    for tally in (gate.measures.baseline, gate.measures.candidate):
+        if tally and tally.cases()["present"].filter(in_either_split).all():
+            record.add(_for_each_field(plan, partial(passes_in, tally)))
 
 
 def _picked(plan: Plan, gate: Gate) -> tuple[dict[str | None, set[int]], int]:
@@ -67,12 +69,12 @@ def _picked(plan: Plan, gate: Gate) -> tuple[dict[str | None, set[int]], int]:
         return rows, 0
 
     record = record_of(plan)
-    right = _for_each_field(plan, lambda field: passes_in(measures.candidate, field))
+    right = _for_each_field(plan, partial(passes_in, measures.candidate))
     choice = Choice(
         tries=record.tries(right),
         dev=record.as_bits(_for_each_field(plan, lambda _: compared_cases(measures, "dev"))),
         holdout=record.as_bits(_for_each_field(plan, lambda _: compared_cases(measures, "holdout"))),
-        before=record.as_bits(_for_each_field(plan, lambda field: passes_in(baseline, field))),
+        before=record.as_bits(_for_each_field(plan, partial(passes_in, baseline))),
         now=record.as_bits(right),
     )
     bits = picked_fixes(choice)
