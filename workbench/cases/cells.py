@@ -5,14 +5,42 @@ from unicodedata import normalize
 
 import polars as pl
 
-# Yes and no as typed, then what Excel saves for TRUE and FALSE in its most used languages.
 YES_NO = (
-    *(("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f"), ("1", "0"), ("1.0", "0.0"), ("1,0", "0,0")),
-    *(("x", ""), ("✓", ""), ("✔", ""), ("✔\ufe0f", ""), ("✅", "❌"), ("☑", "☐"), ("on", "off")),
-    *(("ja", "nein"), ("oui", "non"), ("sí", "no"), ("si", "no"), ("sim", "não")),
-    *(("wahr", "falsch"), ("vrai", "faux"), ("verdadero", "falso"), ("vero", "falso"), ("verdadeiro", "falso")),
-    *(("waar", "onwaar"), ("sant", "falskt"), ("sand", "falsk"), ("sann", "usann"), ("tosi", "epätosi")),
-    *(("prawda", "fałsz"), ("pravda", "nepravda"), ("igaz", "hamis"), ("doğru", "yanliş"), ("истина", "ложь")),
+    ("true", "false"),
+    ("yes", "no"),
+    ("y", "n"),
+    ("t", "f"),
+    ("1", "0"),
+    ("1.0", "0.0"),
+    ("1,0", "0,0"),
+    ("x", ""),
+    ("✓", ""),
+    ("✔", ""),
+    ("✔\ufe0f", ""),
+    ("✅", "❌"),
+    ("☑", "☐"),
+    ("on", "off"),
+    ("ja", "nein"),
+    ("oui", "non"),
+    ("sí", "no"),
+    ("si", "no"),
+    ("sim", "não"),
+    # Excel saves these for TRUE and FALSE, in its most used languages.
+    ("wahr", "falsch"),
+    ("vrai", "faux"),
+    ("verdadero", "falso"),
+    ("vero", "falso"),
+    ("verdadeiro", "falso"),
+    ("waar", "onwaar"),
+    ("sant", "falskt"),
+    ("sand", "falsk"),
+    ("sann", "usann"),
+    ("tosi", "epätosi"),
+    ("prawda", "fałsz"),
+    ("pravda", "nepravda"),
+    ("igaz", "hamis"),
+    ("doğru", "yanliş"),
+    ("истина", "ложь"),
 )
 _FLAGS = {yes: True for yes, _ in YES_NO} | {no: False for _, no in YES_NO} | {"-": False}
 
@@ -24,10 +52,16 @@ _GROUPED = r"^[+-]?[1-9][0-9]{0,2}(%s[0-9]{3})+(%s[0-9]+)?$"
 def flags(cells: pl.Series) -> pl.Series:
     """The cells as Booleans. An empty cell is False, and a cell that is neither yes nor no is null."""
     cells = cells.cast(pl.String)
-    spellings = cells.drop_nulls().unique().to_list()
-    meaning = {text: _FLAGS.get(normalize("NFKC", text).strip().lower()) for text in spellings}
-    found = cells.is_in([text for text in spellings if meaning[text]]).fill_null(False)
-    if unknown := [text for text in spellings if meaning[text] is None]:
+    yeses = []
+    unknown = []
+    for text in cells.drop_nulls().unique().to_list():
+        meaning = _FLAGS.get(normalize("NFKC", text).strip().lower())
+        if meaning is None:
+            unknown.append(text)
+        elif meaning:
+            yeses.append(text)
+    found = cells.is_in(yeses).fill_null(False)
+    if unknown:
         return found.set(cells.is_in(unknown).fill_null(False), None)
     return found
 
@@ -55,19 +89,24 @@ def _written_numbers(cells: pl.Series) -> pl.Series:
     text = cells.str.normalize("NFKC").str.strip_chars()
     percent = text.str.ends_with("%")
     text = text.str.strip_suffix("%").str.strip_chars_end().str.replace("−", "-", literal=True)
-    ambiguous, plain = text.str.contains(_AMBIGUOUS), text.str.contains(_PLAIN)
+    ambiguous = text.str.contains(_AMBIGUOUS)
+    plain = text.str.contains(_PLAIN)
     english = text.str.contains(_GROUPED % (",", r"\.")) & ~ambiguous
     german = text.str.contains(_GROUPED % (r"\.", ",")) & ~ambiguous
     spaced = text.str.contains(_GROUPED % ("[ '’]", "[.,]"))
-    sure, has_comma = (plain | spaced) & ~ambiguous, text.str.contains(",", literal=True)
-    comma = ((sure & has_comma) | german).any()
-    point = ((sure & text.str.contains(".", literal=True)) | english).any()
-    if comma and not point:
+    sure = (plain | spaced) & ~ambiguous
+
+    # The other cells may show which sign is the decimal one in a cell such as 1,234.
+    has_comma = text.str.contains(",", literal=True)
+    has_point = text.str.contains(".", literal=True)
+    uses_decimal_comma = ((sure & has_comma) | german).any()
+    uses_decimal_point = ((sure & has_point) | english).any()
+    if uses_decimal_comma and not uses_decimal_point:
         german |= ambiguous
-    elif point and not comma:
+    elif uses_decimal_point and not uses_decimal_comma:
         english |= ambiguous
-    else:
-        sure |= ambiguous & ~has_comma & (not comma)
+    elif not uses_decimal_comma:
+        sure |= ambiguous & ~has_comma
     cell = pl.lit(text)
     digits = (
         pl.when(english)

@@ -31,12 +31,14 @@ def record_path(suite_path: Path) -> Path:
 
 def record_of(root: Path, names: list[str], tool: str | None = None) -> bytes:
     """The content of the record for these files as they are now."""
-    return msgspec.json.Encoder().encode_lines([CopiedFile(_FORMAT, name, _digest(root, name), tool) for name in names])
+    records = [CopiedFile(_FORMAT, name, _digest(root, name), tool) for name in names]
+    return msgspec.json.Encoder().encode_lines(records)
 
 
 def _digest(root: Path, name: str) -> str:
     """The hash of a file, or of a folder's files. It ignores line ends, which git may change in a checkout."""
-    path, digest = root / name, sha256()
+    path = root / name
+    digest = sha256()
     files = sorted(path.rglob("[!.]*")) if path.is_dir() else [path]
     for file in filter(Path.is_file, files):
         if file != path:
@@ -55,7 +57,8 @@ def _read(suite: Suite) -> tuple[bytes | None, list[CopiedFile]]:
 def changed_originals(suite: Suite) -> list[str]:
     """A warning for each copied file that has changed. One that is gone needs none, since nobody edits it."""
     warnings = []
-    for copied in _read(suite)[1]:
+    _, records = _read(suite)
+    for copied in records:
         if not _has_changed(suite.root, copied):
             continue
         remedy = f"`workbench import {suite.name} {shlex.quote(copied.file)}` brings in its new rows and labels."
@@ -75,12 +78,13 @@ def _has_changed(root: Path, copied: CopiedFile) -> bool:
 def noted_as_imported(suite: Suite, path: Path) -> list[Write]:
     """The write that ends the warning about a file, once all of it has been imported."""
     data, records = _read(suite)
-    updated = [
-        structs.replace(copied, sha256=_digest(suite.root, copied.file))
-        if (suite.root / copied.file).resolve() == path.resolve()
-        else copied
-        for copied in records
-    ]
+    updated = []
+    for copied in records:
+        if (suite.root / copied.file).resolve() == path.resolve():
+            updated.append(structs.replace(copied, sha256=_digest(suite.root, copied.file)))
+        else:
+            updated.append(copied)
     if updated == records:
         return []
-    return [Write(suite.shown(record_path(suite.path)), data, msgspec.json.Encoder().encode_lines(updated))]
+    name = suite.shown(record_path(suite.path))
+    return [Write(name, data, msgspec.json.Encoder().encode_lines(updated))]

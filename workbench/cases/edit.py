@@ -6,6 +6,7 @@ way that its column writes flags, and None or "" empties the cell. JSONL also ta
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 import polars as pl
 
@@ -31,12 +32,16 @@ def appended(
     """The file with `rows` after its last row."""
     file = _EditedFile(data, name, options, cache or TableCache())
     lines, cells = file.writer.new_lines([_keyed(row) for row in rows])
-    text = file.text
-    body = file.line_end.join(lines)
-    text += body + file.line_end if not text or text.endswith("\n") else file.line_end + body
-    added = pl.DataFrame(cells, schema={key: pl.String for row in cells for key in row})
     if not all(any(row.values()) for row in cells):
         raise CannotHold("an empty row cannot be added", name)
+    body = file.line_end.join(lines)
+    # A file that has no line break at its end is left without one.
+    if file.text and not file.text.endswith("\n"):
+        text = file.text + file.line_end + body
+    else:
+        text = file.text + body + file.line_end
+    schema = dict.fromkeys(chain.from_iterable(cells), pl.String)
+    added = pl.DataFrame(cells, schema=schema)
     return file.verified(text, pl.concat([file.table.frame, added], how="diagonal"))
 
 
@@ -49,19 +54,30 @@ def replaced_rows(
 ) -> bytes:
     """The file with some cells of some rows changed."""
     file = _EditedFile(data, name, options, cache or TableCache())
-    pieces, at = [], 0
-    columns: dict[str, dict[int, str | None]] = {}
-    for row, (start, end) in zip(sorted(changes), file.spans(list(changes)), strict=True):
+    rows = sorted(changes)
+    pieces = []
+    at = 0
+    new_cells: dict[str, dict[int, str | None]] = {}
+    for row, (start, end) in zip(rows, file.spans(rows), strict=True):
         line, cells = file.writer.changed(start, _keyed(changes[row]))
         pieces += [file.text[at:start], line]
         at = end
         for key, cell in cells.items():
-            columns.setdefault(key, {})[row] = cell
-    frame = file.table.frame
-    for key, new in columns.items():
-        old = frame[key].clone() if key in frame.columns else pl.Series(key, dtype=pl.String).clear(frame.height)
-        frame = frame.with_columns(old.scatter(list(new), pl.Series(list(new.values()), dtype=pl.String)))
-    return file.verified("".join(pieces) + file.text[at:], frame)
+            new_cells.setdefault(key, {})[row] = cell
+    pieces.append(file.text[at:])
+    return file.verified("".join(pieces), _with_cells(file.table.frame, new_cells))
+
+
+def _with_cells(frame: pl.DataFrame, new_cells: dict[str, dict[int, str | None]]) -> pl.DataFrame:
+    """`new_cells` are by column key, and then by row."""
+    for key, by_row in new_cells.items():
+        if key in frame:
+            column = frame[key].clone()
+        else:
+            column = pl.Series(key, dtype=pl.String).clear(frame.height)
+        cells = pl.Series(list(by_row.values()), dtype=pl.String)
+        frame = frame.with_columns(column.scatter(list(by_row), cells))
+    return frame
 
 
 def removed(
@@ -69,14 +85,17 @@ def removed(
 ) -> bytes:
     """The file without these rows."""
     file = _EditedFile(data, name, options, cache or TableCache())
-    text, kept, at = file.text, [], 0
+    text = file.text
+    kept = []
+    at = 0
     for start, end in file.spans(rows):
         kept.append(text[at:start])
         at = text.find("\n", end) + 1 or len(text)
     rest = "".join(kept) + text[at:]
     if not text.endswith("\n") and at == len(text):
         rest = rest.removesuffix("\n").removesuffix("\r")
-    return file.verified(rest, file.table.frame.filter(~pl.int_range(pl.len()).is_in(list(rows))))
+    is_removed = pl.int_range(pl.len()).is_in(list(rows))
+    return file.verified(rest, file.table.frame.filter(~is_removed))
 
 
 def with_column(data: bytes, name: str, column: str, options: ReadOptions, cache: TableCache) -> bytes:
@@ -84,7 +103,8 @@ def with_column(data: bytes, name: str, column: str, options: ReadOptions, cache
     file = _EditedFile(data, name, options, cache)
     if not isinstance(file.writer, CsvWriter) or options.columns or len(file.table.headers) < 2:
         raise CannotHold(f"the file has no column {column!r}", name)
-    end = len(file.text[: file.spans([0])[0][0]].rstrip("\r\n"))
+    [(first_row_start, _)] = file.spans([0])
+    end = len(file.text[:first_row_start].rstrip("\r\n"))
     dialect = file.writer.dialect
     added = f"{dialect.separator} {column}" if dialect.padded else dialect.separator + column
     return file.verified(file.text[:end] + added + file.text[end:], file.table.frame)
@@ -98,35 +118,48 @@ class _EditedFile:
     """A file decoded for editing. `head` and `tail` keep its byte order mark and Ctrl+Z, to be written back."""
 
     def __init__(self, data: bytes, name: str, options: ReadOptions, cache: TableCache) -> None:
-        self.name, self.options, self.cache = name, options, cache
+        self.name = name
+        self.options = options
+        self.cache = cache
         self.table = cache.read(data, name, options)
         if not is_editable(self.table):
             raise CannotHold("only plain JSONL, CSV and TSV files can be edited", name)
         form = format_of(name)
-        self.codec = storage.codec_of(data, options.encoding if form.has_code_page else None)
+        code_page = options.encoding if form.has_code_page else None
+        self.codec = storage.codec_of(data, code_page)
+
         whole = data.decode(self.codec)
         text = whole.lstrip("\ufeff")
-        self.head, self.tail = whole[: len(whole) - len(text)], "\x1a" if text.endswith("\x1a") else ""
+        self.head = whole[: len(whole) - len(text)]
+        self.tail = "\x1a" if text.endswith("\x1a") else ""
         text = text.removesuffix(self.tail)
         self.has_cr_line_ends = ends_lines_with_return(text[: 1 << 20].encode())
         self.text = text.replace("\r", "\n") if self.has_cr_line_ends else text
         if self._bytes(self.text) != data:
             raise CannotHold("an edit would also change other rows. Save the file again as UTF-8.", name)
-        first = self.text.find("\n")
-        self.line_end = "\r\n" if first > 0 and self.text[first - 1] == "\r" else "\n"
-        self.writer = (
-            CsvWriter(self.text, self.table, options.columns) if form.has_header else JsonlWriter(self.text, self.table)
-        )
+
+        first_break = self.text.find("\n")
+        has_crlf = first_break > 0 and self.text[first_break - 1] == "\r"
+        self.line_end = "\r\n" if has_crlf else "\n"
+        self.writer: CsvWriter | JsonlWriter
+        if form.has_header:
+            self.writer = CsvWriter(self.text, self.table, options.columns)
+        else:
+            self.writer = JsonlWriter(self.text, self.table)
 
     def spans(self, rows: Sequence[int]) -> list[tuple[int, int]]:
         """Where in the text each row starts and ends, in the file's order."""
-        found, at, line = [], 0, 1
+        found = []
+        at = 0
+        line = 1
         for row in sorted(set(rows)):
             if not 0 <= row < self.table.frame.height:
                 raise IndexError(f"{self.name} has no row {row}")
             ahead = self.table.line_of(row) - line
-            skipped = re.compile(rf"(?:[^\n]*+\n){{{ahead}}}+").match(self.text, at)
-            at, line = skipped.end() if skipped else at, line + ahead
+            lines_between = re.compile(rf"(?:[^\n]*+\n){{{ahead}}}+").match(self.text, at)
+            if lines_between:
+                at = lines_between.end()
+            line += ahead
             found.append((at, self.writer.end_of(at)))
         return found
 
@@ -154,8 +187,16 @@ def _same(found: pl.DataFrame, expected: pl.DataFrame) -> bool:
 
     So is the kind of line end inside a cell, which the reader keeps only in a file that has spans.
     """
-    if not found.equals(expected):
-        found, expected = (it.with_columns(pl.all().str.replace_all("\r\n", "\n")) for it in (found, expected))
-    ours, theirs = ({cells.name: cells for cells in frame if cells.count()} for frame in (found, expected))
-    same_shape = found.height == expected.height and ours.keys() == theirs.keys()
-    return same_shape and all(cells.equals(theirs[key]) for key, cells in ours.items())
+    if found.equals(expected):
+        return True
+    if found.height != expected.height:
+        return False
+    found_columns = _comparable_columns(found)
+    expected_columns = _comparable_columns(expected)
+    if found_columns.keys() != expected_columns.keys():
+        return False
+    return all(cells.equals(expected_columns[key]) for key, cells in found_columns.items())
+
+
+def _comparable_columns(frame: pl.DataFrame) -> dict[str, pl.Series]:
+    return {cells.name: cells.str.replace_all("\r\n", "\n") for cells in frame if cells.count()}

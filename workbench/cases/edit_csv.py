@@ -1,6 +1,7 @@
 """Writes rows in a CSV or TSV file's own dialect."""
 
-from itertools import islice
+from collections.abc import Iterable
+from itertools import chain, islice
 
 from workbench.base.json_text import cell_text
 from workbench.base.words import column_key, one_line
@@ -14,15 +15,25 @@ from workbench.cases.table import Table
 
 class CsvWriter:
     def __init__(self, text: str, table: Table, names: tuple[str, ...] | None) -> None:
-        self.text, self.table = text, table
+        self.text = text
+        self.table = table
+        self.dialect = Dialect("\t") if table.name.lower().endswith(".tsv") else Dialect(",")
+        self.headers: list[str] = []
+        self.sample: list[list[str]] = []
+        """The first rows, with their cells as they are written."""
+        self.all_quoted = False
+        """Whether a file that has only a header quotes it."""
         layout = layout_of(text, table.name, names)
         if layout and layout.dialect.separator == "\t" and '"' in text:
-            layout = read_separated(text, table.name, names)[1]  # Only the whole file shows whether it quotes at all.
-        self.dialect = layout.dialect if layout else Dialect("\t" if table.name.lower().endswith(".tsv") else ",")
-        self.headers = layout.headers if layout else []
-        rows = records(text, self.dialect, table.name, layout.start) if layout else iter(())
-        self.sample = list(islice((row.raw for row in rows if count_filled(self.dialect.values(row.raw))), SAMPLE_ROWS))
-        self.all_quoted = bool(layout) and not self.sample and text.rstrip().endswith('"')
+            _, layout = read_separated(text, table.name, names)  # Only the whole file shows whether it quotes at all.
+        if layout is None:
+            return
+        self.dialect = layout.dialect
+        self.headers = layout.headers
+        rows = records(text, self.dialect, table.name, layout.start)
+        filled = (row.raw for row in rows if count_filled(self.dialect.values(row.raw)))
+        self.sample = list(islice(filled, SAMPLE_ROWS))
+        self.all_quoted = not self.sample and text.rstrip().endswith('"')
 
     def _record(self, start: int) -> Record:
         return next(records(self.text, self.dialect, self.table.name, start))
@@ -31,15 +42,20 @@ class CsvWriter:
         return self._record(start).end
 
     def new_lines(self, rows: list[dict[str, object]]) -> tuple[list[str], list[ExpectedCells]]:
-        lines, expected = [], []
+        lines = []
         if not self.headers:
-            self.headers = list(dict.fromkeys(key for row in rows for key in row))
-            lines.append(self._line([self._written(header, index) for index, header in enumerate(self.headers)]))
-        width = max(len(self.headers), len(self.sample[0]) if self.sample else 0)
+            self.headers = list(dict.fromkeys(chain.from_iterable(rows)))
+            raw = [self._written(header, index) for index, header in enumerate(self.headers)]
+            lines.append(self._line(raw))
+        width = len(self.headers)
+        if self.sample:
+            width = max(width, len(self.sample[0]))
+        first_number = self._first_row_number()
+        expected = []
         for number, row in enumerate(rows, self.table.frame.height):
             raw = [self._written("", index) for index in range(width)]
-            if (first := self._first_row_number()) is not None:
-                raw[0] = self._written(str(first + number), 0)
+            if first_number is not None:
+                raw[0] = self._written(str(first_number + number), 0)
             expected.append(self._fill(raw, row))
             lines.append(self._line(raw))
         return lines, expected
@@ -69,40 +85,60 @@ class CsvWriter:
         """Writes the values into the `raw` cells of one row."""
         expected: ExpectedCells = {}
         for key, value in values.items():
-            text = flag_text(value, self.table, key) if isinstance(value, bool) else as_read(cell_text(value)) or ""
+            text = self._text_of(value, key)
             indexes = self._indexes_of(key)
             if not indexes:
+                # A missing column reads as empty, and so as no.
                 if not text or (key == "must_pass" and value is False):
                     continue
                 raise CannotHold(f"the file has no column {one_line(key, 60)!r}", self.table.name)
             expected[key] = text or None
             for index in indexes:
-                if text == (self.dialect.value(raw[index]) if index < len(raw) else ""):
-                    continue
-                if is_formula(text):
-                    message = f"a spreadsheet would run the text for {one_line(key, 60)!r} as a formula"
-                    raise CannotHold(message, self.table.name)
-                raw += [""] * (index + 1 - len(raw))
-                raw[index] = self._written(text, index)
+                self._set_cell(raw, index, text, key)
         return expected
+
+    def _text_of(self, value: object, key: str) -> str:
+        if isinstance(value, bool):
+            return flag_text(value, self.table, key)
+        return as_read(cell_text(value)) or ""
+
+    def _set_cell(self, raw: list[str], index: int, text: str, key: str) -> None:
+        old = self.dialect.value(raw[index]) if index < len(raw) else ""
+        if text == old:
+            return
+        if is_formula(text):
+            message = f"a spreadsheet would run the text for {one_line(key, 60)!r} as a formula"
+            raise CannotHold(message, self.table.name)
+        raw.extend([""] * (index + 1 - len(raw)))
+        raw[index] = self._written(text, index)
 
     def _written(self, text: str, index: int) -> str:
         """A cell as the file will write it, with any quotes and padding."""
         if self.dialect.quotes and (self._needs_quotes(text) or self._always_quotes(index, bool(text))):
             text = '"' + text.replace('"', '""') + '"'
-        spaced = self.dialect.padded and index and (not self.sample or self.sample[0][-1].startswith(" "))
-        return " " + text if spaced and text else text
+        if not text or index == 0 or not self.dialect.padded:
+            return text
+        pads_its_rows = not self.sample or self.sample[0][-1].startswith(" ")
+        return " " + text if pads_its_rows else text
 
     def _needs_quotes(self, text: str) -> bool:
+        if self.dialect.padded and text != text.strip(" "):
+            return True
         # In a file of one column, any separator might be taken for the file's.
-        lone = self.dialect.separator == NO_SEPARATOR or len(self.headers) == 1
-        marks = '"\r\n' + (",;\t|" if lone else self.dialect.separator)
-        return any(mark in text for mark in marks) or (self.dialect.padded and text != text.strip(" "))
+        has_one_column = self.dialect.separator == NO_SEPARATOR or len(self.headers) == 1
+        separators = ",;\t|" if has_one_column else self.dialect.separator
+        return any(mark in text for mark in '"\r\n' + separators)
 
     def _always_quotes(self, index: int, has_text: bool) -> bool:
         """Whether the column quotes cells like this one even where it need not."""
-        value = self.dialect.value
-        cells = [row[index] for row in self.sample if index < len(row)]
-        free = [raw for raw in cells if bool(value(raw)) == has_text and not self._needs_quotes(value(raw))]
-        free = free or [raw for row in self.sample[:3] for raw in row if not self._needs_quotes(value(raw))]
-        return all(raw.lstrip(" ").startswith('"') for raw in free) if free else self.all_quoted
+        column = [row[index] for row in self.sample if index < len(row)]
+        alike = [raw for raw in column if bool(self.dialect.value(raw)) == has_text]
+        examples = self._needing_no_quotes(alike)
+        if not examples:
+            examples = self._needing_no_quotes(chain.from_iterable(self.sample[:3]))
+        if not examples:
+            return self.all_quoted
+        return all(raw.lstrip(" ").startswith('"') for raw in examples)
+
+    def _needing_no_quotes(self, cells: Iterable[str]) -> list[str]:
+        return [raw for raw in cells if not self._needs_quotes(self.dialect.value(raw))]

@@ -41,13 +41,25 @@ def flag_text(value: bool, table: Table, key: str) -> str:
     sample = column.drop_nulls().head(_SAMPLE).str.strip_chars()
     spellings = sample.filter(sample != "").unique(maintain_order=True)
     meanings = flags(spellings)
-    if same := spellings.filter(meanings == value).to_list():
+    same = spellings.filter(meanings == value)
+    if len(same):
         return str(same[0])
-    if other := spellings.filter(meanings != value).to_list():
+    opposite = spellings.filter(meanings != value)
+    if len(opposite):
         if column.has_nulls() and not value:
             return ""
-        for pair in YES_NO:
-            if pair[value] == other[0].lower():
-                word = pair[not value]
-                return word.upper() if other[0].isupper() else word.capitalize() if other[0].istitle() else word
+        for yes, no in YES_NO:
+            if value and no == opposite[0].lower():
+                return _in_case_of(opposite[0], yes)
+            if not value and yes == opposite[0].lower():
+                return _in_case_of(opposite[0], no)
     return "true" if value else "false"
+
+
+def _in_case_of(model: str, word: str) -> str:
+    """The word in the letter case that `model` has."""
+    if model.isupper():
+        return word.upper()
+    if model.istitle():
+        return word.capitalize()
+    return word

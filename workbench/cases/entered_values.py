@@ -12,7 +12,6 @@ from workbench.cases.kinds.items import Item, entities_in, labels_in
 from workbench.cases.model import Cases
 
 _ENTITY = re.compile(r"([^=,\[]+)(?:\[(\d+):(\d+)\])?(?:=(.*))?", re.DOTALL)
-_KEYS = ("type", "value", "start", "end")
 _BEFORE_ENTITY = re.compile(r",\s*(?=[^=,\[]+(?:=|\[\d+:\d+\]))")
 
 
@@ -26,8 +25,9 @@ def example(cases: Cases, field: str | None = None) -> str:
 
 def values_of(cases: Cases, texts: Iterable[str | None], field: str | None = None) -> pl.Series:
     """Cells, or values typed as they are shown, in the cases' spelling. Null where one is empty or unreadable."""
-    truth = cases.truth(field if len(cases) else None)
-    known, kind = truth.unique(), cases.kind(field)
+    truth = cases.truth(field) if len(cases) else cases.truth(None)
+    known = truth.unique()
+    kind = cases.kind(field)
     if not kind.single:
         labels = {label.casefold() for label in kind.labels(known)}
         texts = [text and _as_cell(cases, field, text.strip(), labels) for text in texts]
@@ -41,27 +41,44 @@ def _as_cell(cases: Cases, field: str | None, text: str, labels: set[str]) -> st
         return text
     if text == NONE:
         return "[]"
-    if text.startswith(("[", "{")) or (text.casefold() in labels and not kind.quotes_input):
+    if text.startswith(("[", "{")):
         return text
-    if not kind.quotes_input:
-        separators = (",", kind.joiner, cases.field_table(field).separator or ",")
-        return json_text(re.split("|".join(map(re.escape, separators)), text))
-    found = [_ENTITY.fullmatch(part) for part in _BEFORE_ENTITY.split(text.rstrip(", "))]
-    entities = [(it[1].strip(), it[4], it[2] and int(it[2]), it[3] and int(it[3])) for it in found if it]
-    return json_text([dict(zip(_KEYS, entity, strict=True)) for entity in entities]) if all(found) else text
+    if kind.quotes_input:
+        return _typed_entities(text)
+    if text.casefold() in labels:
+        return text
+    separators = (",", kind.joiner, cases.field_table(field).separator or ",")
+    return json_text(re.split("|".join(map(re.escape, separators)), text))
+
+
+def _typed_entities(text: str) -> str:
+    """Text such as `city=Oslo, day[3:9]` as JSON. Text in any other form stays as it is."""
+    entities = []
+    for part in _BEFORE_ENTITY.split(text.rstrip(", ")):
+        found = _ENTITY.fullmatch(part)
+        if found is None:
+            return text
+        name, start, end, value = found.groups()
+        entity = {"type": name.strip(), "value": value, "start": None, "end": None}
+        if start:
+            entity.update(start=int(start), end=int(end))
+        entities.append(entity)
+    return json_text(entities)
 
 
 def cell_of(cases: Cases, value: str | None, field: str | None = None) -> str | None:
     """A canonical value, as the cell to write in the field's files."""
-    kind, separator = cases.kind(field), cases.field_table(field).separator
+    kind = cases.kind(field)
     if value is None or kind.single or isinstance(kind, TagsKind) or not value.startswith("["):
         return value
     if kind.quotes_input:
         return _entities_cell(entities_in(value, None) or []) or value
+    separator = cases.field_table(field).separator
     labels = [label for label, *_ in labels_in(value, None) or ()]
-    if separator and labels and not any(separator in label or label.startswith(("[", "{", "(")) for label in labels):
-        return separator.join(labels)
-    return value
+    if not separator or not labels:
+        return value
+    would_be_misread = any(separator in label or label.startswith(("[", "{", "(")) for label in labels)
+    return value if would_be_misread else separator.join(labels)
 
 
 def _entities_cell(entities: list[Item]) -> str | None:

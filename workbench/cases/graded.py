@@ -19,40 +19,58 @@ def graded_columns(suite: Suite, cases: Cases) -> dict[str, pl.Series]:
     """The columns of `meta` that hold right answers. `cases` still has its labels as the files spell them."""
     found = {}
     for name in suite.spec.graded:
-        if name != suite.spec.label and column_key(name) in ("id", "split", "must_pass"):
+        is_label = name == suite.spec.label
+        if not is_label and column_key(name) in ("id", "split", "must_pass"):
             continue  # These are single values, and are read later.
         with suite.at("also"):
             cells = cases.column(name)
-        kind, is_label = cases.kind(name), name == suite.spec.label
-        if kind.single and (case := first_list(cells)) is not None:
-            raise cases.error(
-                f"{name!r} holds one label, but this case has a list. Add a [fields] table to the suite, with "
-                f'{name} = "set" if all of them are needed, "any" if one is enough, "votes", "entities" or "tags".',
-                case,
-            )
-        if is_label or not kind.single:
-            values = found["label" if is_label else truth_column(name)] = cases.spelled(cells, name)
-            if not kind.single:
-                _refuse_misread(cases, name, cells, values)
+        if cases.kind(name).single:
+            _refuse_lists(cases, name, cells)
+            if is_label:
+                found["label"] = cases.spelled(cells, name)
+            continue
+        values = cases.spelled(cells, name)
+        _refuse_misread(cases, name, cells, values)
+        column = "label" if is_label else truth_column(name)
+        found[column] = values
     return found
+
+
+def _refuse_lists(cases: Cases, name: str, cells: pl.Series) -> None:
+    case = first_list(cells)
+    if case is not None:
+        raise cases.error(
+            f"{name!r} holds one label, but this case has a list. Add a [fields] table to the suite, with "
+            f'{name} = "set" if all of them are needed, "any" if one is enough, "votes", "entities" or "tags".',
+            case,
+        )
 
 
 def _refuse_misread(cases: Cases, name: str, cells: pl.Series, values: pl.Series) -> None:
     kind = cases.kind(name)
-    unread = values.is_null().arg_true()
-    if len(unread := unread.filter(cells.gather(unread).str.strip_chars() != "")):
+    without_value = values.is_null().arg_true()
+    unread = without_value.filter(cells.gather(without_value).str.strip_chars() != "")
+    if len(unread):
         message = f"This case's {name!r} is not {kind.holds}."
         if isinstance(kind, TagsKind) and re.match(r"\[\s*[0-9]", cells[unread[0]]):
             message += f' List what its numbers stand for: {name} = {{kind = "tags", names = ["O", "B-PER", …]}}.'
         raise cases.error(message, unread[0])
     if isinstance(kind, TagsKind):
         _refuse_other_lengths(cases, name, kind.lengths(values))
-        return
+    else:
+        _refuse_joined_labels(cases, name, cells, values)
+
+
+def _refuse_joined_labels(cases: Cases, name: str, cells: pl.Series, values: pl.Series) -> None:
+    """Refuses a label such as `bill;late`, whose parts are all labels themselves."""
+    kind = cases.kind(name)
     labels = set(kind.labels(values))
     # A cell that is written as a list has said where each label ends.
-    for label in kind.labels(values.filter(~cells.str.strip_chars_start().str.starts_with("["))):
+    is_list = cells.str.strip_chars_start().str.starts_with("[")
+    for label in kind.labels(values.filter(~is_list)):
         for separator in ",;|":
-            if separator in label and {part.strip() for part in label.split(separator)} <= labels:
+            parts = {part.strip() for part in label.split(separator)}
+            if separator in label and parts <= labels:
                 raise cases.error(
                     f"This case's {name!r} looks like several labels in one. Name the separator under [fields], "
                     f'as in {name} = {{kind = "set", separator = "{separator}"}}.',

@@ -6,9 +6,9 @@ import polars as pl
 
 
 def digests(texts: pl.Series) -> pl.Series:
-    return pl.Series(
-        [blake2b(text, digest_size=6).hexdigest() for text in texts.cast(pl.Binary).to_list()], dtype=pl.String
-    )
+    encoded = texts.cast(pl.Binary).to_list()
+    hashes = [blake2b(text, digest_size=6).hexdigest() for text in encoded]
+    return pl.Series(hashes, dtype=pl.String)
 
 
 def derived_ids(identity: pl.DataFrame, rest: pl.DataFrame) -> pl.Series:
@@ -16,11 +16,13 @@ def derived_ids(identity: pl.DataFrame, rest: pl.DataFrame) -> pl.Series:
 
     Rows that share those get `-2`, `-3`…, in the order of their other columns, so that reordering moves no id.
     """
-    ids = digests(identity.select(pl.concat_str(pl.all().fill_null(""), separator="\x1f")).to_series())
+    joined = pl.concat_str(pl.all().fill_null(""), separator="\x1f")
+    ids = digests(identity.select(joined).to_series())
     repeated = ids.is_duplicated()
     if not repeated.any():
         return ids
-    others = pl.concat_str(pl.lit(""), *(pl.col(name).fill_null("") for name in sorted(rest.columns)), separator="\x1f")
+    other_cells = [pl.col(name).fill_null("") for name in sorted(rest.columns)]
+    others = pl.concat_str(pl.lit(""), *other_cells, separator="\x1f")
     later = (
         pl.DataFrame({"id": ids.filter(repeated), "at": repeated.arg_true()})
         .with_columns(rest=rest.filter(repeated).select(others).to_series())
@@ -28,4 +30,5 @@ def derived_ids(identity: pl.DataFrame, rest: pl.DataFrame) -> pl.Series:
         .with_columns(nth=pl.int_range(1, pl.len() + 1).over("id"))
         .filter(pl.col("nth") > 1)
     )
-    return ids.scatter(later["at"], later["id"] + "-" + later["nth"].cast(pl.String))
+    numbered = later["id"] + "-" + later["nth"].cast(pl.String)
+    return ids.scatter(later["at"], numbered)

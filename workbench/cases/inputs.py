@@ -16,7 +16,10 @@ def filled_template(
     """The template filled in for every case. An empty cell adds nothing. `each` can escape the cells."""
     parts = [pl.repeat("", rows)]
     for literal, name in template.parse(text):
-        parts += [pl.lit(literal), *([each(pl.lit(column(name)).fill_null(""))] if name else [])]
+        parts.append(pl.lit(literal))
+        if name:
+            cells = pl.lit(column(name)).fill_null("")
+            parts.append(each(cells))
     return pl.select(pl.concat_str(parts)).to_series()
 
 
@@ -38,6 +41,9 @@ def inputs_of(
 
 
 def _as_objects(values: pl.DataFrame, names: tuple[str, ...], typed: frozenset[str]) -> pl.Series:
-    cells = {name: pl.lit(column_of(values, name)) for name in names}
-    fields = {name: each if column_key(name) in typed else as_json(each.fill_null("")) for name, each in cells.items()}
+    fields = {}
+    for name in names:
+        cells = pl.lit(column_of(values, name))
+        is_json_already = column_key(name) in typed
+        fields[name] = cells if is_json_already else as_json(cells.fill_null(""))
     return pl.select(json_object(fields)).to_series()

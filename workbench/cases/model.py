@@ -51,7 +51,12 @@ class Cases(Struct, frozen=True, dict=True):
 
     def at(self, rows: pl.Series) -> "Cases":
         """The cases with these row numbers, in this order."""
-        return structs.replace(self, values=self.values[rows], meta=self.meta[rows], inputs=self.inputs[rows])
+        return structs.replace(
+            self,
+            values=self.values[rows],
+            meta=self.meta[rows],
+            inputs=self.inputs[rows],
+        )
 
     def labels(self) -> list[str]:
         """The distinct labels. Where a case has several, or entities, these are the single labels or the types."""
@@ -68,7 +73,9 @@ class Cases(Struct, frozen=True, dict=True):
     def field_table(self, name: str | None) -> FieldTable:
         key = column_key(name or "label")
         means_label = name is None or (key == "label" and key not in self.values)
-        return self.fields.get((self.label_column or "") if means_label else key, ONE_LABEL)
+        if means_label:
+            key = self.label_column or ""
+        return self.fields.get(key, ONE_LABEL)
 
     def kind(self, field: str | None = None) -> Kind:
         """What a column holds. The label's column is the default."""
@@ -88,7 +95,9 @@ class Cases(Struct, frozen=True, dict=True):
         if field is None:
             return self.meta["label"]
         stored = "label" if column_key(field) == self.label_column else truth_column(field)
-        return self.meta[stored] if stored in self.meta else self.spelled(self.column(field), field)
+        if stored in self.meta:
+            return self.meta[stored]
+        return self.spelled(self.column(field), field)
 
     @cached_property
     def dev(self) -> pl.Series:
@@ -110,7 +119,9 @@ class Cases(Struct, frozen=True, dict=True):
             return self.meta[key].cast(pl.String)
         if key == self.label_column or (self.is_label(key) and key not in self.values):
             return self.meta["label"]
-        return self.meta[truth_column(key)] if truth_column(key) in self.meta else column_of(self.values, name)
+        if truth_column(key) in self.meta:
+            return self.meta[truth_column(key)]
+        return column_of(self.values, name)
 
     def in_split(self, name: str | None) -> pl.Series:
         """Which cases are in a split. None stands for the holdout, or every case where there are no splits."""
@@ -145,15 +156,20 @@ def column_of(frame: pl.DataFrame, name: str) -> pl.Series:
         return frame[key]
     parent, *path = name.strip().split(".")
     if path and column_key(parent) in frame and all(re.fullmatch(r"[\w -]+", part) for part in path):
-        steps = "".join(f"[{part}]" if part.isdecimal() else f"['{part}']" for part in path)
+        steps = "".join(map(_json_path_step, path))
         found = frame[column_key(parent)].str.json_path_match(f"${steps}")
         if found.null_count() < len(found):
             return found.alias(key)
     raise InputError(f"There is no column {name!r}.{suggest(name, frame.columns)}")
 
 
+def _json_path_step(part: str) -> str:
+    return f"[{part}]" if part.isdecimal() else f"['{part}']"
+
+
 def sample_rows(total: int, most: int) -> pl.Series:
     """Every row, or a random sample of them that is the same on every run."""
     if total <= most:
         return pl.int_range(total, dtype=pl.UInt32, eager=True)
-    return pl.Series(Random(0).sample(range(total), most), dtype=pl.UInt32).sort()
+    rows = Random(0).sample(range(total), most)
+    return pl.Series(rows, dtype=pl.UInt32).sort()

@@ -101,7 +101,8 @@ class TableCache:
         earlier = self._latest.get(name)
         if earlier is not None and earlier.data == data and earlier.options == options:
             return earlier.table
-        lines = Lines(_content(data, name, options), earlier.lines if earlier else None)
+        earlier_lines = earlier.lines if earlier else None
+        lines = Lines(_content(data, name, options), earlier_lines)
         table = _parsed(lines, name, options)
         self._latest[name] = _Version(data, options, table, lines)
         return table
@@ -115,7 +116,9 @@ def read_path(tracked: TrackedFiles, name: str, options: ReadOptions = PLAIN, ca
     if (tracked.root / name).is_dir():
         return folders.read(tracked, name, options)
     with tracked.reading(name) as data:
-        return (cache.read if cache else read_table)(data, name, options)
+        if cache is None:
+            return read_table(data, name, options)
+        return cache.read(data, name, options)
 
 
 def read_table(data: bytes, name: str, options: ReadOptions = PLAIN) -> Table:
@@ -203,12 +206,16 @@ def ends_lines_with_return(data: bytes) -> bool:
 
 
 def _refuse_conflict(data: bytes, name: str) -> None:
+    # A single byte is far quicker to search for, and rules out most files.
     if not any(marker[:1] in data and marker in data for marker in (b"<<<<<<< ", b">>>>>>> ")):
         return
-    quoting, quotes, counted = format_of(name).has_header, 0, 0
+    has_quoted_cells = format_of(name).has_header
+    quotes = 0
+    at = 0
     for marker in re.finditer(rb"(?m)^(?:<{7}|>{7}) ", data):
-        quotes, counted = quotes + data.count(b'"', counted, marker.start()), marker.start()
-        # Inside a quoted cell it is the case's own text, as when the system under test works on code.
-        if not (quoting and quotes % 2):
-            message = "git left a merge conflict here. Keep the rows that you want, and remove its marker lines."
-            raise InputError(message, name, data.count(b"\n", 0, counted) + 1)
+        quotes += data.count(b'"', at, marker.start())
+        at = marker.start()
+        if has_quoted_cells and quotes % 2:
+            continue  # Inside a quoted cell it is the case's own text, as when the system under test works on code.
+        message = "git left a merge conflict here. Keep the rows that you want, and remove its marker lines."
+        raise InputError(message, name, data.count(b"\n", 0, at) + 1)

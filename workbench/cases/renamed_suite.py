@@ -11,7 +11,10 @@ from workbench.cases.spelling import fold
 from workbench.cases.where import TOKEN
 from workbench.suite.model import Spec
 
-_LETTERS = {"in": "i", "not": "n", "(": "(", ")": ")", ",": ","} | dict.fromkeys(("=", "==", "<>", "!=", "is"), "=")
+_EQUALITY_SIGNS = ("=", "==", "<>", "!=", "is")
+_LETTERS = {"in": "i", "not": "n", "(": "(", ")": ")", ",": ","}
+_COMPARISON = re.compile(r"c\)?(?:=n?v|n?i\([v,]+\))|v=c")
+"""A column that is compared with values, in the letters that `_letter_of` gives."""
 
 
 def with_labels_renamed(spec: Spec, by_field: Mapping[str, Names]) -> Spec:
@@ -22,50 +25,69 @@ def with_labels_renamed(spec: Spec, by_field: Mapping[str, Names]) -> Spec:
 
 
 def _in_field(spec: Spec, field: str, names: Names) -> Spec:
-    match_case, is_label = bool(spec.match_case), field == column_key(spec.label or "")
-    keys = {fold(old, match_case): new for old, new in names.items()}
-    columns = {field, "label"} if is_label and "label" not in map(column_key, spec.also or ()) else {field}
+    match_case = bool(spec.match_case)
+    is_label = field == column_key(spec.label or "")
+    by_key = {fold(old, match_case): new for old, new in names.items()}
+    columns = {field}
+    if is_label and "label" not in map(column_key, spec.also or ()):
+        columns.add("label")
 
-    def name(old: str | None) -> str | None:
-        return old and keys.get(fold(old, match_case), old)
+    def new_name(old: str) -> str | None:
+        return by_key.get(fold(old, match_case))
 
-    def where(text: str | None) -> str | None:
-        return text and with_values_renamed(text, columns, lambda value: keys.get(fold(value, match_case)))
+    def renamed(old: str | None) -> str | None:
+        return old and by_key.get(fold(old, match_case), old)
 
-    lines = tuple(
-        structs.replace(
-            line,
-            where=where(line.where),
-            of=name(line.of) if column_key(line.field or spec.label or "") == field else line.of,
-        )
-        for line in spec.line
-    )
-    checks = tuple(
-        structs.replace(check, where=where(check.where), equals=name(check.equals) if is_label else check.equals)
-        for check in spec.check
-    )
+    def renamed_filter(where: str | None) -> str | None:
+        return where and with_values_renamed(where, columns, new_name)
+
+    lines = []
+    for line in spec.line:
+        is_about_field = column_key(line.field or spec.label or "") == field
+        of = renamed(line.of) if is_about_field else line.of
+        lines.append(structs.replace(line, where=renamed_filter(line.where), of=of))
+    checks = []
+    for check in spec.check:
+        equals = renamed(check.equals) if is_label else check.equals
+        checks.append(structs.replace(check, where=renamed_filter(check.where), equals=equals))
     score = spec.score
     if score and is_label:
-        score = structs.replace(score, positive=name(score.positive), fallback=name(score.fallback))
-    return structs.replace(spec, line=lines, check=checks, score=score)
+        score = structs.replace(score, positive=renamed(score.positive), fallback=renamed(score.fallback))
+    return structs.replace(spec, line=tuple(lines), check=tuple(checks), score=score)
 
 
 def with_values_renamed(where: str, columns: Collection[str], new_name: Callable[[str], str | None]) -> str:
     """Renames the values that a filter compares with one of `columns` by =, <> or IN. Its layout is kept."""
-    tokens = list(TOKEN.finditer(where))
-    # `shape` has a letter for each token, so that a regex can find the comparisons: c for one of the columns, v for a
-    # value, and `_LETTERS` for the operators.
-    shape = ""
-    for token in tokens:
-        word = token[0].strip()
-        if token.lastgroup in ("text", "number"):
-            shape += "v"
-        else:
-            shape += _LETTERS.get(word.lower(), "c" if column_key(word.strip('"`')) in columns else ".")
-    tests = re.finditer(r"c\)?(?:=n?v|n?i\([v,]+\))|v=c", shape)
-    for at in reversed([at for test in tests for at in range(*test.span()) if shape[at] == "v"]):
-        start, end = tokens[at].span(tokens[at].lastgroup or 0)
-        value = where[start + 1 : end - 1].replace("''", "'") if where[start] == "'" else where[start:end]
-        if (new := new_name(value)) is not None:
-            where = "{}'{}'{}".format(where[:start], new.replace("'", "''"), where[end:])
+    # The last value is replaced first, so that the places of the others stay right.
+    for token in reversed(_compared_values(where, columns)):
+        start, end = token.span(token.lastgroup or 0)
+        value = where[start:end]
+        if value.startswith("'"):
+            value = value[1:-1].replace("''", "'")
+        new = new_name(value)
+        if new is not None:
+            quoted = "'" + new.replace("'", "''") + "'"
+            where = where[:start] + quoted + where[end:]
     return where
+
+
+def _compared_values(where: str, columns: Collection[str]) -> list[re.Match[str]]:
+    """Each token becomes a letter, so that a regex can find the comparisons."""
+    tokens = list(TOKEN.finditer(where))
+    letters = "".join(_letter_of(token, columns) for token in tokens)
+    values = []
+    for comparison in _COMPARISON.finditer(letters):
+        values += [tokens[at] for at in range(*comparison.span()) if letters[at] == "v"]
+    return values
+
+
+def _letter_of(token: re.Match[str], columns: Collection[str]) -> str:
+    """`v` for a value, `c` for one of the columns, a sign or an initial for an operator, and `.` for anything else."""
+    if token.lastgroup in ("text", "number"):
+        return "v"
+    word = token[0].strip()
+    if word.lower() in _EQUALITY_SIGNS:
+        return "="
+    if word.lower() in _LETTERS:
+        return _LETTERS[word.lower()]
+    return "c" if column_key(word.strip('"`')) in columns else "."

@@ -29,30 +29,44 @@ def places_of(spans: Sequence[Span], text: str, *, counts_utf16: bool = False) -
         readings = [[(span.start, span.end) for span in spans]]
     else:
         readings = list(_readings(spans, text, counts_utf16))
-    readings = [places for places in readings if all(map(_covers, [text] * len(spans), spans, places))]
-    if not readings:
+    possible = [places for places in readings if _cover_their_words(text, spans, places)]
+    if not possible:
         return None
-    whole_words = (places for places in readings if all(_keeps_words_whole(text, place) for place in places))
-    return next(whole_words, readings[0]) if len(readings) > 1 else readings[0]
+    if len(possible) > 1:
+        for places in possible:
+            if all(_keeps_words_whole(text, place) for place in places):
+                return places
+    return possible[0]
 
 
 def _readings(spans: Sequence[Span], text: str, counts_utf16: bool) -> Iterator[list[Place]]:
     """The places under each way of counting that can give them, the tool's own way first."""
     for pieces in (list(text), _CHARACTER_OR_CRLF.findall(text)):
         for utf16 in (counts_utf16, not counts_utf16):
-            ours, theirs, at = {0: 0}, 0, 0
-            for piece in pieces:
-                theirs += 2 if utf16 and ord(piece[0]) > 0xFFFF else 1
-                at += len(piece)
-                ours[theirs] = at
+            ours = _our_places(pieces, utf16)
             if all(span.start in ours and span.end in ours for span in spans):
                 yield [(ours[span.start], ours[span.end]) for span in spans]
     # A span that runs past the end fits no way of counting, and stays as it is.
     yield [(span.start, span.end) for span in spans]
 
 
-def _covers(text: str, span: Span, place: Place) -> bool:
-    return span.text is None or _letters(text[place[0] : place[1]]) == _letters(span.text)
+def _our_places(pieces: list[str], utf16: bool) -> dict[int, int]:
+    """Our place for each place of a tool that counts these pieces of a text."""
+    places = {0: 0}
+    ours = theirs = 0
+    for piece in pieces:
+        counts_twice = utf16 and ord(piece[0]) > 0xFFFF
+        theirs += 2 if counts_twice else 1
+        ours += len(piece)
+        places[theirs] = ours
+    return places
+
+
+def _cover_their_words(text: str, spans: Sequence[Span], places: list[Place]) -> bool:
+    for span, (start, end) in zip(spans, places, strict=True):
+        if span.text is not None and _letters(text[start:end]) != _letters(span.text):
+            return False
+    return True
 
 
 def _letters(words: str) -> str:
@@ -61,6 +75,12 @@ def _letters(words: str) -> str:
 
 
 def _keeps_words_whole(text: str, place: Place) -> bool:
-    covered = text[place[0] : place[1]]
-    cuts_a_word = any(0 < at < len(text) and text[at - 1 : at + 1].isalnum() for at in place)
-    return covered == covered.strip() and not cuts_a_word
+    start, end = place
+    covered = text[start:end]
+    if covered != covered.strip():
+        return False
+    return not _is_inside_word(text, start) and not _is_inside_word(text, end)
+
+
+def _is_inside_word(text: str, at: int) -> bool:
+    return 0 < at < len(text) and text[at - 1 : at + 1].isalnum()

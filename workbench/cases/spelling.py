@@ -26,7 +26,10 @@ def folded(cells: pl.Expr, match_case: bool) -> pl.Expr:
     """The form in which values are compared."""
     text = trimmed(cells).str.normalize("NFC")
     lower = text.str.to_lowercase()
-    return pl.when(lower.is_in(["true", "false"])).then(lower).otherwise(text) if match_case else lower
+    if not match_case:
+        return lower
+    # Programs differ in how they write these two, so their letter case never counts.
+    return pl.when(lower.is_in(["true", "false"])).then(lower).otherwise(text)
 
 
 def fold(value: str, match_case: bool = False) -> str:
@@ -35,7 +38,8 @@ def fold(value: str, match_case: bool = False) -> str:
 
 def fold_all(values: Sequence[str] | pl.Series, match_case: bool) -> pl.Series:
     """`fold` for many values in one query. A query for each value would cost a quarter of a millisecond."""
-    return pl.select(folded(pl.lit(pl.Series(values, dtype=pl.String)), match_case)).to_series()
+    cells = pl.lit(pl.Series(values, dtype=pl.String))
+    return pl.select(folded(cells, match_case)).to_series()
 
 
 def respelled(cells: pl.Series, match_case: bool, known: pl.Series | None = None) -> pl.Series:
@@ -44,12 +48,14 @@ def respelled(cells: pl.Series, match_case: bool, known: pl.Series | None = None
     Values that `known` lacks are folded, so that two systems agree even on an answer that is not a label.
     """
     distinct = cells.drop_nulls().unique(maintain_order=True)
-    source = pl.DataFrame({"was": distinct if known is None else pl.concat([known.drop_nulls(), distinct])})
-    spelling, key = trimmed(pl.col("was")), pl.col("key")
+    spelling = trimmed(pl.col("was"))
     if known is not None:
-        spelling = pl.when(pl.int_range(pl.len()) < known.count()).then(spelling).otherwise(key)
+        distinct = pl.concat([known.drop_nulls(), distinct])
+        is_known = pl.int_range(pl.len()) < known.count()
+        spelling = pl.when(is_known).then(spelling).otherwise("key")
     changed = (
-        source.with_columns(key=folded(pl.col("was"), match_case))
+        distinct.to_frame("was")
+        .with_columns(key=folded(pl.col("was"), match_case))
         .with_columns(now=spelling)
         .with_columns(pl.col("now").first().over("key"))
         .filter(pl.col("was").ne_missing(pl.col("now")))

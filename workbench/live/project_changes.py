@@ -3,7 +3,7 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from workbench.base import repo
@@ -32,12 +32,14 @@ class ProjectChanges:
 
     def begin(self) -> None:
         """Makes the first scan. It is slow in a large project, so a file that is saved meanwhile counts as changed."""
-        stamps = ((path, _stamp(path)) for path in _files(str(self.home)))
-        self._stamps = {path: stamp for path, stamp in stamps if stamp and stamp[2] < self._opened}
+        stamps = _stamps_of(_files(str(self.home)))
+        self._stamps = {path: stamp for path, stamp in stamps.items() if _changed_at(stamp) < self._opened}
 
     def ran(self, began: int, ended: int) -> None:
         """Notes that the systems were asked between these times, in nanoseconds."""
-        self._run = self._run[0] if self._run else began, ended
+        if self._run:
+            began = self._run[0]
+        self._run = began, ended
 
     def since_last_scan(self, written: Collection[Path]) -> dict[Path, bool]:
         """The files that have changed, each with whether it did so during a run.
@@ -45,37 +47,74 @@ class ProjectChanges:
         The systems' own output is left out. `written` are the files that they are known to write.
         """
         own = {str(path) for path in written if not path.is_dir()}
-        run, self._run = self._run, None
-        now = {path: stamp for path in (*_files(str(self.home)), *own) if (stamp := _stamp(path))}
-        before, self._stamps = self._stamps, now
+        run = self._run
+        self._run = None
+        before = self._stamps
+        now = _stamps_of([*_files(str(self.home)), *own])
+        self._stamps = now
         changed = {path for path, _ in now.items() ^ before.items()}
+
         # A system may name each output anew, so a new or deleted file counts under its folder.
-        lasting = own | (before.keys() & now.keys())
-        keys = {path: path if path in lasting else os.path.dirname(path) for path in changed}
-        during: set[str] = set()
+        counted_under = {}
+        for path in changed:
+            is_lasting = path in own or (path in before and path in now)
+            counted_under[path] = path if is_lasting else os.path.dirname(path)
+
+        during_run: set[str] = set()
         if run:
-            during = {path for path in changed & now.keys() if run[0] - _CLOCK_LAG_NS <= now[path][2] <= run[1]}
-            self._find_outputs({keys[path] for path in during} | during)
-            changed -= during & own
-        return {Path(path): path in during for path in sorted(changed) if self._outputs.isdisjoint((path, keys[path]))}
+            began, ended = run
+            for path in changed & now.keys():
+                if began - _CLOCK_LAG_NS <= _changed_at(now[path]) <= ended:
+                    during_run.add(path)
+            self._find_outputs(during_run | {counted_under[path] for path in during_run})
+            changed -= during_run & own
+
+        found = {}
+        for path in sorted(changed):
+            if path not in self._outputs and counted_under[path] not in self._outputs:
+                found[Path(path)] = path in during_run
+        return found
 
     def _find_outputs(self, changed: set[str]) -> None:
-        self._streaks = Counter({key: self._streaks[key] + 1 for key in changed})
+        """`changed` has the files and folders that changed during the latest run."""
+        self._streaks = Counter({path: self._streaks[path] + 1 for path in changed})
         self._outputs &= changed
-        for key in (key for key, runs in self._streaks.items() if runs == RUNS_TO_BE_OUTPUT):
-            if os.path.isdir(key) or not self.is_in_git(Path(key)):
-                self._outputs.add(key)
+        for path, runs in self._streaks.items():
+            if runs != RUNS_TO_BE_OUTPUT:
+                continue
+            if os.path.isdir(path) or not self.is_in_git(Path(path)):
+                self._outputs.add(path)
 
     def is_in_git(self, path: Path) -> bool:
         return bool(repo.git(self.home, "ls-files", "--", str(path)))
 
 
+def _changed_at(stamp: Stamp) -> int:
+    return stamp[2]
+
+
+def _stamps_of(paths: Iterable[str]) -> dict[str, Stamp]:
+    """The stamps of those of the files that exist."""
+    stamps = {}
+    for path in paths:
+        stamp = _stamp(path)
+        if stamp:
+            stamps[path] = stamp
+    return stamps
+
+
 def _stamp(path: str) -> Stamp:
     """A link has its target's stamp, which differs once it points elsewhere. A folder's dates are ignored."""
     stamp = stamp_of(path)
-    if stamp and path.endswith(SQLITE_LOG):
-        return (*stamp[:2], stamp[1]) if stamp[0] else ()
-    return (0, 0, 0, stamp[3]) if stamp and os.path.isdir(path) else stamp
+    if not stamp:
+        return stamp
+    size, modified, _, inode = stamp
+    if path.endswith(SQLITE_LOG):
+        # Merely reading a database makes an empty log, or touches the one that is there.
+        return (size, modified, modified) if size else ()
+    if os.path.isdir(path):
+        return 0, 0, 0, inode
+    return stamp
 
 
 def _files(folder: str) -> Iterator[str]:

@@ -38,7 +38,9 @@ class Snapshot(Struct, frozen=True):
     @property
     def has_answers(self) -> bool:
         """False if the suite had no candidate, so that the result holds only the cases."""
-        return bool(self.run.setups) if self.run else not isinstance(self.error, NoCandidate)
+        if self.run:
+            return bool(self.run.setups)
+        return not isinstance(self.error, NoCandidate)
 
     @property
     def stale(self) -> bool:
@@ -49,4 +51,6 @@ class Snapshot(Struct, frozen=True):
     def word(self) -> str:
         if self.error:
             return self.error.verdict.upper()
-        return "UNDECIDED" if self.waiting or self.result is None else self.result.verdict.upper()
+        if self.waiting or self.result is None:
+            return "UNDECIDED"
+        return self.result.verdict.upper()

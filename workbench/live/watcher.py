@@ -14,16 +14,26 @@ POLL_MS = 1000
 """The function is also called this often, since events can be missed in a new folder or on a network drive."""
 
 
+def _nearest_existing(folder: Path) -> Path:
+    """A missing folder cannot be watched, but the folder in which it would be made can."""
+    for candidate in (folder, *folder.parents):
+        if os.path.isdir(candidate):
+            return candidate
+    return folder
+
+
 class Watcher(threading.Thread):
     def __init__(self, folders: Callable[[], set[Path]], on_change: Callable[[], None]) -> None:
         super().__init__(name="watcher", daemon=True)
-        self._folders, self._on_change = folders, on_change
+        self._folders = folders
+        self._on_change = on_change
         self._watched: set[tuple[Path, tuple[int, ...]]] = set()
-        self._restart, self._closed = threading.Event(), threading.Event()
+        self._restart = threading.Event()
+        self._closed = threading.Event()
 
     def _wanted(self) -> set[tuple[Path, tuple[int, ...]]]:
         """The folders with their inodes, since a folder that is deleted and made again needs a new watch."""
-        existing = {next(filter(os.path.isdir, (folder, *folder.parents)), folder) for folder in self._folders()}
+        existing = set(map(_nearest_existing, self._folders()))
         return {(folder, stamp_of(str(folder))[3:]) for folder in existing}
 
     def refresh(self) -> None:
@@ -31,29 +41,34 @@ class Watcher(threading.Thread):
             self._restart.set()
 
     def run(self) -> None:
-        from watchfiles import watch
-
         while not self._closed.is_set():
             self._restart.clear()
             self._watched = self._wanted()
-            # A folder may vanish at any moment, and the system may have no watches left. Polling still works.
-            with suppress(OSError, RuntimeError):
-                if self._watched and not self._closed.is_set():
-                    for _ in watch(
-                        *(folder for folder, _ in self._watched),
-                        watch_filter=None,
-                        step=STEP_MS,
-                        debounce=100,
-                        recursive=False,
-                        stop_event=self._restart,
-                        rust_timeout=POLL_MS,
-                        yield_on_timeout=True,
-                        ignore_permission_denied=True,
-                    ):
-                        self._on_change()
-                        self.refresh()
+            if self._watched and not self._closed.is_set():
+                # A folder may vanish at any moment, and the system may have no watches left. Polling still works.
+                with suppress(OSError, RuntimeError):
+                    self._watch_until_restart()
             self._restart.wait(POLL_MS / 1000)
             self._on_change()
+
+    def _watch_until_restart(self) -> None:
+        from watchfiles import watch
+
+        folders = [folder for folder, _ in self._watched]
+        bursts = watch(
+            *folders,
+            watch_filter=None,
+            step=STEP_MS,
+            debounce=100,
+            recursive=False,
+            stop_event=self._restart,
+            rust_timeout=POLL_MS,
+            yield_on_timeout=True,
+            ignore_permission_denied=True,
+        )
+        for _ in bursts:
+            self._on_change()
+            self.refresh()
 
     def close(self) -> None:
         self._closed.set()

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, product
 from operator import add
 from pathlib import PurePath
 
@@ -50,16 +50,32 @@ class Layout(Struct, frozen=True):
     @property
     def needs_two_cells(self) -> bool:
         """Whether a row of one cell is a fault. Under two headers, it is a row with no label."""
-        return len(self.headers) > (1 if self.named_by_suite else 2)
+        if self.named_by_suite:
+            return len(self.headers) > 1
+        return len(self.headers) > 2
+
+
+class _Fit(Struct, frozen=True):
+    layout: Layout
+    score: float
+    """It is highest if the rows are as wide as the header, with no title above it."""
+
+    @property
+    def is_plainly_a_table(self) -> bool:
+        return self.score > 1 and looks_like_names(self.layout.headers) and not self.layout.dialect.padded
 
 
 def read(lines: Lines, name: str, options: ReadOptions) -> Table:
     data = lines.data
-    head = data[: data.find(b"\n", _SAMPLE_BYTES) + 1 or len(data)].decode()
-    table = None
-    if layout := layout_of(head, name, options.columns):
-        table = _read_by_polars(lines, len(head[: layout.start].encode()), layout, name)
-    return table or read_separated(data.decode(), name, options.columns)[0]
+    sample_end = data.find(b"\n", _SAMPLE_BYTES) + 1 or len(data)
+    sample = data[:sample_end].decode()
+    layout = layout_of(sample, name, options.columns)
+    if layout is not None:
+        start = len(sample[: layout.start].encode())
+        table = _read_by_polars(lines, start, layout, name)
+        if table is not None:
+            return table
+    return read_separated(data.decode(), name, options.columns)[0]
 
 
 def read_separated(text: str, name: str, names: tuple[str, ...] | None) -> tuple[Table, Layout | None]:
@@ -89,70 +105,130 @@ def _is_bare_tsv(text: str, layout: Layout) -> bool:
 def layout_of(text: str, name: str, names: tuple[str, ...] | None) -> Layout | None:
     """The dialect and header that fit the first rows best. `names` stand in for a header. None if there is neither."""
     suffix = PurePath(name).suffix[1:].lower() or "txt"
+    separators = SEPARATORS if suffix == "csv" else "\t,;|"
+    start = 0
     stated = re.match(r'"?sep=([^\r\n"])"?[,;\t]*\r?\n', text, re.IGNORECASE)
-    start = stated.end() if stated else 0
-    order = stated[1] if stated else SEPARATORS if suffix == "csv" else "\t,;|"
+    if stated:
+        separators = stated[1]
+        start = stated.end()
     if names:
-        dialect = _dialect_without_header(text, order, names, name, start)
-        sample = _sample(text, dialect, name, start)
-        if first_case := first_case_row([dialect.values(record.raw) for record in sample]):
-            start = sample[first_case].start
-        return Layout(dialect, list(names), start, named_by_suite=True)
-    best: tuple[float, Layout] | None = None
-    for separator in order:
-        if text.find(separator, start, _SAMPLE_BYTES) >= 0 and (fit := _fit(text, separator, name, start)):
-            # Prose has commas too, so a .txt is a table only if it plainly is one.
-            plain = fit[0] > 1 and looks_like_names(fit[1].headers) and not fit[1].dialect.padded
-            if (suffix != "txt" or separator == "\t" or plain) and (best is None or fit[0] > best[0]):
-                best = fit
-    if best:
-        return best[1]
-    dialect = Dialect(NO_SEPARATOR, quotes=suffix != "txt")
-    first = next(
-        (row for row in records(text, dialect, name, start, 2 if stated else 1) if row.raw[0].strip(" \t,;")), None
-    )
-    if first is None:
+        return _layout_without_header(text, separators, names, name, start)
+    is_txt = suffix == "txt"
+    layout = _best_layout(text, separators, name, start, is_txt)
+    return layout or _layout_of_one_column(text, name, start, is_txt)
+
+
+def _layout_without_header(text: str, separators: str, names: tuple[str, ...], name: str, start: int) -> Layout:
+    dialect = _dialect_without_header(text, separators, names, name, start)
+    sample = _sample(text, dialect, name, start)
+    first_case = first_case_row([dialect.values(record.raw) for record in sample])
+    if first_case:
+        start = sample[first_case].start
+    return Layout(dialect, list(names), start, named_by_suite=True)
+
+
+def _best_layout(text: str, separators: str, name: str, start: int, is_txt: bool) -> Layout | None:
+    """Of separators that fit equally well, the first wins. None if none of them makes a table."""
+    fits = []
+    for separator in separators:
+        if text.find(separator, start, _SAMPLE_BYTES) < 0:
+            continue
+        fit = _fit(text, separator, name, start)
+        if fit is None:
+            continue
+        # Prose has commas too, so a .txt is a table only if it plainly is one.
+        if is_txt and separator != "\t" and not fit.is_plainly_a_table:
+            continue
+        fits.append(fit)
+    if not fits:
         return None
-    header = dialect.value(first.raw[0])
-    if suffix == "txt" and column_key(header) not in INPUT_NAMES:
-        return Layout(dialect, ["text"], start)
-    return _layout_below(first, dialect, text)
+    return max(fits, key=lambda fit: fit.score).layout
+
+
+def _layout_of_one_column(text: str, name: str, start: int, is_txt: bool) -> Layout | None:
+    dialect = Dialect(NO_SEPARATOR, quotes=not is_txt)
+    first_line = text.count("\n", 0, start) + 1
+    for record in records(text, dialect, name, start, first_line):
+        if not record.raw[0].strip(" \t,;"):
+            continue
+        header = dialect.value(record.raw[0])
+        if is_txt and column_key(header) not in INPUT_NAMES:
+            return Layout(dialect, ["text"], start)
+        return _layout_below(record, dialect, text)
+    return None
 
 
 def _dialect_without_header(text: str, separators: str, names: tuple[str, ...], name: str, start: int) -> Dialect:
     """The dialect that gives most of the first rows one cell for each name."""
-    if len(names) == 1:
-        return Dialect(NO_SEPARATOR, quotes=PurePath(name).suffix.lower() not in ("", ".txt"))
-    dialects = [Dialect(separator, quotes) for separator in separators for quotes in (True, False)]
-    samples = {it: [row.raw for row in _sample(text, it, name, start) if count_filled(row.raw)] for it in dialects}
-    widths = {it: Counter(_width(row, len(names)) for row in rows) for it, rows in samples.items()}
-    best = max(dialects, key=lambda dialect: widths[dialect][len(names)])
+    wanted = len(names)
+    if wanted == 1:
+        is_txt = PurePath(name).suffix.lower() in ("", ".txt")
+        return Dialect(NO_SEPARATOR, quotes=not is_txt)
+    samples = {}
+    widths = {}
+    for separator, quotes in product(separators, (True, False)):
+        dialect = Dialect(separator, quotes)
+        sample = _sample(text, dialect, name, start)
+        samples[dialect] = [record.raw for record in sample if count_filled(record.raw)]
+        widths[dialect] = Counter(_width(row, wanted) for row in samples[dialect])
+    best = max(widths, key=lambda dialect: widths[dialect][wanted])
     commonest = [counts.most_common(1)[0][0] for counts in widths.values() if counts]
-    if commonest and not widths[best][len(names)]:
+    if commonest and not widths[best][wanted]:
         check_width(names, max(commonest), name)
-    later = [cell for row in samples[Dialect(best.separator)] for cell in row[1:] if cell]
-    return Dialect(best.separator, padded=bool(later) and all(cell.startswith(" ") for cell in later))
+    return Dialect(best.separator, padded=_are_padded(samples[Dialect(best.separator)]))
+
+
+def _are_padded(rows: list[list[str]]) -> bool:
+    """Whether a space follows every separator."""
+    later_cells = []
+    for row in rows:
+        later_cells += [cell for cell in row[1:] if cell]
+    return bool(later_cells) and all(cell.startswith(" ") for cell in later_cells)
 
 
 def _width(cells: list[str], wanted: int) -> int:
     """The number of cells in a row. Empty cells past the wanted ones do not count."""
-    return wanted if len(cells) > wanted and not count_filled(cells[wanted:]) else len(cells)
+    if len(cells) > wanted and not count_filled(cells[wanted:]):
+        return wanted
+    return len(cells)
 
 
-def _fit(text: str, separator: str, name: str, start: int) -> tuple[float, Layout] | None:
-    """A separator's score and layout. The score is highest if rows are as wide as the header, with no title."""
+def _fit(text: str, separator: str, name: str, start: int) -> _Fit | None:
+    """None if the separator gives no header of two cells or more."""
     dialect = Dialect(separator)
     sample = _sample(text, dialect, name, start)
     rows = [dialect.values(record.raw) for record in sample]
     place = header_row(rows)
     if place is None or len(rows[place]) < 2:
         return None
-    header, width = sample[place], len(rows[place])
-    below = [len(row) for row in rows[place + 1 :] if count_filled(row)]
-    share = sum(1 if size == width else 0.7 if size > 1 else 0 for size in below) / len(below) if below else 1
-    padded = all(left.endswith(" ") or right.startswith(" ") for left, right in pairwise(header.raw) if right)
-    score = share + min(count_filled(rows[place]), 20) / 100 - (0.3 if any(map(count_filled, rows[:place])) else 0)
-    return score, _layout_below(header, Dialect(separator, padded=padded and any(header.raw[1:])), text)
+    score = _share_as_wide(rows[place + 1 :], len(rows[place]))
+    score += min(count_filled(rows[place]), 20) / 100
+    has_title = any(map(count_filled, rows[:place]))
+    if has_title:
+        score -= 0.3
+    header = sample[place]
+    dialect = Dialect(separator, padded=_is_padded_header(header.raw))
+    return _Fit(_layout_below(header, dialect, text), score)
+
+
+def _share_as_wide(rows: list[list[str]], width: int) -> float:
+    """The share of the rows that have this many cells. A row that is split in some other way counts in part."""
+    widths = [len(row) for row in rows if count_filled(row)]
+    if not widths:
+        return 1
+    points = 0.0
+    for size in widths:
+        if size == width:
+            points += 1
+        elif size > 1:
+            points += 0.7
+    return points / len(widths)
+
+
+def _is_padded_header(cells: list[str]) -> bool:
+    if not any(cells[1:]):
+        return False
+    return all(left.endswith(" ") or right.startswith(" ") for left, right in pairwise(cells) if right)
 
 
 def _sample(text: str, dialect: Dialect, name: str, start: int) -> list[Record]:
@@ -168,16 +244,19 @@ def _sample(text: str, dialect: Dialect, name: str, start: int) -> list[Record]:
 
 
 def _layout_below(header: Record, dialect: Dialect, text: str) -> Layout:
-    return Layout(dialect, dialect.values(header.raw), text.find("\n", header.end) + 1 or len(text))
+    start = text.find("\n", header.end) + 1 or len(text)
+    return Layout(dialect, dialect.values(header.raw), start)
 
 
 def _read_by_cell(text: str, layout: Layout, name: str) -> Table:
-    dialect, width = layout.dialect, len(layout.headers)
+    dialect = layout.dialect
+    width = len(layout.headers)
     check_size(name, 0, width)
     cells: list[str] = []
     lines: list[int] = []
     first_width = 0
-    for record in records(text, dialect, name, layout.start, text.count("\n", 0, layout.start) + 1):
+    first_line = text.count("\n", 0, layout.start) + 1
+    for record in records(text, dialect, name, layout.start, first_line):
         row = dialect.values(record.raw)
         if len(row) != width or not first_width:
             if not count_filled(row):
@@ -198,7 +277,8 @@ def _read_by_cell(text: str, layout: Layout, name: str) -> Table:
 
 
 def _wrong_width(record: Record, layout: Layout, name: str) -> InputError:
-    size, width = len(record.raw), len(layout.headers)
+    size = len(record.raw)
+    width = len(layout.headers)
     cause = f"a {layout.dialect.separator!r}" if size > width else "a line break"
     source = "`columns`" if layout.named_by_suite else "the header"
     message = f"this row has {count(size, 'cell')}, but {source} has {width}. A cell that holds {cause} needs quotes."
@@ -286,6 +366,7 @@ def _well_quoted(data: bytes, separator: str) -> bool:
     cell = rf'(?:"(?:[^"]|"")*"|[^"{stop}\r\n]*)'
     pattern = rf"\A(?:{cell}(?:{stop}|\r?\n))*{cell}\z"
     # Line by line uses every core, and is enough unless a cell holds a line break.
-    if pl.scan_lines(data).select(pl.first().str.contains(pattern).all()).collect(engine="streaming").item():
+    by_line = pl.scan_lines(data).select(pl.first().str.contains(pattern).all())
+    if by_line.collect(engine="streaming").item():
         return True
     return bool(pl.Series([data]).cast(pl.String).str.contains(pattern)[0])

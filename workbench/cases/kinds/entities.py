@@ -25,42 +25,54 @@ class EntitiesKind(SetKind):
     def _decoded(self, values: pl.Series) -> pl.DataFrame:
         entity = pl.Struct({"type": pl.String, "value": pl.String, "start": pl.Int64, "end": pl.Int64})
         values = values.filter(values.str.starts_with('[{"'))
-        found = values.str.json_decode(pl.List(entity)).to_frame("entity").with_columns(text=values)
+        found = pl.DataFrame({"entity": values.str.json_decode(pl.List(entity)), "text": values})
         return found.explode("entity").unnest("entity").rename({"type": "label"})
 
     def right(self, truth: pl.Series, given: pl.Series) -> pl.Series:
         # Different texts can still match, as when only one side says where its entities are.
         unsure = (truth != given).fill_null(False).arg_true()
-        wrong = self._compared(truth.gather(unsure), given.gather(unsure)).filter(col("actual") != col("called"))["row"]
-        return truth.eq_missing(given).scatter(unsure, True).scatter(unsure.gather(wrong).sort(), False)
+        marks = self._compared(truth.gather(unsure), given.gather(unsure))
+        unmatched = marks.filter(col("actual") != col("called"))
+        wrong = unsure.gather(unmatched["row"]).sort()
+        return truth.eq_missing(given).scatter(unsure, True).scatter(wrong, False)
 
     def _compared(self, truth: pl.Series, given: pl.Series) -> pl.DataFrame:
         sides = [self.items(truth), self.items(given)]
         by_value = pl.concat(side.filter(col("start").is_null())["row"] for side in sides)
         span = pl.format("\x1f{}:{}", "start", "end")
         key = pl.coalesce(pl.when(col("row").is_in(by_value.implode())).then("value"), span)
-        actual, called = (side.select("row", "label", key=col("label") + "\x1f" + key).unique() for side in sides)
+        key = col("label") + "\x1f" + key
+        actual, called = (side.select("row", "label", key=key).unique() for side in sides)
         return matched(actual, called, "key").drop("key")
 
     def parts(self, value: str) -> list[str]:
         return [_entity_words(item) for item in entities_in(value, None) or ()]
 
     def difference(self, truth: str, given: str) -> tuple[list[str], list[str]]:
-        wanted, found = entities_in(truth, None) or [], entities_in(given, None) or []
+        wanted = entities_in(truth, None) or []
+        found = entities_in(given, None) or []
         by_span = all(start is not None for _, _, start, _ in (*wanted, *found))
+        return _lacking(wanted, found, by_span), _lacking(found, wanted, by_span)
 
-        def lacking(items: list[Item], others: list[Item]) -> list[str]:
-            def key(item: Item) -> object:
-                return item[0], item[2:] if by_span or item[1] is None else item[1]
 
-            keys = set(map(key, others))
-            return [_entity_words(item) for item in items if key(item) not in keys]
+def _lacking(items: list[Item], others: list[Item], by_span: bool) -> list[str]:
+    """The words for those of the entities that `others` do not have."""
 
-        return lacking(wanted, found), lacking(found, wanted)
+    def key(item: Item) -> object:
+        name, value, start, end = item
+        if by_span or value is None:
+            return name, start, end
+        return name, value
+
+    keys = set(map(key, others))
+    return [_entity_words(item) for item in items if key(item) not in keys]
 
 
 def _entity_words(item: Item) -> str:
-    name, value, start, end = item
-    place = "" if start is None else f"[{start}:{end}]"
-    # The number of a veiled value is only there to keep values distinct, so it is not shown.
-    return name + place + ("" if value is None else "=" + re.sub(r"^\(veiled \d+\)$", "(veiled)", value))
+    words, value, start, end = item
+    if start is not None:
+        words += f"[{start}:{end}]"
+    if value is not None:
+        # The number of a veiled value is only there to keep values distinct, so it is not shown.
+        words += "=" + re.sub(r"^\(veiled \d+\)$", "(veiled)", value)
+    return words

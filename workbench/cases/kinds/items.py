@@ -11,7 +11,8 @@ from workbench.base.json_text import cell_text
 Item = tuple[str, str | None, int | None, int | None]
 """A label. An entity's label is its type, and it also has a value, or a start and an end, or all three."""
 
-_TYPE_KEYS, _VALUE_KEYS = ("type", "entity", "label", "entity_group"), ("value", "text", "word")
+_TYPE_KEYS = ("type", "entity", "label", "entity_group")
+_VALUE_KEYS = ("value", "text", "word")
 _LONGEST_REPR = 100_000
 
 
@@ -23,15 +24,24 @@ def decoded(cell: str) -> Any:
     try:
         return msgspec.json.decode(text)
     except (ValueError, RecursionError):
-        pass
+        return _as_printed(text)
+
+
+def _as_printed(text: str) -> Any:
+    """The list or table that Python printed as this text, or else the text."""
+    if len(text) > _LONGEST_REPR:
+        return text
+    # NumPy leaves the commas out, and Python would join 'a' 'b' into one word.
+    printed = re.sub(r"""(?<=['"])\s+(?=['"])""", ",", text)
+    if re.fullmatch(r"\[[\d.\s]*\]", text):
+        printed = re.sub(r"(?<=[\d.])\s+(?=\d)", ",", printed)
     try:
-        # NumPy leaves the commas out, and Python would join 'a' 'b' into one word.
-        printed = re.sub(r"""(?<=['"])\s+(?=['"])""", ",", text)
-        printed = re.sub(r"(?<=[\d.])\s+(?=\d)", ",", printed) if re.fullmatch(r"\[[\d.\s]*\]", text) else printed
-        value = ast.literal_eval(printed) if len(text) <= _LONGEST_REPR else None
+        value = ast.literal_eval(printed)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return text
-    return list(value) if isinstance(value, tuple | set) else value if isinstance(value, list | dict) else text
+    if isinstance(value, tuple | set):
+        return list(value)
+    return value if isinstance(value, list | dict) else text
 
 
 def labels_in(cell: str, separator: str | None) -> list[Item] | None:
@@ -42,8 +52,11 @@ def labels_in(cell: str, separator: str | None) -> list[Item] | None:
             return None
         value = [label for label, flag in value.items() if flag]
     labels = _listed(value, separator)
+    if labels is None:
+        return None
     # Read as labels, the flags [0, 1, 0] and [1, 0, 0] would be equal.
-    if labels is None or (len(set(labels)) < len(labels) and set(labels) <= {0, 1}):
+    distinct = set(labels)
+    if len(distinct) < len(labels) and distinct <= {0, 1}:
         return None
     return _as_items(labels)
 
@@ -76,16 +89,22 @@ def entities_in(cell: str, separator: str | None) -> list[Item] | None:
     """None where the cell holds no entities in a form that we know."""
     value = decoded(cell)
     if isinstance(value, dict):
-        return [
-            (str(name), text, None, None)
-            for name, values in value.items()
-            for each in (values if isinstance(values, list) else [values])
-            if (text := _value_text(each))
-        ]
+        return _slots(value)
     if not isinstance(value, list):
         return None
     found = [entity for entity in map(_entity, value) if entity]
     return found if len(found) == len(value) else None
+
+
+def _slots(table: dict[Any, Any]) -> list[Item]:
+    """The entities in `{name: value}`. A list gives a name several values."""
+    found: list[Item] = []
+    for name, given in table.items():
+        values = given if isinstance(given, list) else [given]
+        for text in map(_value_text, values):
+            if text:
+                found.append((str(name), text, None, None))
+    return found
 
 
 def _value_text(value: object) -> str | None:
@@ -118,8 +137,21 @@ def _with_role(kind: object, entity: dict[str, Any]) -> str | None:
 
 
 def _checked(kind: object, value: object, start: object, end: object) -> Item | None:
-    name, text = _value_text(kind), _value_text(value)
-    if name and start is None and end is None:
+    """None unless the entity has a type, and a value or a whole span."""
+    name = _value_text(kind)
+    text = _value_text(value)
+    if not name:
+        return None
+    if start is None and end is None:
         return (name, text, None, None) if text else None
-    first, last = (int(at) if isinstance(at, int | float) and 0 <= at < 2**53 else None for at in (start, end))
-    return (name, text, first, last) if name and first is not None and last is not None else None
+    first = _as_place(start)
+    last = _as_place(end)
+    if first is None or last is None:
+        return None
+    return name, text, first, last
+
+
+def _as_place(at: object) -> int | None:
+    if isinstance(at, int | float) and 0 <= at < 2**53:
+        return int(at)
+    return None

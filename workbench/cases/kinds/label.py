@@ -77,7 +77,8 @@ class Kind:
         """The items of both sides: `row`, `label`, and whether each is `actual` (expected) and `called` (given)."""
         # Most answers are right, and those need no matching.
         same = truth.eq_missing(given)
-        alike, others = same.arg_true(), (~same).arg_true()
+        alike = same.arg_true()
+        others = (~same).arg_true()
         right = self.items(truth.gather(alike)).with_columns(actual=True, called=True)
         rest = self._compared(truth.gather(others), given.gather(others))
         return pl.concat(
@@ -105,7 +106,8 @@ class Kind:
 def numbered(items: pl.DataFrame, name: str = "label") -> pl.Series:
     """A number for each item, which orders items by row and then by name. Numbers sort and match faster than text."""
     names = pl.Enum(items[name].unique().sort())
-    return items["row"].cast(pl.UInt64) * 2**32 + items[name].cast(names).to_physical()
+    rank = items[name].cast(names).to_physical()
+    return items["row"].cast(pl.UInt64) * 2**32 + rank
 
 
 def matched(actual: pl.DataFrame, called: pl.DataFrame, name: str = "label") -> pl.DataFrame:
@@ -114,7 +116,9 @@ def matched(actual: pl.DataFrame, called: pl.DataFrame, name: str = "label") -> 
     numbers = numbered(both, name)
     order = numbers.arg_sort()
     numbers = numbers.gather(order)
-    same_as_next, same_as_previous = (numbers.eq_missing(numbers.shift(by)) for by in (-1, 1))
+    # An item that both sides have is now in two neighbouring rows, of which the first is kept.
+    same_as_next = numbers.eq_missing(numbers.shift(-1))
+    same_as_previous = numbers.eq_missing(numbers.shift(1))
     both = both[order].with_columns(actual=same_as_next | col("actual"), called=same_as_next | ~col("actual"))
     return both.filter(~same_as_previous)
 

@@ -25,11 +25,11 @@ class SetKind(Kind):
     ) -> pl.Series:
         distinct = cells.unique(maintain_order=True).drop_nulls()
         items, readable = self._read_all(distinct, separator)
-        usual = None if known is None else self.items(known)
-        items = items.with_columns(
-            respelled(items[name], match_case, None if usual is None else usual[name].unique(maintain_order=True))
-            for name in (("label", "value") if self.quotes_input else ("label",))
-        )
+        known_items = None if known is None else self.items(known)
+        parts = ["label", "value"] if self.quotes_input else ["label"]
+        for part in parts:
+            usual = None if known_items is None else known_items[part].unique(maintain_order=True)
+            items = items.with_columns(respelled(items[part], match_case, usual))
         values = self._written(self._counted(items), readable)
         return cells.replace_strict(distinct, values, default=None, return_dtype=pl.String)
 
@@ -39,20 +39,32 @@ class SetKind(Kind):
 
     def _read_all(self, cells: pl.Series, separator: str | None) -> tuple[pl.DataFrame, pl.Series]:
         """The cells' items, and which cells could be read. Polars reads plain JSON lists, many times faster."""
-        plain = cells.str.contains(_PLAIN_LIST) & (not self.quotes_input)
-        lists = cells.filter(plain).str.json_decode(pl.List(pl.String))
-        quick = pl.DataFrame({"row": plain.arg_true(), "label": lists}).explode("label").drop_nulls()
-        others = (~plain).arg_true()
-        read = [self.read(cell, separator) if cell.strip() or separator else None for cell in cells.gather(others)]
-        parts = list(zip(*(item for found in read for item in found or ()), strict=True)) or [() for _ in _ITEM]
-        rows = others.gather([at for at, found in enumerate(read) for _ in found or ()])
-        slow = pl.DataFrame(dict(zip(_ITEM, parts, strict=True)), _ITEM).with_columns(row=rows)
-        readable = plain.scatter(others, pl.Series([found is not None for found in read], dtype=pl.Boolean))
-        return pl.concat([slow, quick], how="diagonal"), readable
+        is_plain = cells.str.contains(_PLAIN_LIST) & (not self.quotes_input)
+        lists = cells.filter(is_plain).str.json_decode(pl.List(pl.String))
+        plain_items = pl.DataFrame({"row": is_plain.arg_true(), "label": lists}).explode("label").drop_nulls()
+        others = (~is_plain).arg_true()
+        other_items, readable = self._read_each(cells, others, separator)
+        return pl.concat([other_items, plain_items], how="diagonal"), is_plain.scatter(others, readable)
+
+    def _read_each(self, cells: pl.Series, rows: pl.Series, separator: str | None) -> tuple[pl.DataFrame, pl.Series]:
+        """The items in some rows of the cells, and for each of those rows, whether it could be read."""
+        items: list[Item] = []
+        item_rows = []
+        readable = []
+        for row, cell in zip(rows.to_list(), cells.gather(rows).to_list(), strict=True):
+            found = self.read(cell, separator) if cell.strip() or separator else None
+            readable.append(found is not None)
+            if found:
+                items += found
+                item_rows += [row] * len(found)
+        columns = {name: [item[at] for item in items] for at, name in enumerate(_ITEM)}
+        frame = pl.DataFrame(columns, _ITEM).with_columns(row=pl.Series(item_rows, dtype=rows.dtype))
+        return frame, pl.Series(readable, dtype=pl.Boolean)
 
     def _written(self, items: pl.DataFrame, present: pl.Series) -> pl.Series:
         """The items as canonical values. A row that is not `present` is null."""
-        texts = self._texts(items).group_by("row").agg("text").with_columns(col("text").list.join(","))
+        texts = self._texts(items).group_by("row").agg("text")
+        texts = texts.with_columns(col("text").list.join(","))
         inner = pl.repeat("", len(present), eager=True).scatter(texts["row"], texts["text"])
         return pl.select(pl.when(present).then("[" + inner + "]")).to_series()
 
@@ -62,9 +74,12 @@ class SetKind(Kind):
 
     def _decoded(self, values: pl.Series) -> pl.DataFrame:
         """One row for each item, with its value's `text`. A value that is not a list is one label."""
-        lists = values.filter(listed := values.str.starts_with('["') | (values == "[]"))
-        found = lists.str.json_decode(pl.List(pl.String)).to_frame("label").with_columns(text=lists).explode("label")
-        return pl.concat([found, values.filter(~listed).to_frame("label").with_columns(text="label")])
+        is_list = values.str.starts_with('["') | (values == "[]")
+        lists = values.filter(is_list)
+        labels = lists.str.json_decode(pl.List(pl.String))
+        in_lists = pl.DataFrame({"label": labels, "text": lists}).explode("label")
+        alone = values.filter(~is_list).to_frame("label").with_columns(text="label")
+        return pl.concat([in_lists, alone])
 
     def items(self, values: pl.Series) -> pl.DataFrame:
         found = self._decoded(values.unique().drop_nulls()).drop_nulls("label")
@@ -73,12 +88,14 @@ class SetKind(Kind):
 
     def named(self, values: pl.Series) -> pl.Series:
         distinct = values.unique().drop_nulls()
-        names = self.items(distinct).group_by("row").agg(col("label").unique(maintain_order=True).str.join(self.joiner))
+        joined = col("label").unique(maintain_order=True).str.join(self.joiner)
+        names = self.items(distinct).group_by("row").agg(joined)
         every = pl.repeat(NONE, len(distinct), eager=True).scatter(names["row"], names["label"])
         return values.replace_strict(distinct, every, default=None, return_dtype=pl.String)
 
     def rarest(self, values: pl.Series) -> pl.Series:
-        items = self.items(values).sort(pl.len().over("label"), "label").filter(col("row").is_first_distinct())
+        rarest_first = self.items(values).sort(pl.len().over("label"), "label")
+        items = rarest_first.filter(col("row").is_first_distinct())
         return values.clear(len(values)).scatter(items["row"], items["label"])
 
     def rewritten(self, values: pl.Series, change: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.Series:
@@ -88,8 +105,11 @@ class SetKind(Kind):
         return [label for label, *_ in self.read(value, None) or ()]
 
     def difference(self, truth: str, given: str) -> tuple[list[str], list[str]]:
-        wanted, found = self.parts(truth), self.parts(given)
-        return [part for part in wanted if part not in found], [part for part in found if part not in wanted]
+        wanted = self.parts(truth)
+        found = self.parts(given)
+        missing = [part for part in wanted if part not in found]
+        extra = [part for part in found if part not in wanted]
+        return missing, extra
 
 
 def _quoted(items: pl.DataFrame) -> pl.DataFrame:
@@ -111,7 +131,9 @@ class AnyKind(SetKind):
         return _quoted(items)
 
     def _written(self, items: pl.DataFrame, present: pl.Series) -> pl.Series:
-        lone = items.unique(["row", "label"]).filter(~col("row").is_duplicated(), ~col("label").str.starts_with("["))
+        """A value with one label is that label alone, unless it could then be taken for a list."""
+        is_alone = ~col("row").is_duplicated()
+        lone = items.unique(["row", "label"]).filter(is_alone, ~col("label").str.starts_with("["))
         return super()._written(items, present).scatter(lone["row"], lone["label"])
 
     def usable(self, answers: pl.Series) -> pl.Series:
@@ -128,7 +150,8 @@ class AnyKind(SetKind):
         return truth.eq_missing(given).scatter(hits, True)
 
     def _compared(self, truth: pl.Series, given: pl.Series) -> pl.DataFrame:
-        accepted, called = self.items(truth), self.items(given)
+        accepted = self.items(truth)
+        called = self.items(given)
         hits = called.join(accepted, on=["row", "label"], how="semi")
         return matched(pl.concat([hits, accepted]).filter(col("row").is_first_distinct()), called)
 

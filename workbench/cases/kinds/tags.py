@@ -86,7 +86,8 @@ def tags_in(cell: str, separator: str | None) -> list[str] | None:
     if not isinstance(value, str) or not value:
         return None
     tags = []
-    for word in value.split(separator) if separator else value.replace(",", " ").split():
+    words = value.split(separator) if separator else value.replace(",", " ").split()
+    for word in words:
         run = _RUN.fullmatch(word)
         tags += ["O"] * int(run[1]) if run else [word]
     return tags
@@ -104,42 +105,54 @@ def _tag_lists(cells: pl.Series, separator: str | None) -> pl.Series:
     others = (~is_plain).arg_true()
     read = pl.Series([tags_in(cell, separator) for cell in cells.gather(others)], dtype=pl.List(pl.String))
     as_text = pl.select(pl.when(read.is_not_null()).then(as_json(pl.lit(read)))).to_series()
-    lists = _as_lists(cells.clone().scatter(others, as_text)).list.eval(pl.element().str.strip_chars())
+    lists = _as_lists(cells.clone().scatter(others, as_text))
+    lists = lists.list.eval(pl.element().str.strip_chars())
     is_valid = lists.list.eval(pl.element().str.contains(f"^{TAG}$")).list.all()
     return pl.select(pl.when(is_valid).then(lists)).to_series()
 
 
 def _entities(lists: pl.Series) -> pl.DataFrame:
     """`row`, `label`, `start` and `end` for each entity. As in conlleval, an I or an E may open one."""
-    tokens = lists.to_frame("tag").with_row_index("row").with_columns(at=pl.int_ranges(col("tag").list.len()))
-    tokens = tokens.explode("tag", "at").filter(~col("tag").is_in(["O", "o"]))
-    tokens = tokens.with_columns(
-        place=col("tag").str.head(1).str.to_uppercase(), label=col("tag").str.slice(2).replace("", _UNTYPED)
+    tag = col("tag")
+    tokens = (
+        lists.to_frame("tag")
+        .with_row_index("row")
+        .with_columns(at=pl.int_ranges(tag.list.len()))
+        .explode("tag", "at")
+        .filter(~tag.is_in(["O", "o"]))
+        .with_columns(
+            place=tag.str.head(1).str.to_uppercase(),
+            label=tag.str.slice(2).replace("", _UNTYPED),
+        )
     )
-    is_next_token = (col("row") == col("row").shift()) & (col("at") == col("at").shift() + 1)
+    same_row = col("row") == col("row").shift()
+    is_next_token = col("at") == col("at").shift() + 1
+    same_label = col("label") == col("label").shift()
     goes_on = col("place").is_in(["I", "E", "L"]) & col("place").shift().is_in(["B", "I"])
-    continues = (is_next_token & goes_on & (col("label") == col("label").shift())).fill_null(False)
-    tokens = tokens.with_columns(is_first=~continues).with_columns(is_last=col("is_first").shift(-1, fill_value=True))
-    ends = tokens["at"].filter(tokens["is_last"]) + 1
+    continues = (same_row & is_next_token & same_label & goes_on).fill_null(False)
+    tokens = tokens.with_columns(is_first=~continues)
+    is_last = tokens["is_first"].shift(-1, fill_value=True)
+    ends = tokens["at"].filter(is_last) + 1
     return tokens.filter("is_first").select("row", "label", start="at").with_columns(end=ends)
 
 
 def _tagged(entities: pl.DataFrame, lengths: pl.Series) -> pl.Series:
     """The canonical values that mark these entities. A value is null where its length is."""
-
-    def repeated(text: pl.Expr, times: pl.Expr) -> pl.Expr:
-        return text.repeat_by(times.cast(pl.UInt32)).list.join("")
-
     outside = pl.lit('"O",')
-    end_before = pl.when(col("row") == col("row").shift()).then(col("end").shift()).otherwise(0)
-    pieces = entities.sort("row", "start").select(
-        "row",
-        "end",
-        text=repeated(outside, col("start") - end_before)
-        + (as_json("B-" + col("label")) + ",")
-        + repeated(as_json("I-" + col("label")) + ",", col("end") - col("start") - 1),
-    )
+    same_row = col("row") == col("row").shift()
+    previous_end = pl.when(same_row).then(col("end").shift()).otherwise(0)
+    gap = _repeated(outside, col("start") - previous_end)
+    first_tag = as_json("B-" + col("label")) + ","
+    later_tags = _repeated(as_json("I-" + col("label")) + ",", col("end") - col("start") - 1)
+    pieces = entities.sort("row", "start").select("row", "end", text=gap + first_tag + later_tags)
+
     marked = pieces.group_by("row").agg(col("text").str.join(""), col("end").last())
-    rows = lengths.to_frame("length").with_row_index("row").join(marked, on="row", how="left", maintain_order="left")
-    tags = col("text").fill_null("") + repeated(outside, col("length") - col("end").fill_null(0))
+    rows = lengths.to_frame("length").with_row_index("row")
+    rows = rows.join(marked, on="row", how="left", maintain_order="left")
+    last_gap = _repeated(outside, col("length") - col("end").fill_null(0))
+    tags = col("text").fill_null("") + last_gap
     return rows.select("[" + tags.str.strip_suffix(",") + "]").to_series()
+
+
+def _repeated(text: pl.Expr, times: pl.Expr) -> pl.Expr:
+    return text.repeat_by(times.cast(pl.UInt32)).list.join("")
