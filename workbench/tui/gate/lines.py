@@ -33,7 +33,8 @@ def first_cases(result: Result, row: LineResult) -> list[tuple[str, str]]:
     assert isinstance(selected, FigureCases)
     readable = table.readable_first(selected.against & ~result.veiled)
     views = table.views(readable.head(_MOST_CASES))
-    return [(input_column(result).text(view), wrong_words(view.candidate)) for view in views]
+    # Where the answers are columns of the cases, there may be no input to show.
+    return [(input_column(result).text(view) or f"case {view.id}", wrong_words(view.candidate)) for view in views]
 
 
 def case_lines(cases: list[tuple[str, str]], width: int) -> list[Content]:
