@@ -55,17 +55,20 @@ Formula = Callable[[MetricInput], pl.LazyFrame]
 
 
 def sums(rows: pl.LazyFrame, keys: list[str], stepped: bool, **terms: pl.Expr) -> pl.LazyFrame:
-    totals = _totals(terms)
     if stepped:
-        changes = rows.group_by(*keys, "step").agg(totals).sort("step")
-        return _running(changes, keys, list(terms))
+        changes = rows.select(*keys, "step", *_weighted(terms)).sort("step", maintain_order=True)
+        return _running(changes.with_columns(col(*terms).fill_null(0)), keys, list(terms))
     if keys:
-        return rows.group_by(keys).agg(totals)
-    return rows.select(totals)
+        return rows.group_by(keys).agg(_totals(terms))
+    return rows.select(_totals(terms))
+
+
+def _weighted(terms: dict[str, pl.Expr]) -> list[pl.Expr]:
+    return [(term.cast(pl.Float64) * col("w")).alias(name) for name, term in terms.items()]
 
 
 def _totals(terms: dict[str, pl.Expr]) -> list[pl.Expr]:
-    return [(term.cast(pl.Float64) * col("w")).sum().alias(name) for name, term in terms.items()]
+    return [term.sum() for term in _weighted(terms)]
 
 
 def _sums_along(timeline: pl.DataFrame, rows: pl.LazyFrame, keys: list[str], terms: dict[str, pl.Expr]) -> pl.LazyFrame:
@@ -78,7 +81,7 @@ def _sums_along(timeline: pl.DataFrame, rows: pl.LazyFrame, keys: list[str], ter
 
 
 def _running(changes: pl.LazyFrame, keys: list[str], names: list[str]) -> pl.LazyFrame:
-    """Each group's running totals after each step. The changes must be in order of step."""
+    """Each group's running totals after each step, one group after another. The changes must be in order of step."""
     running = [col("step"), col(*names).cum_sum()]
     if keys:
         each_group = changes.group_by(keys).agg(running).sort(keys).with_row_index("group number")
@@ -97,7 +100,12 @@ def last_in_run(name: str) -> pl.Expr:
 
 def as_changes(totals: pl.LazyFrame, keys: list[str], names: Sequence[str]) -> pl.LazyFrame:
     """Turns each group's running totals back into its change at each step, so that groups can be added up."""
-    return totals.with_columns((col(name) - col(name).shift(fill_value=0)).over(keys) for name in names)
+    same_group = pl.all_horizontal(col(key).eq_missing(col(key).shift()) for key in keys)
+    changes = []
+    for name in names:
+        before = pl.when("same group").then(col(name).shift(fill_value=0)).otherwise(0)
+        changes.append(col(name) - before)
+    return totals.with_columns(same_group.alias("same group")).with_columns(changes)
 
 
 def _result(frame: MetricInput, totals: pl.LazyFrame, value: pl.Expr, n: pl.Expr) -> pl.LazyFrame:
