@@ -23,7 +23,8 @@ _RUN_SECONDS = 30
 
 class AsyncCaseEditor:
     def __init__(self, editor: CaseEditor, session: Session | None = None) -> None:
-        self.blocking, self._session = editor, session
+        self.blocking = editor
+        self._session = session
         self._labelled_by: str | None = None
         self.last_reason = ""
         self._places: dict[str, dict[str, int]] = {}
@@ -35,7 +36,8 @@ class AsyncCaseEditor:
 
         The `earlier` entries stay on the list, even if an undo has taken away the only case that had one.
         """
-        by_label, places = {entry.label: entry for entry in (*earlier, *entries)}, self._places.setdefault(field, {})
+        by_label = {entry.label: entry for entry in (*earlier, *entries)}
+        places = self._places.setdefault(field, {})
         for label in by_label:
             places.setdefault(label, len(places))
         return sorted(by_label.values(), key=lambda entry: places[entry.label])

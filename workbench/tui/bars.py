@@ -26,7 +26,9 @@ def _width(items: Sequence[_Item]) -> int:
 
 
 def _badge(tab: Tab) -> Content:
-    return toned(f" {tab.badge.text}", tab.badge.tone) if tab.badge else Content()
+    if tab.badge is None:
+        return Content()
+    return toned(f" {tab.badge.text}", tab.badge.tone)
 
 
 def key_hint(key: str, word: str) -> Content:
@@ -40,10 +42,13 @@ class Bar(Widget):
     def items(self) -> list[_Item]:
         raise NotImplementedError
 
-    def spread(self, left: list[_Item], right: list[_Item]) -> list[_Item]:
-        """The right items stand at the right edge, if there is room for them."""
-        gap = self.size.width - _width(left) - _width(right)
-        return [*left, (Content(" " * gap), None), *right] if gap >= 0 else left
+    def spread(self, left: list[_Item], *rights: list[_Item]) -> list[_Item]:
+        """The first of the `rights` that has room stands at the right edge."""
+        for right in rights:
+            gap = self.size.width - _width(left) - _width(right)
+            if gap >= 0:
+                return [*left, (Content(" " * gap), None), *right]
+        return left
 
     def render(self) -> Content:
         return Content().join(text for text, _ in self.items())
@@ -66,7 +71,8 @@ class TabBar(Bar):
 
     def show(self, tabs: Sequence[Tab], remark: Content) -> None:
         if tabs != self.tabs or not remark.is_same(self.remark):
-            self.tabs, self.remark = tabs, remark
+            self.tabs = tabs
+            self.remark = remark
             self.refresh()
 
     def click_on(self, tab: Tab) -> _Click:
@@ -83,25 +89,26 @@ class PaneBar(TabBar):
             if _width(items) <= self.size.width:
                 break
         # A remark that does not fit loses its beginning, up to a comma.
-        whole = self.spread(items, [(self.remark + " ", None)])
-        return whole if len(whole) > len(items) else self.spread(items, [(self.remark.split(", ")[-1] + " ", None)])
+        remark_end = self.remark.split(", ")[-1]
+        return self.spread(items, [(self.remark + " ", None)], [(remark_end + " ", None)])
 
     def _text(self, tab: Tab, letters: int | None) -> Content:
         if tab.current:
-            return Content(f" {tab.digit} {tab.title}{_badge(tab).plain} ").stylize("bold reverse $text-primary")
-        return toned(f" {tab.digit}", "accent").stylize("bold") + f" {tab.title[:letters]}".rstrip() + _badge(tab)
+            text = f" {tab.digit} {tab.title}{_badge(tab).plain} "
+            return Content(text).stylize("bold reverse $text-primary")
+        digit = toned(f" {tab.digit}", "accent").stylize("bold")
+        return digit + f" {tab.title[:letters]}".rstrip() + _badge(tab)
 
 
 class ViewBar(TabBar):
     """The brackets around the current view are also the keys that move them."""
 
     def items(self) -> list[_Item]:
-        items: list[_Item] = [(self._text(tab), self.click_on(tab)) for tab in self.tabs]
         if len(self.tabs) < 2:
             return [(" " + self.remark, None)]
+        items: list[_Item] = [(self._text(tab), self.click_on(tab)) for tab in self.tabs]
         hint = key_hint("]", "next view ")
-        with_remark = self.spread(items, [("  " + self.remark + "   " + hint, None)])
-        return with_remark if len(with_remark) > len(items) else self.spread(items, [(hint, None)])
+        return self.spread(items, [("  " + self.remark + "   " + hint, None)], [(hint, None)])
 
     def _text(self, tab: Tab) -> Content:
         if tab.current:
@@ -120,11 +127,13 @@ class KeyBar(Bar):
     def show(self, keys: Sequence[tuple[str, str]], waiting: str) -> None:
         """`keys` are bindings with their words. `waiting` says that a key is kept, and is shown in their place."""
         if (keys, waiting) != (self._keys, self._waiting):
-            self._keys, self._waiting = keys, waiting
+            self._keys = keys
+            self._waiting = waiting
             self.refresh()
 
     def _item(self, binding: str, word: str) -> _Item:
-        return " " + key_hint(key_name(binding), word) + " ", lambda: self.app.simulate_key(binding)
+        text = " " + key_hint(key_name(binding), word) + " "
+        return text, lambda: self.app.simulate_key(binding)
 
     def items(self) -> list[_Item]:
         always = [self._item(*key) for key in self._ALWAYS]

@@ -18,7 +18,8 @@ from workbench.tui.text import hanging, toned
 
 T = TypeVar("T")
 
-_MOST_LINES, _MORE = 3, "… the . menu has all of it"
+_MOST_LINES = 3
+_MORE = "… the . menu has all of it"
 
 
 class BaseApp(App[None]):
@@ -48,11 +49,15 @@ class BaseApp(App[None]):
         """Replaces the previous toast. The text is never read as markup."""
         width = max(30, self.size.width - 3)
         lines = hanging(Content(), toned(message[:1000]), width)
-        self.cut_message = message if len(lines) > _MOST_LINES else ""
-        if self.cut_message:
-            lines[_MOST_LINES - 1 :] = [lines[_MOST_LINES - 1].truncate(width - len(_MORE)) + _MORE]
+        if len(lines) > _MOST_LINES:
+            self.cut_message = message
+            *first, last = lines[:_MOST_LINES]
+            last = last.truncate(width - len(_MORE)) + _MORE
+            shown = "\n".join(line.plain for line in [*first, last])
+        else:
+            self.cut_message = ""
+            shown = printable(message[:1000])
         self.clear_notifications()
-        shown = "\n".join(line.plain for line in lines) if self.cut_message else printable(message[:1000])
         super().notify(shown, title=printable(title), severity=severity, timeout=timeout, markup=False)
 
     async def ask(self, dialog: Screen[T]) -> T:
@@ -75,9 +80,10 @@ class BaseApp(App[None]):
     def clear_notifications(self) -> None:
         super().clear_notifications()
         # Textual leaves each toast's container behind, as a blank row.
-        for rack in (rack for screen in self.screen_stack for rack in screen.query_children("ToastRack")):
-            if rack.children:
-                rack.remove_children()
+        for screen in self.screen_stack:
+            for rack in screen.query_children("ToastRack"):
+                if rack.children:
+                    rack.remove_children()
 
     def push_screen(self, *args: Any, **options: Any) -> Any:
         self.clear_notifications()

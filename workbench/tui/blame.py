@@ -23,18 +23,23 @@ def _find(since: str | None, study: Study) -> UndoableBlame:
 
 class BlameState:
     def __init__(self, latest: LatestRun, history: HistoryState, changed: Callable[[], object]) -> None:
-        self._latest, self._history = latest, history
+        self._latest = latest
+        self._history = history
         self.analysis: Analysis[UndoableBlame] = Analysis(latest, changed)
         self._since: str | None = None
         """The name of the save or commit that was asked about. None stands for the baseline."""
 
     def _wanted_since(self) -> str | None:
-        point = self._history.compared_point(self._latest.result) if self._latest.result else None
+        result = self._latest.result
+        if result is None:
+            return None
+        point = self._history.compared_point(result)
         return point.name if point else None
 
     def follow(self, *, always: bool = False) -> None:
         """Blame the result on screen, if it has a broken case or `always` is set. A second call does nothing."""
-        result, since = self._latest.result, self._wanted_since()
+        result = self._latest.result
+        since = self._wanted_since()
         if result and (always or since or result.gate.flips.eq_missing("broken").any()):
             self._since = since
             self.analysis.ask(partial(_find, since), since)

@@ -45,7 +45,9 @@ class Dialog(ModalScreen[T | None]):
 
     def __init__(self, title: str, message: str | Content = "", keys: str = "Esc cancels") -> None:
         super().__init__()
-        self._heading, self._message, self._keys = title, message, keys
+        self._heading = title
+        self._message = message
+        self._keys = keys
 
     def body(self) -> ComposeResult:
         yield from ()
@@ -53,10 +55,13 @@ class Dialog(ModalScreen[T | None]):
     def compose(self) -> ComposeResult:
         body = list(self.body())
         with Vertical(id="box") as box:
-            box.border_title, box.border_subtitle = toned(one_line(self._heading)), toned(self._keys)
+            box.border_title = toned(one_line(self._heading))
+            box.border_subtitle = toned(self._keys)
             if self._message:
-                text = Static(content(self._message))
-                yield VerticalScroll(text, id="message", classes="-above" if body else "", can_focus=not body)
+                message = VerticalScroll(Static(content(self._message)), id="message", can_focus=not body)
+                if body:
+                    message.add_class("-above")
+                yield message
             yield from body
 
 
@@ -68,6 +73,10 @@ class Option(Struct, frozen=True):
     tone: Tone = "plain"
 
 
+def _as_option(option: str | Option) -> Option:
+    return Option(option) if isinstance(option, str) else option
+
+
 class Choice(Dialog[T]):
     """Gives the key of the chosen option."""
 
@@ -77,8 +86,9 @@ class Choice(Dialog[T]):
         self, title: str, options: Mapping[T, str | Option], message: str | Content = "", current: T | None = None
     ) -> None:
         super().__init__(title, message, "Enter chooses · Esc cancels")
-        self._options = {key: Option(it) if isinstance(it, str) else it for key, it in options.items()}
-        self._current, self._rows = current, Rows()
+        self._options = {key: _as_option(option) for key, option in options.items()}
+        self._current = current
+        self._rows = Rows()
 
     def body(self) -> ComposeResult:
         yield self._rows
@@ -96,24 +106,18 @@ class Choice(Dialog[T]):
 
     def _list(self, keys: list[T], current: T | None) -> None:
         options = self._options
-        notes = [option.note for option in options.values() if option.note]
+        has_notes = any(option.note for option in options.values())
+        widest_label = 44 if has_notes else 100
         table: Table[T] = [
             TableColumn("", lambda key: Cell(options[key].key, "accent"), "number", ESSENTIAL),
             TableColumn(
-                "",
-                lambda key: Cell(options[key].label, options[key].tone),
-                priority=ESSENTIAL,
-                most=44 if notes else 100,
+                "", lambda key: Cell(options[key].label, options[key].tone), priority=ESSENTIAL, most=widest_label
             ),
             TableColumn("", lambda key: Cell(options[key].note, "muted"), "text"),
         ]
-        self._rows.show_table(
-            table,
-            keys,
-            sample=list(islice(options, 1000)),
-            cursor=keys.index(current) if current in keys else 0,
-            empty="Nothing matches" if options else "Nothing to choose from",
-        )
+        cursor = keys.index(current) if current in keys else 0
+        empty = "Nothing matches" if options else "Nothing to choose from"
+        self._rows.show_table(table, keys, sample=list(islice(options, 1000)), cursor=cursor, empty=empty)
 
     def on_rows_selected(self) -> None:
         if self._rows.count and self.is_active:
@@ -133,15 +137,18 @@ class SearchableChoice(Choice[T]):
         self._rows.can_focus = False  # Otherwise j, k and g would move the cursor.
 
     def _narrow(self, typed: str) -> None:
-        self._typed, wanted = typed, typed.strip().casefold()
+        """Labels that start with the typed text come first, then those that hold it, and then any with its words."""
+        self._typed = typed
         self.query_one("#message > Static", Static).update(toned(f"{typed}█"))
-        labels = {key: option.label.casefold() for key, option in self._options.items()}
-        notes = {key: option.note.casefold() for key, option in self._options.items()}
-        matches = [key for key in labels if all(word in f"{labels[key]} {notes[key]}" for word in wanted.split())]
-        self._list(
-            sorted(matches, key=lambda key: (not labels[key].startswith(wanted), wanted not in labels[key])),
-            None if typed else self._current,
-        )
+        wanted = typed.strip().casefold()
+        ranks = {}
+        for key, option in self._options.items():
+            label = option.label.casefold()
+            text = f"{label} {option.note.casefold()}"
+            if all(word in text for word in wanted.split()):
+                ranks[key] = not label.startswith(wanted), wanted not in label
+        current = None if typed else self._current
+        self._list(sorted(ranks, key=lambda key: ranks[key]), current)
 
     def on_key(self, event: events.Key) -> None:
         # A key that is not stopped here could reach the pane as a command once the dialog has closed.
@@ -209,7 +216,8 @@ class Form(Dialog[dict[str, str]]):
     ) -> None:
         keys = "Enter next · Ctrl+S done" if len(entries) > 1 else "Enter done"
         super().__init__(title, message, f"{keys} · Esc cancels")
-        self._entries, self._check = entries, check
+        self._entries = entries
+        self._check = check
 
     def body(self) -> ComposeResult:
         rows = []
@@ -268,7 +276,8 @@ class TextDialog(Dialog[None]):
 
     def __init__(self, title: str, text: PageText, width: int = 110) -> None:
         super().__init__(title, keys="Esc closes")
-        self._page, self._most_width = Page(text), width
+        self._page = Page(text)
+        self._most_width = width
         self.add_class("-reader")
 
     def body(self) -> ComposeResult:
@@ -281,8 +290,10 @@ class TextDialog(Dialog[None]):
         self._fit(event.size)
 
     def _fit(self, terminal: Size) -> None:
-        box, width = self.query_one("#box"), min(self._most_width, terminal.width)
-        box.styles.width = width
+        width = min(self._most_width, terminal.width)
         height = self._page.needed_height(width - 2) + 2
+        keys = "↑↓ scroll · Esc closes" if height > terminal.height else "Esc closes"
+        box = self.query_one("#box")
+        box.styles.width = width
         box.styles.height = height
-        box.border_subtitle = toned("↑↓ scroll · Esc closes" if height > terminal.height else "Esc closes")
+        box.border_subtitle = toned(keys)

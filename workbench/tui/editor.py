@@ -19,7 +19,8 @@ from workbench.tui.shell import Shell
 
 _NOT_TEXT = {".parquet", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".pkl", ".pickle", ".joblib"}
 # Editors, by the way in which they take a line number.
-_GOTO, _COLON = {"code", "code-insiders", "codium", "cursor"}, {"hx", "helix", "subl", "zed"}
+_GOTO = {"code", "code-insiders", "codium", "cursor"}
+_COLON = {"hx", "helix", "subl", "zed"}
 _PLUS = {"vi", "vim", "nvim", "gvim", "view", "nano", "pico", "emacs", "emacsclient", "micro", "kak", "joe", "gedit"}
 
 
@@ -30,12 +31,15 @@ def editor_command(path: Path, line: int | None) -> list[str]:
         words = shlex.split(setting)
     except ValueError:
         raise InputError("$VISUAL or $EDITOR has a quote that is never closed.") from None
-    name, file = Path(words[0]).stem, str(path.absolute())
+    name = Path(words[0]).stem
+    file = str(path.absolute())
     if line and name in _GOTO:
         return [*words, "--goto", f"{file}:{line}"]
     if line and name in _COLON:
         return [*words, f"{file}:{line}"]
-    return [*words, f"+{line}", file] if line and name in _PLUS else [*words, file]
+    if line and name in _PLUS:
+        return [*words, f"+{line}", file]
+    return [*words, file]
 
 
 def _run(command: list[str]) -> OSError | None:
@@ -75,13 +79,18 @@ def open_file(shell: Shell, name: str | Path, line: int | None = None) -> None:
         shell.suite.session.look()
 
 
+def _is_text(path: Path) -> bool:
+    return path.suffix.lower() not in _NOT_TEXT
+
+
 def need_text(path: Path) -> None:
-    if path.suffix.lower() in _NOT_TEXT:
+    if not _is_text(path):
         raise InputError(f"{path.name} is not text. Save it from its own program, and the screen updates.")
 
 
 def open_error(shell: Shell) -> None:
-    error, root = shell.latest.snapshot.error, project_root(shell.suite.path.parent)
+    error = shell.latest.snapshot.error
+    root = project_root(shell.suite.path.parent)
     if error and error.file and (root / error.file).is_file():
         open_file(shell, error.file, error.line)
     else:
@@ -90,23 +99,39 @@ def open_error(shell: Shell) -> None:
 
 def open_suite_file(shell: Shell, key: Sequence[str | int] = ()) -> None:
     """`key` names a part of the file, such as `("line", 2)`."""
-    open_file(shell, shell.suite.path, line_of(shell.latest.result.suite.text, key) if shell.latest.result else None)
+    result = shell.latest.result
+    line = line_of(result.suite.text, key) if result else None
+    open_file(shell, shell.suite.path, line)
 
 
 async def open_candidate(shell: Shell) -> None:
-    suite = shell.latest.result.suite if shell.latest.result else load_suite(shell.suite.path)
+    result = shell.latest.result
+    suite = result.suite if result else load_suite(shell.suite.path)
     system = suite.spec.candidate
     file, _, name = (system.python or "").rpartition(":")
     if (suite.root / file).is_file():
-        start = re.compile(rf"\s*((async\s+)?def\s+|class\s+)?{re.escape(name.split('.')[0])}\s*[(:=]".encode())
-        lines = enumerate((suite.root / file).read_bytes().splitlines(), 1)
-        open_file(shell, file, next((number for number, line in lines if start.match(line)), None))
+        open_file(shell, file, _line_that_defines(name, suite.root / file))
         return
     if not system.is_asked:
         raise InputError(f"The candidate comes from `{system.kind}`, so it has no source here to edit.")
-    known = shell.latest.result.provenance.candidate.files if shell.latest.result else {}
-    files = [name for name in known if (suite.root / name).is_file() and Path(name).suffix.lower() not in _NOT_TEXT]
+
+    known = result.provenance.candidate.files if result else {}
+    files = [name for name in known if _is_text(Path(name)) and (suite.root / name).is_file()]
     if not files:
         open_file(shell, suite.path, line_of(suite.text, ["candidate"]))
-    elif chosen := files[0] if len(files) == 1 else await shell.ask(Choice("Open", {name: name for name in files})):
-        open_file(shell, chosen)
+    elif len(files) == 1:
+        open_file(shell, files[0])
+    else:
+        chosen = await shell.ask(Choice("Open", {name: name for name in files}))
+        if chosen:
+            open_file(shell, chosen)
+
+
+def _line_that_defines(name: str, path: Path) -> int | None:
+    """The line of a function, a class or a variable. Of a dotted name, only the first part counts."""
+    first_part = re.escape(name.split(".")[0])
+    definition = re.compile(rf"\s*((async\s+)?def\s+|class\s+)?{first_part}\s*[(:=]".encode())
+    for number, line in enumerate(path.read_bytes().splitlines(), 1):
+        if definition.match(line):
+            return number
+    return None

@@ -16,7 +16,7 @@ from workbench.result.result import Result
 from workbench.tui.analysis import STALE, Analysis, Study
 from workbench.tui.dialogs import Confirm
 from workbench.tui.editor import open_file
-from workbench.tui.keys import Action, Key
+from workbench.tui.keys import Action, Key, refusal
 from workbench.tui.patch_dialog import patch_lines
 from workbench.tui.rewrites import write_source
 from workbench.tui.shell import Shell
@@ -71,32 +71,39 @@ class FixView(TableView):
         return self.lesser if self.dropped else self.whole
 
     def _draw(self) -> None:
-        note_progress(self.rows, self._current, "counting" if self.dropped else "searching")
-        whole, found = self.whole.value, self._current.value
+        work = "counting" if self.dropped else "searching"
+        note_progress(self.rows, self._current, work)
+        self.rows.set_heading(self._heading())
+        whole = self.whole.value
         self.page.display = whole is not None
         if whole is None:
-            self.rows.set_heading("Fix")
             self.rows.clear(self.whole.obstacle or "Trying changes on dev and must-pass cases…")
             return
-        if self.whole.running or found is None:
-            self.rows.set_heading("The best patch so far" if self.whole.running else "Fix")
-        else:
-            verdict = found.fix.verdict
-            self.rows.set_heading(
-                toned((verdict or "not yet judged").upper(), _TONES[verdict]) + toned(" with this patch")
-            )
-        if not whole.fix.steps:
-            self.rows.set_heading("Fix")
         steps = list(range(len(whole.fix.steps)))
         self.rows.show_table(self._table(whole.fix), steps, empty=fix_headline(whole.fix))
         self.on_rows_highlighted()
 
+    def _heading(self) -> str | Content:
+        whole = self.whole.value
+        if whole is None or not whole.fix.steps:
+            return "Fix"
+        if self.whole.running:
+            return "The best patch so far"
+        found = self._current.value
+        if found is None:
+            return "Fix"
+        verdict = found.fix.verdict
+        word = (verdict or "not yet judged").upper()
+        return toned(word, _TONES[verdict]) + toned(" with this patch")
+
     def _step(self, whole: Fix, at: int) -> tuple[Fix, int]:
         """The patch that has a step's present figures, and the step's place in it."""
-        step, lesser = whole.steps[at], self.lesser.value
-        for place, other in enumerate(lesser.fix.steps if lesser and self.dropped else ()):
-            if lesser and (other.kind, other.before, other.after) == (step.kind, step.before, step.after):
-                return lesser.fix, place
+        lesser = self.lesser.value
+        if lesser and self.dropped:
+            step = whole.steps[at]
+            for place, other in enumerate(lesser.fix.steps):
+                if (other.kind, other.before, other.after) == (step.kind, step.before, step.after):
+                    return lesser.fix, place
         return whole, at
 
     def _sentence(self, whole: Fix, at: int) -> str:
@@ -104,24 +111,37 @@ class FixView(TableView):
         return step_sentences(fix)[place]
 
     def _table(self, whole: Fix) -> Table[int]:
+        """Its items are the indexes of the whole patch's steps."""
+
         def is_kept(at: int) -> bool:
             """A step that needs a dropped one goes with it."""
+            if at in self.dropped:
+                return False
             found = self._current.value
-            return at not in self.dropped and (found is None or self._step(whole, at)[0] is found.fix)
+            fix, _ = self._step(whole, at)
+            return found is None or fix is found.fix
+
+        def mark(at: int) -> Cell:
+            return Cell("●", "accent") if is_kept(at) else Cell("○", "muted")
 
         def figure(at: int, tone: Tone) -> Cell | str:
+            if not is_kept(at):
+                return "–"
             fix, place = self._step(whole, at)
             counts = fix.steps[place].dev
-            return tally(counts.fixed if tone == "good" else counts.broke, tone) if is_kept(at) else "–"
+            cases = counts.fixed if tone == "good" else counts.broke
+            return tally(cases, tone)
 
         def sentence(at: int) -> Cell:
-            return Cell(self._sentence(whole, at), "plain" if is_kept(at) else "muted")
+            tone: Tone = "plain" if is_kept(at) else "muted"
+            return Cell(self._sentence(whole, at), tone)
 
         def place(at: int) -> Cell:
-            return Cell(short_place(f"{whole.steps[at].file}:{whole.steps[at].line}"), "muted")
+            step = whole.steps[at]
+            return Cell(short_place(f"{step.file}:{step.line}"), "muted")
 
         return [
-            TableColumn("", lambda at: Cell("●", "accent") if is_kept(at) else Cell("○", "muted"), priority=ESSENTIAL),
+            TableColumn("", mark, priority=ESSENTIAL),
             TableColumn("step", sentence, "text", ESSENTIAL),
             TableColumn("fixes", partial(figure, tone="good"), "number", 8),
             TableColumn("breaks", partial(figure, tone="bad"), "number", 8),
@@ -129,17 +149,20 @@ class FixView(TableView):
         ]
 
     def on_rows_highlighted(self) -> None:
-        whole, found = self.whole.value, self._current.value
+        whole = self.whole.value
+        found = self._current.value
         if whole is None:
             return
         lines: list[Content] = []
         if whole.fix.steps and self.rows.item is not None:
             lines.append(toned(self._sentence(whole.fix, self.rows.item), "strong"))
+        patch = ""
         if found is None:
             lines.append(toned(self.lesser.obstacle or "Counting without the dropped steps…", "muted"))
         else:
             lines += self._about(found.fix)
-        self.page.describe("", partial(_page, lines, found.fix.patch if found else ""))
+            patch = found.fix.patch
+        self.page.describe("", partial(_page, lines, patch))
 
     def _about(self, fix: Fix) -> list[Content]:
         lines = [toned(f"✗ {one_line(problem)}", "bad") for problem in fix.failing]
@@ -156,22 +179,30 @@ class FixView(TableView):
     def actions(self) -> Iterator[Action]:
         yield from super().actions()
         yield Action("Go back", self.shell.navigation.close_in_place, Key.BACK)
-        yield Action(
-            "Find a fix", lambda: None, Key.FIX, obstacle="This is the fix. Enter writes it, and Esc goes back."
-        )
-        whole, found, at = self.whole.value, self._current.value, self.rows.item
+        yield refusal(Key.FIX, "This is the fix. Enter writes it, and Esc goes back.")
         busy = "The search is still going on." if self.whole.running else ""
+        whole = self.whole.value
+        at = self.rows.item
         if whole is None or at is None:
-            yield Action("Write the patch", self._write, Key.OPEN, obstacle=busy or "There is no patch to write.")
+            yield refusal(Key.OPEN, busy or "There is no patch to write.")
             return
-        obstacle = busy
-        if found is None or not found.fix.steps:
-            obstacle = "The patch is being counted again." if self.lesser.running else "Every step is dropped."
-        yield Action("Write the patch", self._write, Key.OPEN, "write the patch", obstacle)
-        title, word = ("Keep this step", "select step") if at in self.dropped else ("Drop this step", "unselect step")
-        yield Action(title, partial(self._toggle, whole, at), Key.SELECT, word, busy)
+
+        found = self._current.value
+        if found and found.fix.steps:
+            yield Action("Write the patch", self._write, Key.OPEN, "write the patch", busy)
+        elif self.lesser.running:
+            yield refusal(Key.OPEN, "The patch is being counted again.")
+        else:
+            yield refusal(Key.OPEN, "Every step is dropped.")
+
+        toggle = partial(self._toggle, whole, at)
+        if at in self.dropped:
+            yield Action("Keep this step", toggle, Key.SELECT, "select step", busy)
+        else:
+            yield Action("Drop this step", toggle, Key.SELECT, "unselect step", busy)
         step = whole.fix.steps[at]
-        yield Action("Open this place in $EDITOR", partial(open_file, self.shell, step.file, step.line), Key.CODE)
+        open_place = partial(open_file, self.shell, step.file, step.line)
+        yield Action("Open this place in $EDITOR", open_place, Key.CODE)
 
     def _toggle(self, whole: FoundFix, at: int) -> None:
         dropped = self.dropped = self.dropped ^ {at}

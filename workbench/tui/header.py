@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 LONG_RUN_SECONDS = 0.25
 """A shorter run is over before anyone could read that it is running."""
-_ERROR_LINES, _NOTE_LINES = 4, 6
+_ERROR_LINES = 4
+_NOTE_LINES = 6
 _LEAST_CAUSE = 20
 
 
@@ -34,7 +35,8 @@ class VerdictHeader(Widget):
         super().__init__()
         self.shell = shell
         self.lines: list[Content] = []
-        self._is_slow, self._drawn_width = False, 0
+        self._is_slow = False
+        self._drawn_width = 0
         self._timer: Timer | None = None
 
     def on_mount(self) -> None:
@@ -44,7 +46,8 @@ class VerdictHeader(Widget):
         if not self.shell.latest.snapshot.running:
             if self._timer:
                 self._timer.stop()
-            self._timer, self._is_slow = None, False
+            self._timer = None
+            self._is_slow = False
         elif self._timer is None:
             self._timer = self.set_timer(LONG_RUN_SECONDS, self._show_running)
         self._draw()
@@ -57,14 +60,17 @@ class VerdictHeader(Widget):
         self._draw()
 
     def _draw(self) -> None:
-        shell, snapshot = self.shell, self.shell.latest.snapshot
+        snapshot = self.shell.latest.snapshot
         # During a quick run, the previous verdict stays as it is, so that the header does not flicker.
-        quick_run = snapshot.running and not self._is_slow and (snapshot.result or snapshot.stale)
-        if quick_run and self.size.width == self._drawn_width:
+        has_verdict = snapshot.result or snapshot.stale
+        is_quick_run = snapshot.running and not self._is_slow
+        if has_verdict and is_quick_run and self.size.width == self._drawn_width:
             return
         self._drawn_width = self.size.width
-        width, saved = max(20, self.size.width), shell.suite.session is None
-        self.lines = header_lines(snapshot, shell.suite.path.stem, shell.history, width, saved)
+        suite = self.shell.suite
+        width = max(20, self.size.width)
+        is_saved = suite.session is None
+        self.lines = header_lines(snapshot, suite.path.stem, self.shell.history, width, is_saved)
         self.styles.height = len(self.lines)
         self.refresh()
 
@@ -84,66 +90,90 @@ def header_lines(
 def _obstacle_lines(snapshot: Snapshot, width: int) -> list[Content]:
     if snapshot.error:
         tone = TONES.get(snapshot.error.verdict, "bad")
-        return _beside(
-            _word(snapshot.word, tone), toned(one_line(str(snapshot.error), 1000), tone), width, _ERROR_LINES
-        )
+        message = toned(one_line(str(snapshot.error), 1000), tone)
+        return _beside(_word(snapshot.word, tone), message, width, _ERROR_LINES)
     waiting = snapshot.waiting
     if waiting is None:
         return []
     words = f"The {waiting.cause}, so it waits: r makes {waiting.cost.words}."
     if waiting.changed:
         words = f"{waiting.changed} has changed, and may matter. {words}"
-    word = _word(snapshot.word if snapshot.result else "WAITING", "warn")
-    return _beside(word, toned(one_line(words), "warn"), width, _NOTE_LINES)
+    state = snapshot.word if snapshot.result else "WAITING"
+    return _beside(_word(state, "warn"), toned(one_line(words), "warn"), width, _NOTE_LINES)
 
 
 def _result_lines(result: Result, snapshot: Snapshot, history: HistoryState, width: int, saved: bool) -> list[Content]:
-    from workbench.reports import headline
-
     is_current = not (snapshot.stale or snapshot.running)
     tone = TONES[result.verdict] if is_current else "muted"
-    word = toned(f" stale: {result.verdict.upper()}", tone) if snapshot.stale else _word(result.verdict.upper(), tone)
-    scores, widening = _split_scores(result, history)
-    rights = [_warning_count(result) + text for text in _score_texts(scores)]
     if snapshot.stale:
-        rights = [toned(text.plain, "muted") for text in rights]
-    if snapshot.running:
-        rights = [_running(snapshot)]
-
-    # Whatever qualifies the verdict is never cut.
-    notes = [*result.notes, *(fact for fact in headline.facts(result, snapshot.answered)[3:] if "answers" in fact)]
-    notes += ["saved run, read-only"] if saved else []
-    qualified = toned(one_line(", ".join(map(plain_words, notes)), 1000), "muted" if snapshot.stale else "warn")
+        word = toned(f" stale: {result.verdict.upper()}", tone)
+    else:
+        word = _word(result.verdict.upper(), tone)
+    scores, widening = _split_scores(result, history)
+    endings = _endings(result, snapshot, scores)
     left = word + " " + toned(one_line(result.suite.name, 24), "strong") + " · "
+
+    # Whatever qualifies the verdict is never cut. It gets lines of its own if it does not fit.
     lines = []
-    if notes and left.cell_length + qualified.cell_length + _LEAST_CAUSE + rights[-1].cell_length <= width:
-        left += qualified + " · "
-    elif notes:
-        lines = _beside(word, qualified, width, _NOTE_LINES)
-        left = left[len(word) :]
-    lines.append(_with_cause(left, result, tone, rights, width))
+    notes = _notes(result, snapshot, saved)
+    if notes:
+        needed = left.cell_length + notes.cell_length + _LEAST_CAUSE + endings[-1].cell_length
+        if needed <= width:
+            left += notes + " · "
+        else:
+            lines = _beside(word, notes, width, _NOTE_LINES)
+            left = left[len(word) :]
+    lines.append(_with_cause(left, result, tone, endings, width))
 
     if history.pinned:
-        lines.append(
-            toned(f" Comparing with {history.pinned.title}, which is pinned. The verdict ignores it.", "accent")
-        )
+        pinned = f" Comparing with {history.pinned.title}, which is pinned. The verdict ignores it."
+        lines.append(toned(pinned, "accent"))
     if widening:
         lines.append(toned(f" ! {_cut(widening, width - 4)}", "warn"))
     return lines
 
 
-def _with_cause(left: Content, result: Result, tone: Tone, rights: list[Content], width: int) -> Content:
-    """Takes the first of the `rights` that leaves room for the whole cause, or else the last that leaves some."""
-    cause = plain_words(one_line(result.problems[0], 400)) if result.problems else "every requirement is met"
-    more = f", and {count(len(result.problems) - 1, 'more problem')}" if len(result.problems) > 1 else ""
-    rooms = [width - left.cell_length - right.cell_length - 2 for right in rights]
-    at = next((at for at, room in enumerate(rooms) if room >= cell_len(cause)), len(rights) - 1)
-    right, room = rights[at], rooms[at]
+def _endings(result: Result, snapshot: Snapshot, scores: list[SplitScore]) -> list[Content]:
+    """What may stand at the right end of the verdict's line, longest first."""
+    if snapshot.running:
+        return [_running(snapshot)]
+    endings = [_warning_count(result) + text for text in _score_texts(scores)]
+    if snapshot.stale:
+        return [toned(text.plain, "muted") for text in endings]
+    return endings
+
+
+def _notes(result: Result, snapshot: Snapshot, saved: bool) -> Content:
+    """All that qualifies the verdict, such as the age of stored answers."""
+    from workbench.reports import headline
+
+    further_facts = headline.facts(result, snapshot.answered)[3:]
+    notes = [*result.notes, *(fact for fact in further_facts if "answers" in fact)]
+    if saved:
+        notes.append("saved run, read-only")
+    tone: Tone = "muted" if snapshot.stale else "warn"
+    return toned(one_line(", ".join(map(plain_words, notes)), 1000), tone)
+
+
+def _with_cause(left: Content, result: Result, tone: Tone, endings: list[Content], width: int) -> Content:
+    """Takes the first of the `endings` that leaves room for the whole cause, or else the last if it leaves some."""
+    cause = "every requirement is met"
+    if result.problems:
+        cause = plain_words(one_line(result.problems[0], 400))
+    for ending in endings:
+        room = width - left.cell_length - ending.cell_length - 2
+        if room >= cell_len(cause):
+            break
     if room < min(cell_len(cause), _LEAST_CAUSE):
-        right, room = Content(), width - left.cell_length
-    if room < cell_len(cause + more):
-        more = ""
-    return justified(left + toned(_cut(cause, room), tone) + toned(more, "muted"), right, width)
+        ending = Content()
+        room = width - left.cell_length
+
+    line = left + toned(_cut(cause, room), tone)
+    if len(result.problems) > 1:
+        more = f", and {count(len(result.problems) - 1, 'more problem')}"
+        if room >= cell_len(cause + more):
+            line += toned(more, "muted")
+    return justified(line, ending, width)
 
 
 def _warning_count(result: Result) -> Content:
@@ -158,7 +188,10 @@ def _word(word: str, tone: Tone) -> Content:
 def _beside(word: Content, text: Content, width: int, most: int) -> list[Content]:
     """The text wraps rather than being cut, since it qualifies the word."""
     lines = hanging(word + " ", text, width)
-    return lines if len(lines) <= most else [*lines[: most - 1], lines[most - 1].truncate(width - 2) + " …"]
+    if len(lines) <= most:
+        return lines
+    *first, last = lines[:most]
+    return [*first, last.truncate(width - 2) + " …"]
 
 
 def _cut(text: str, room: int) -> str:
@@ -172,15 +205,22 @@ def _cut(text: str, room: int) -> str:
 def _running(snapshot: Snapshot) -> Content:
     if not snapshot.running:
         return Content()
-    return progress_bar(*snapshot.progress) if snapshot.progress else toned("running…", "accent")
+    if snapshot.progress:
+        return progress_bar(*snapshot.progress)
+    return toned("running…", "accent")
 
 
 def activity(snapshot: Snapshot) -> Content:
     """What set off the last run and how long it took, for the end of the row of panes."""
     if snapshot.cause and not (snapshot.stale or snapshot.running):
-        took = f"{snapshot.seconds * 1000:.0f} ms" if snapshot.seconds < 1 else f"{snapshot.seconds:.1f} s"
-        return toned(f"{one_line(snapshot.cause, 32)}, {took}", "muted")
-    return toned("sample data" if snapshot.result and snapshot.result.suite.spec.sample else "", "muted")
+        return toned(f"{one_line(snapshot.cause, 32)}, {_duration(snapshot.seconds)}", "muted")
+    if snapshot.result and snapshot.result.suite.spec.sample:
+        return toned("sample data", "muted")
+    return Content()
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
 
 
 def _split_scores(result: Result, history: HistoryState) -> tuple[list[SplitScore], str]:
@@ -190,29 +230,37 @@ def _split_scores(result: Result, history: HistoryState) -> tuple[list[SplitScor
     """
     from workbench.result.splits import baseline_passes, is_widening, passes, scores
 
-    now, before, since = passes(result), baseline_passes(result), "the baseline"
+    now = passes(result)
+    before = baseline_passes(result)
+    since = "the baseline"
     if history.pinned:
         pinned = history.pinned_step(result)
-        before, since = pinned.passed if pinned else None, history.pinned.title
-    found = drift = scores(result, now, before)
-    if before is None and (first := next((step for step in history.steps(result) if step.scores), None)):
-        drift, since = scores(result, now, first.passed), first.point.title
+        before = pinned.passed if pinned else None
+        since = history.pinned.title
+    shown = scores(result, now, before)
+
+    drift = shown
+    if before is None:
+        first = next((step for step in history.steps(result) if step.scores), None)
+        if first:
+            drift = scores(result, now, first.passed)
+            since = first.point.title
     if not is_widening(drift):
-        return found, ""
+        return shown, ""
     moves = ", ".join(f"{score.split} {score.change * 100:+.0f}" for score in drift)
-    return found, one_line(
-        f"The gap is widening: {moves} points since {since}. The edits may fit {found[0].split} alone."
-    )
+    warning = f"The gap is widening: {moves} points since {since}. The edits may fit {shown[0].split} alone."
+    return shown, one_line(warning)
 
 
 def _score_texts(scores: list[SplitScore]) -> list[Content]:
     """The scores in ever fewer cells. Each form says what they are, since a table's accuracy is another figure."""
-    shares = [_share(score) for score in scores]
-    whole = Content("  ").join(share + _points(score) for share, score in zip(shares, scores, strict=True))
+    gap = Content("  ")
+    shares = gap.join(_share(score) for score in scores)
+    with_points = gap.join(_share(score) + _points(score) for score in scores)
     return [
-        toned("cases that pass: ", "muted") + whole,
-        toned("passing: ", "muted") + whole,
-        toned("passing: ", "muted") + Content("  ").join(shares),
+        toned("cases that pass: ", "muted") + with_points,
+        toned("passing: ", "muted") + with_points,
+        toned("passing: ", "muted") + shares,
     ]
 
 
@@ -225,4 +273,6 @@ def _points(score: SplitScore) -> Content:
     points = round(score.change * 100)
     if points > 0:
         return toned(f" ▲{points}", "good")
-    return toned(f" ▼{-points}", "bad") if points else Content()
+    if points < 0:
+        return toned(f" ▼{-points}", "bad")
+    return Content()

@@ -30,19 +30,23 @@ def key_table() -> list[tuple[str, str]]:
 
 
 def _keys(width: int) -> list[Content]:
-    keys, half = key_table(), width // 2
+    keys = key_table()
     middle = (len(keys) + 1) // 2
-    left, right = labelled(keys[:middle], half - 1, "accent"), labelled(keys[middle:], width - half, "accent")
-    return [one.truncate(half, pad=True) + other for one, other in zip_longest(left, right, fillvalue=Content())]
+    half = width // 2
+    first_column = labelled(keys[:middle], half - 1, "accent")
+    second_column = labelled(keys[middle:], width - half, "accent")
+    rows = zip_longest(first_column, second_column, fillvalue=Content())
+    return [left.truncate(half, pad=True) + right for left, right in rows]
 
 
 def _places(views: Mapping[Pane, Sequence[View]], width: int) -> list[Content]:
     lines = []
     for digit, (pane, offered) in enumerate(views.items(), 1):
         for view in offered:
-            name = fit(f"{digit} {pane.title}" if view is offered[0] else "", 13)
-            title = fit(view.title if len(offered) > 1 else "", 16)
-            lines += hanging(toned(name, "accent") + toned(title), toned(view.about, "muted"), width)
+            pane_name = f"{digit} {pane.title}" if view is offered[0] else ""
+            view_name = view.title if len(offered) > 1 else ""
+            head = toned(fit(pane_name, 13), "accent") + toned(fit(view_name, 16))
+            lines += hanging(head, toned(view.about, "muted"), width)
     return lines
 
 

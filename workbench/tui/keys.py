@@ -42,7 +42,9 @@ class Key(Enum):
     QUIT = "q", "quit", "Quit", ""
 
     def __init__(self, binding: str, word: str, meaning: str, otherwise: str) -> None:
-        self.binding, self.word, self.meaning = binding, word, meaning
+        self.binding = binding
+        self.word = word
+        self.meaning = meaning
         self.otherwise = otherwise
         """What to say when the key is pressed where no action has it."""
 
@@ -72,3 +74,8 @@ class Action(Struct, frozen=True):
     in_footer: bool = True
     waits: bool = False
     """An analysis has yet to find what this acts on. `run` only starts that, and the key is kept until it ends."""
+
+
+def refusal(key: Key, why: str) -> Action:
+    """Has a key say why it does nothing here."""
+    return Action("", lambda: None, key, obstacle=why)

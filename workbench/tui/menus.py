@@ -19,17 +19,15 @@ class Menu(Choice[Action]):
 
     def __init__(self, actions: Sequence[Action], general: Collection[str]) -> None:
         """`general` has the titles of the actions that are not about the row or the view. They are dimmed."""
-        digits, options = list(_DIGITS), {}
+        digits = iter(_DIGITS)
+        options = {}
         self._by_key: dict[str, Action] = {}
         for action in actions:
-            binding = ""
-            if action.key:
-                binding = action.key.binding
-            elif digits:
-                binding = digits.pop(0)
+            binding = action.key.binding if action.key else next(digits, "")
             self._by_key[binding] = action
+            shown_key = key_name(binding) if binding else ""
             tone: Tone = "muted" if action.title in general else "plain"
-            options[action] = Option(action.title, "", key_name(binding) if binding else "", tone)
+            options[action] = Option(action.title, key=shown_key, tone=tone)
         super().__init__("Actions", options)
 
     def on_key(self, event: events.Key) -> None:
@@ -41,13 +39,21 @@ class Menu(Choice[Action]):
 
 def palette(actions: Sequence[Action], places: Sequence[Action]) -> SearchableChoice[Action]:
     """`places` go to a view, and their `word` says what it is for."""
-    options = {
-        action: Option(action.title, key=key_name(action.key.binding) if action.key else "") for action in actions
-    }
-    return SearchableChoice("Commands", options | {place: Option(place.title, place.word) for place in places})
+    options = {}
+    for action in actions:
+        shown_key = key_name(action.key.binding) if action.key else ""
+        options[action] = Option(action.title, key=shown_key)
+    for place in places:
+        options[place] = Option(place.title, place.word)
+    return SearchableChoice("Commands", options)
 
 
 async def choose_theme(app: App[None]) -> None:
-    options = {name: Option(name, "dark" if theme.dark else "light") for name, theme in app.available_themes.items()}
-    if name := await app.push_screen_wait(SearchableChoice("Theme · TEXTUAL_THEME sets the first", options, app.theme)):
-        app.theme = name
+    options = {}
+    for name, theme in app.available_themes.items():
+        brightness = "dark" if theme.dark else "light"
+        options[name] = Option(name, brightness)
+    dialog = SearchableChoice("Theme · TEXTUAL_THEME sets the first", options, app.theme)
+    chosen = await app.push_screen_wait(dialog)
+    if chosen:
+        app.theme = chosen

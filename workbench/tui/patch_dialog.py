@@ -47,15 +47,19 @@ class PatchDialog(Dialog[bool]):
 
 def patch_lines(patch: str, width: int) -> list[Content]:
     """A changed line is shown whole, and an unchanged one is cut to the width."""
-    lines = [toned(line.rstrip("\r"), _tone(line)) for line in patch.removesuffix("\n").split("\n")]
-    for at, (old, new) in enumerate(pairwise([line.plain for line in lines])):
+    texts = patch.removesuffix("\n").split("\n")
+    lines = [toned(text.rstrip("\r"), _tone(text)) for text in texts]
+    for index, (old, new) in enumerate(pairwise([line.plain for line in lines])):
         if _tone(old) == "bad" and _tone(new) == "good":
             # In a long line, the few characters that differ are easy to miss.
             start = 1 + distance.Prefix.similarity(old[1:], new[1:])
             same_end = distance.Postfix.similarity(old[start:], new[start:])
-            lines[at] = lines[at].stylize("reverse", start, len(old) - same_end)
-            lines[at + 1] = lines[at + 1].stylize("reverse", start, len(new) - same_end)
-    return [part for line in lines for part in _fitted(line, width)]
+            lines[index] = lines[index].stylize("reverse", start, len(old) - same_end)
+            lines[index + 1] = lines[index + 1].stylize("reverse", start, len(new) - same_end)
+    fitted = []
+    for line in lines:
+        fitted += _fitted(line, width)
+    return fitted
 
 
 def _fitted(line: Content, width: int) -> list[Content]:

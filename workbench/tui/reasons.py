@@ -7,11 +7,15 @@ from textual.style import Style
 
 from workbench.analysis.rules.why import Reason
 from workbench.reports.rules import deciding_words, reason_lines
-from workbench.tui.text import toned
+from workbench.tui.text import Tone, toned
 
 
 def reason_contents(found: Sequence[Reason] | None) -> list[Content]:
-    return [] if found is None else [toned(line, "accent" if found else "muted") for line in reason_lines(found)]
+    """None means that the rules are not known, and an empty list that no rule decided."""
+    if found is None:
+        return []
+    tone: Tone = "accent" if found else "muted"
+    return [toned(line, tone) for line in reason_lines(found)]
 
 
 def highlighted(text: Content, found: Sequence[Reason] | None) -> Content:

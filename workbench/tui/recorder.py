@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from workbench.result.result import Result
     from workbench.run.steps import CurrentRun
 
-DRAWING_SECONDS, _CLOSING_SECONDS = 0.06, 3
+DRAWING_SECONDS = 0.06
+_CLOSING_SECONDS = 3
 
 
 class Recorder:

@@ -71,14 +71,15 @@ async def undo(shell: Shell) -> None:
 
 async def _undo_accepted(shell: Shell, change: PastChange, back: ChangeSet) -> bool:
     """A change to the cases that was made on this screen is taken back at once. Any other is shown first."""
-    record = change.record
     if shell.suite.case_editor.blocking.has_made(change):
         return True
+    record = change.record
     message = f"On {record.at.astimezone():%d %b at %H:%M} you {one_line(record.what, 200)}."
     if record.is_source:
         return await _patch_accepted(shell, back, "Take back this change", message)
     files = some([write.name for write in back.writes if not write.permanent])
-    message += f"\nThis puts back {files}." if files else ""
+    if files:
+        message += f"\nThis puts back {files}."
     return bool(await shell.ask(Confirm("Take back this change", message, "takes it back")))
 
 

@@ -20,7 +20,8 @@ class SnapshotSource:
         self, path: Path, overrides: Overrides = NO_OVERRIDES, saved: dict[Path, Snapshot] | None = None
     ) -> None:
         """Starts a live session on a suite, unless the `saved` runs are all that there is to show."""
-        self.path, self.saved = path, saved or {}
+        self.path = path
+        self.saved = saved or {}
         self.session: Session | None = None
         self.listener: Callable[[], object] = lambda: None
         """Called from other threads when there is a newer snapshot."""
@@ -38,7 +39,9 @@ class SnapshotSource:
 
     @property
     def snapshot(self) -> Snapshot:
-        return self.session.snapshot if self.session else self.saved.get(self.path) or Snapshot()
+        if self.session:
+            return self.session.snapshot
+        return self.saved.get(self.path) or Snapshot()
 
     def open(self, path: Path, overrides: Overrides = NO_OVERRIDES) -> None:
         if path in self.saved:
@@ -47,7 +50,8 @@ class SnapshotSource:
         if self.session:
             self.close()
         self.recorder = Recorder(lambda: self.listener())
-        self.path, self.session = path, Session(path, self._published, overrides)
+        self.path = path
+        self.session = Session(path, self._published, overrides)
         self.session.start(hold=self.screen_is_up)
 
     def _published(self, snapshot: Snapshot) -> None:

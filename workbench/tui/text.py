@@ -37,7 +37,8 @@ _KEY_NAMES = {"enter": "Enter", "escape": "Esc", "pagedown": "PgDn", "pageup": "
 
 
 def toned(text: str, tone: Tone = "plain") -> Content:
-    return Content(printable(text)).stylize(STYLES[tone]) if tone != "plain" else Content(printable(text))
+    plain = Content(printable(text))
+    return plain if tone == "plain" else plain.stylize(STYLES[tone])
 
 
 def plain_words(sentence: str) -> str:
@@ -60,31 +61,46 @@ def content(text: str | Content) -> Content:
 
 def justified(left: Content, right: Content, width: int) -> Content:
     """One line with a text at each end. The left text is cut if both do not fit."""
-    room = max(0, width - right.cell_length - (2 if right else 0))
-    left = left.truncate(room, ellipsis=True) if room else Content()
-    return left + " " * max(0, width - left.cell_length - right.cell_length) + right
+    least_gap = 2 if right else 0
+    room = width - right.cell_length - least_gap
+    left = left.truncate(room, ellipsis=True) if room > 0 else Content()
+    gap = max(0, width - left.cell_length - right.cell_length)
+    return left + " " * gap + right
 
 
 def sections(parts: Mapping[str, Sequence[Content]]) -> list[Content]:
     """Puts lines under their headings. A part with no lines is left out, and so is an empty heading."""
     joined: list[Content] = []
     for heading, lines in parts.items():
-        if lines:
-            joined += [toned(heading, "strong"), *lines, Content()] if heading else [*lines, Content()]
-    return joined[:-1]
+        if not lines:
+            continue
+        if joined:
+            joined.append(Content())
+        if heading:
+            joined.append(toned(heading, "strong"))
+        joined += lines
+    return joined
 
 
 def hanging(head: Content, text: Content, width: int) -> list[Content]:
     """Puts the text after `head`, and indents its further lines by the width of `head`."""
-    room, indent = max(8, width - head.cell_length), Content(" " * head.cell_length)
-    lines = [part.rstrip() for line in text.split(allow_blank=True) for part in line.wrap(room) or [line]]
-    return [(indent if at else head) + line for at, line in enumerate(lines)]
+    room = max(8, width - head.cell_length)
+    indent = Content(" " * head.cell_length)
+    lines: list[Content] = []
+    for paragraph in text.split(allow_blank=True):
+        for line in paragraph.wrap(room) or [paragraph]:
+            margin = indent if lines else head
+            lines.append(margin + line.rstrip())
+    return lines
 
 
 def labelled(pairs: Collection[tuple[str, str]], width: int, tone: Tone = "muted") -> list[Content]:
     """Texts in a column beside their names."""
     room = widest((name for name, _ in pairs), 30) + 2
-    return [line for name, text in pairs for line in hanging(toned(fit(name, room), tone), toned(text), width)]
+    lines = []
+    for name, text in pairs:
+        lines += hanging(toned(fit(name, room), tone), toned(text), width)
+    return lines
 
 
 def progress_bar(what: str, done: int, total: int) -> Content:
@@ -96,7 +112,10 @@ def progress_bar(what: str, done: int, total: int) -> Content:
 def key_name(key: str) -> str:
     *modifiers, last = key.split("+")
     name = _KEY_NAMES.get(last) or format_key(last)
-    return "+".join([*map(str.title, modifiers), name.title() if modifiers or len(name) > 1 else name])
+    # A letter alone keeps its case, since f and F are different keys.
+    if modifiers or len(name) > 1:
+        name = name.title()
+    return "+".join([*map(str.title, modifiers), name])
 
 
 def palette(widget: Widget) -> dict[Tone, Style]:
@@ -112,8 +131,9 @@ def _line(text: str, width: int) -> str:
     if text.isascii() and text.isprintable() and "  " not in text and len(text) <= width:
         return text.rstrip()  # Most cells are like this, and need no work.
     start = text[:width]
+    indent = len(start) - len(start.lstrip(" "))
     # Combining marks take no cell, so more characters than cells may fit.
-    return " " * (len(start) - len(start.lstrip(" "))) + _EMOJI_JOINER.sub("", one_line(text, width * 4))
+    return " " * indent + _EMOJI_JOINER.sub("", one_line(text, width * 4))
 
 
 def fit(text: str, width: int, align: Align = "left") -> str:
@@ -133,4 +153,5 @@ def fit(text: str, width: int, align: Align = "left") -> str:
 
 def widest(texts: Iterable[str], most: int) -> int:
     """The width that a column needs for these texts, up to `most`."""
-    return max([1, *(min(most, cell_len(_line(text, most))) for text in set(texts))])
+    longest = max((cell_len(_line(text, most)) for text in set(texts)), default=0)
+    return max(1, min(most, longest))

@@ -24,7 +24,8 @@ _MOST_COMMITS = 30
 def short_time(at: str) -> str:
     """The local time if it is today, and otherwise the date."""
     then = datetime.fromisoformat(at).astimezone()
-    return f"{then:%H:%M}" if then.date() == datetime.now(UTC).astimezone().date() else f"{then:%b %d}"
+    today = datetime.now(UTC).astimezone().date()
+    return f"{then:%H:%M}" if then.date() == today else f"{then:%b %d}"
 
 
 def branch_commits(result: Result) -> list[Commit]:
@@ -32,15 +33,19 @@ def branch_commits(result: Result) -> list[Commit]:
     from workbench.base.commits import count_between, last_commits
     from workbench.release.merge_base import main_branch
 
-    root, head = result.suite.root, result.provenance.commit
+    head = result.provenance.commit
     if head is None:
         return []
-    return last_commits(root, "HEAD", min(_MOST_COMMITS, count_between(root, main_branch(root) or head, "HEAD")) + 1)
+    root = result.suite.root
+    on_branch = count_between(root, main_branch(root) or head, "HEAD")
+    return last_commits(root, "HEAD", min(_MOST_COMMITS, on_branch) + 1)
 
 
 class HistoryState:
     def __init__(self, recorder: Recorder, background: Background, changed: Callable[[], object]) -> None:
-        self._recorder, self._background, self._changed = recorder, background, changed
+        self._recorder = recorder
+        self._background = background
+        self._changed = changed
         self._timeline: Timeline | None = None
         self._steps: list[Step] = []
         self._commits: tuple[str | None, list[Commit]] = None, []
@@ -79,13 +84,18 @@ class HistoryState:
         self._start()
 
     def _take(self, result: Result, steps: list[Step]) -> None:
-        self._steps, self._cases, self.problem = steps, result.provenance.cases, self._recorder.problem
+        self._steps = steps
+        self._cases = result.provenance.cases
+        self.problem = self._recorder.problem
         if self.pinned:
-            self.pinned = next((step.point for step in steps if step.point.name == self.pinned.name), None)
+            points = {step.point.name: step.point for step in reversed(steps)}
+            self.pinned = points.get(self.pinned.name)
         self._changed()
 
     def _fail(self, error: BaseException) -> None:
-        self._steps, self.pinned, self.problem = [], None, str(reportable(error))
+        self._steps = []
+        self.pinned = None
+        self.problem = str(reportable(error))
         self._changed()
 
     def pin(self, point: Point | None) -> None:
@@ -97,14 +107,19 @@ class HistoryState:
         return self._steps if self._cases == result.provenance.cases else []
 
     def pinned_step(self, result: Result) -> Step | None:
-        return next((step for step in self.steps(result) if step.point == self.pinned), None) if self.pinned else None
+        if self.pinned is None:
+            return None
+        return next((step for step in self.steps(result) if step.point == self.pinned), None)
 
     def last_save(self, result: Result) -> Step | None:
         """The latest save that ran, and that differs from the current candidate."""
         now = result.provenance.candidate
-        saves = (step for step in reversed(self.steps(result)) if step.point.number and step.point.verdict)
-        identity = now.fingerprint, now.threshold
-        return next((step for step in saves if (step.point.candidate, step.point.threshold) != identity), None)
+        for step in reversed(self.steps(result)):
+            point = step.point
+            is_current = point.candidate == now.fingerprint and point.threshold == now.threshold
+            if point.number and point.verdict and not is_current:
+                return step
+        return None
 
     def compared_point(self, result: Result) -> Point | None:
         """The point that Diff and blame compare with. None stands for the baseline."""
@@ -112,5 +127,7 @@ class HistoryState:
         return last.point if last else self.pinned
 
     def last_passed(self, result: Result, case: int) -> Point | None:
-        passing = (step.point for step in reversed(self.steps(result)) if step.passed is not None and step.passed[case])
-        return next(passing, None)
+        for step in reversed(self.steps(result)):
+            if step.passed is not None and step.passed[case]:
+                return step.point
+        return None

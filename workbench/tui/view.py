@@ -106,7 +106,8 @@ class View(Widget):
 
     def redraw(self) -> None:
         """Have `show` called again: now if the view is visible, or else when it is opened."""
-        result, self.shown = self.shell.latest.result, None
+        result = self.shell.latest.result
+        self.shown = None
         if self.display and result:
             self.shown = result
             self.show(result)
@@ -135,13 +136,17 @@ class View(Widget):
         return made
 
     def compute(self, work: Callable[[], T], then: Callable[[T], object], key: str = "") -> None:
-        """Work out something to draw from the result. With many cases this uses a thread, so keys are not held up."""
+        """Work out something to draw from the result. With many cases this uses a thread, so the screen is not held up.
+
+        Work without a `key` makes the view's rows, so a key that needs a row waits for it.
+        """
 
         def draw(outcome: T) -> None:
             then(outcome)
             self.post_message(self.Computed())
 
-        if self.shell.latest.result and len(self.shell.latest.result.cases) > FEW_CASES:
+        result = self.shell.latest.result
+        if result and len(result.cases) > FEW_CASES:
             self.start(key, lambda job: work(), draw)
             return
         self.shell.background.cancel((self, key))
@@ -192,7 +197,8 @@ class View(Widget):
 
 
 def approval_of(analysis: Analysis[Any]) -> Iterator[Action]:
-    if cost := analysis.approval:
+    cost = analysis.approval
+    if cost:
         yield Action(f"Go on, and make {cost.cost.words}", analysis.approve, Key.RUN, "ask")
 
 
@@ -220,7 +226,8 @@ class TableView(View):
 
     def __init__(self, rows: Rows | None = None, page: Page | None = None) -> None:
         super().__init__()
-        self.rows, self.page = rows or Rows(), page or Page()
+        self.rows = rows or Rows()
+        self.page = page or Page()
         self.searched = ""
         self.field = Input(placeholder=self.search_hint, compact=True, select_on_focus=False)
         self.fault = Static()
