@@ -45,7 +45,10 @@ class Study:
     def __init__(
         self, run: CurrentRun, job: Job, session: Session, kept: Kept, show: Callable[[Any], object] = lambda _: None
     ) -> None:
-        self.run, self.job, self._session, self._kept = run, job, session, kept
+        self.run = run
+        self.job = job
+        self._session = session
+        self._kept = kept
         self.show = show
         """Puts an early version of the outcome on the screen."""
 
@@ -159,9 +162,13 @@ class Analysis(Generic[T]):
         self, latest: LatestRun, changed: Callable[[], object], *, asks_systems: bool = True, delay: float = 0
     ) -> None:
         """Work that asks no system goes on through a save, and may also be done on a stale result."""
-        self._latest, self._changed, self._asks_systems, self._delay = latest, changed, asks_systems, delay
+        self._latest = latest
+        self._changed = changed
+        self._asks_systems = asks_systems
+        self._delay = delay
         self._kept = Kept()
-        self._asked: tuple[Result | None, Hashable] = None, None
+        self._asked_about: Result | None = None
+        self._question: Hashable = None
         self._again: Callable[[bool], None] = lambda spend: None
         self._value: T | None = None
         self._error: BaseException | None = None
@@ -174,11 +181,12 @@ class Analysis(Generic[T]):
 
         `revealed` leaves holdout text in the outcome. It is for a view whose reading the ledger has noted.
         """
-        latest, result = self._latest, self._latest.result
-        run, session = latest._run, latest._source.session
+        latest = self._latest
+        run = latest._run
+        session = latest._source.session
         if run is None or session is None or (latest.snapshot.stale and self._asks_systems):
             return
-        is_new = not (self._asked[0] is result and self._asked[1] == question)
+        is_new = not (self._is_current and self._question == question)
         was_cancelled = not self.running and self._value is None and self._error is None
         if not (is_new or again or was_cancelled):
             return
@@ -193,7 +201,9 @@ class Analysis(Generic[T]):
             return shown(work(Study(run, job, session, self._kept, show)))
 
         def take(value: T) -> None:
-            self._value, self._progress, self.last = value, None, (run.result, value)
+            self._value = value
+            self._progress = None
+            self.last = (run.result, value)
             self._tell()
 
         def start(spend: bool) -> None:
@@ -213,7 +223,9 @@ class Analysis(Generic[T]):
 
         if is_new:
             self._value = None
-        self._asked, self._again = (result, question), start
+        self._asked_about = latest.result
+        self._question = question
+        self._again = start
         start(False)
 
     def approve(self) -> None:
@@ -222,7 +234,7 @@ class Analysis(Generic[T]):
 
     @property
     def _is_current(self) -> bool:
-        return self._asked[0] is self._latest.result
+        return self._asked_about is self._latest.result
 
     @property
     def value(self) -> T | None:
@@ -240,7 +252,9 @@ class Analysis(Generic[T]):
     @property
     def approval(self) -> NeedsApproval | None:
         """What the work would cost, while it waits for `approve`."""
-        return self._error if self._is_current and isinstance(self._error, NeedsApproval) else None
+        if self._is_current and isinstance(self._error, NeedsApproval):
+            return self._error
+        return None
 
     @property
     def obstacle(self) -> str:
@@ -251,7 +265,9 @@ class Analysis(Generic[T]):
             return STALE
         if self.approval:
             return f"The {self.approval.cause}, so this waits: r makes {self.approval.cost.words}."
-        return str(reportable(self._error)) if self._error and self._is_current else ""
+        if self._error and self._is_current:
+            return str(reportable(self._error))
+        return ""
 
     def cancel(self) -> None:
         self._latest.background.cancel(self)
@@ -265,7 +281,8 @@ class Analysis(Generic[T]):
         self._tell()
 
     def _fail(self, error: BaseException) -> None:
-        self._error, self._progress = error, None
+        self._error = error
+        self._progress = None
         self._tell()
 
     def _tell(self) -> None:

@@ -11,7 +11,8 @@ T = TypeVar("T")
 Progress = Callable[[str, int, int], object]
 """Takes the name of the work, the number of steps done, and the total."""
 
-_PROGRESS_SECONDS, _CLOSING_SECONDS = 0.1, 2
+_PROGRESS_SECONDS = 0.1
+_CLOSING_SECONDS = 2
 
 
 class _Request(threading.Thread):
@@ -19,7 +20,9 @@ class _Request(threading.Thread):
 
     def __init__(self, run: Callable[[], None], job: Job, until_save: bool) -> None:
         super().__init__(target=run, name="background", daemon=True)
-        self.job, self.until_save, self.delivered = job, until_save, False
+        self.job = job
+        self.until_save = until_save
+        self.delivered = False
 
 
 class Background:
@@ -45,7 +48,8 @@ class Background:
         `then`, `failed` and `progress` are called on the screen's thread, and never once the job is cancelled.
         With `until_save`, the work is also cancelled when the suite runs again, so that the verdict never waits.
         """
-        earlier, reported = self._latest.get(key), 0.0
+        earlier = self._latest.get(key)
+        reported = 0.0
 
         def finish(call: Callable[[Any], object], outcome: object) -> None:
             request.delivered = True
@@ -89,7 +93,8 @@ class Background:
         return request is not None and not request.delivered and not request.job.cancelled.is_set()
 
     def cancel(self, key: Hashable) -> None:
-        if request := self._latest.get(key):
+        request = self._latest.get(key)
+        if request:
             request.job.cancelled.set()
 
     def yield_to_run(self) -> None:

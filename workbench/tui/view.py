@@ -14,6 +14,8 @@ from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
+from workbench.base.errors import InputError
+from workbench.base.words import one_line
 from workbench.systems.job import Job
 from workbench.tui.analysis import Analysis
 from workbench.tui.keys import Action, Key
@@ -247,6 +249,12 @@ class TableView(View):
     def search_changed(self) -> None:
         """List the rows again, for the new `searched`."""
 
+    def show_search_error(self, error: InputError | None) -> None:
+        if error:
+            self.fault.update(toned(f" ✗ {one_line(str(error))}", "bad"))
+        elif self.fault.content:
+            self.fault.update("")
+
     def search_actions(self) -> Iterator[Action]:
         """Yield these first: while the user types a search, Enter and Esc belong to it."""
         if self.screen.focused is self.field:
@@ -259,6 +267,11 @@ class TableView(View):
         self.search.display = True
         self.screen.set_focus(self.field, scroll_visible=False)
 
+    def search_for(self, text: str) -> None:
+        """As if the user had typed this search, and pressed Enter."""
+        self.field.value = text
+        self._browse()
+
     async def _finish_search(self) -> None:
         """The next key acts on the rows that were found, so the field must first take in all its letters."""
         await caught_up(self.field)
@@ -266,22 +279,22 @@ class TableView(View):
 
     async def clear_search(self) -> None:
         await caught_up(self.field)
-        self.field.clear()
-        self._browse()
+        self.search_for("")
 
     def _browse(self) -> None:
-        self._search_for(self.field.value)
+        self._follow_field()
         self.search.display = bool(self.field.value)
         self.screen.set_focus(self.rows, scroll_visible=False)
 
-    def _search_for(self, typed: str) -> None:
-        if self.searched != typed.strip():
-            self.searched = typed.strip()
+    def _follow_field(self) -> None:
+        typed = self.field.value.strip()
+        if self.searched != typed:
+            self.searched = typed
             self.search_changed()
 
     def on_input_changed(self) -> None:
         # The event's own value may be older than one that has been searched for already.
-        self._search_for(self.field.value)
+        self._follow_field()
 
     def key_down(self) -> None:
         if self.screen.focused is self.field:

@@ -12,20 +12,27 @@ from workbench.tui.shell import Shell
 
 
 def general_actions(shell: Shell) -> Iterator[Action]:
-    snapshot, read_only = shell.latest.snapshot, shell.suite.read_only
+    snapshot = shell.latest.snapshot
+    read_only = shell.suite.read_only
     no_result = "" if snapshot.result else "There is no result yet."
-    no_answers = read_only or no_result or ("" if snapshot.has_answers else "This suite has no candidate yet.")
-
+    no_candidate = "" if snapshot.has_answers else "This suite has no candidate yet."
+    no_answers = read_only or no_result or no_candidate
     is_failing = snapshot.result is not None and snapshot.result.verdict == "fail"
     no_failure = "" if is_failing else "The gate does not fail, so there is nothing to fix."
-    yield Action("Find a fix", partial(_find_fix, shell), Key.FIX, obstacle=no_answers or no_failure)
-    take_back, has_changed = partial(_take_back, shell), has_changes(project_root(shell.suite.path.parent))
+    run_word = "ask" if snapshot.waiting else ""
 
+    yield Action("Find a fix", partial(_find_fix, shell), Key.FIX, obstacle=no_answers or no_failure)
     yield Action("Add a case", partial(_add_case, shell), Key.ADD, obstacle=read_only)
     yield Action("Label the queue", partial(_label_queue, shell), obstacle=read_only)
-    yield Action("Take back my last change", take_back, Key.TAKE_BACK, obstacle=read_only, in_footer=has_changed)
+    yield Action(
+        "Take back my last change",
+        partial(_take_back, shell),
+        Key.TAKE_BACK,
+        obstacle=read_only,
+        in_footer=has_changes(project_root(shell.suite.path.parent)),
+    )
     yield Action("Try an input", partial(_try_input, shell), Key.TRY, obstacle=no_answers)
-    yield Action("Run again", partial(_rerun, shell), Key.RUN, "ask" if snapshot.waiting else "", read_only)
+    yield Action("Run again", partial(_rerun, shell), Key.RUN, run_word, read_only)
     yield Action("Open the candidate's code", partial(editor.open_candidate, shell), Key.CODE, obstacle=read_only)
     yield Action("Open the suite file", partial(editor.open_suite_file, shell), obstacle=read_only)
     yield Action("Record a release decision", partial(_decide, shell), obstacle=no_answers)

@@ -16,7 +16,7 @@ from workbench.tui import editor
 from workbench.tui.analysis import STALE
 from workbench.tui.cases import bulk
 from workbench.tui.dialogs import Choice, Option
-from workbench.tui.keys import Action, Key
+from workbench.tui.keys import Action, Key, refusal
 from workbench.tui.labelling.actions import edit_case
 from workbench.tui.rewrites import undo_edits
 from workbench.tui.shell import Shell
@@ -29,45 +29,45 @@ _PURPOSES: dict[Literal["review", "tuning"], Option] = {
 
 
 def case_actions(shell: Shell, view: View) -> Iterator[Action]:
-    case, read_only = view.current_case, shell.suite.read_only
+    case = view.current_case
     yield from _edit_actions(shell, view.current_edits, case)
     if case is None:
         return
 
     cases = shell.latest.case_table.result.cases
-    no_label = "" if cases.label_column else "This suite has no `label`, so there is none to change."
-    no_splits = "" if cases.has_splits else "These cases have no `split` column, so there is nowhere to move one."
+    read_only = shell.suite.read_only
+    no_label = "" if cases.label_column else bulk.NO_LABEL
+    no_splits = "" if cases.has_splits else bulk.NO_SPLITS
+    relabel = partial(bulk.relabel_cases, shell, [case.id])
+    move = partial(bulk.move_cases, shell, [case.id])
+    delete = partial(bulk.delete_cases, shell, [case.id])
     if case.veiled:
         yield Action("Reveal this case", partial(_unveiled, shell, case), Key.REVEAL, obstacle=read_only)
     yield Action("Edit this case in a form", partial(edit_case, shell, case.id), Key.EDIT, obstacle=read_only)
-    yield Action("Label it", partial(bulk.relabel_cases, shell, [case.id]), Key.LABEL, "", read_only or no_label)
-    yield Action(
-        "Move it to another split", partial(bulk.move_cases, shell, [case.id]), Key.MOVE, "", read_only or no_splits
-    )
-    yield Action("Delete it", partial(bulk.delete_cases, shell, [case.id]), Key.DELETE, obstacle=read_only)
+    yield Action("Label it", relabel, Key.LABEL, obstacle=read_only or no_label)
+    yield Action("Move it to another split", move, Key.MOVE, obstacle=read_only or no_splits)
+    yield Action("Delete it", delete, Key.DELETE, obstacle=read_only)
     yield Action("Open its file in $EDITOR", partial(_open_in_file, shell, case), Key.CODE, obstacle=read_only)
-    yield Action("Copy its input" if case.inputs else "Copy its id", partial(_copy, shell, case), Key.COPY)
+    yield Action(f"Copy its {_copied_part(case)}", partial(_copy, shell, case), Key.COPY)
 
 
 def _edit_actions(shell: Shell, places: list[int], case: CaseView | None) -> Iterator[Action]:
-    blame, undo = shell.blame, partial(undo_edits, shell, places)
+    """`places` are indexes of the blame's edits."""
+    blame = shell.blame
+    read_only = shell.suite.read_only
     if places and blame.found:
         first = blame.found.edits[places[0]]
         name = f"the edit {one_line(first.summary, 32)}" if len(places) == 1 else "the edits that changed it"
-        yield Action(f"Undo {name}", undo, Key.UNDO_EDIT, obstacle=shell.suite.read_only)
-        key = None if case else Key.CODE
-        yield Action(
-            f"Open {name} in $EDITOR",
-            partial(editor.open_file, shell, first.file, first.line),
-            key,
-            "",
-            shell.suite.read_only,
-        )
+        yield Action(f"Undo {name}", partial(undo_edits, shell, places), Key.UNDO_EDIT, obstacle=read_only)
+        open_edit = partial(editor.open_file, shell, first.file, first.line)
+        key = None if case else Key.CODE  # On a case, the key opens the case's file.
+        yield Action(f"Open {name} in $EDITOR", open_edit, key, obstacle=read_only)
     elif case and case.flip in ("broken", "fixed") and shell.suite.session:
         if blame.analysis.obstacle:
-            yield Action("", undo, Key.UNDO_EDIT, obstacle=f"{blame.analysis.obstacle} See By edit, in Diff.")
+            yield refusal(Key.UNDO_EDIT, f"{blame.analysis.obstacle} See By edit, in Diff.")
         elif blame.analysis.running or blame.found is None:
-            yield Action("Undo the edit that changed it", partial(blame.follow, always=True), Key.UNDO_EDIT, waits=True)
+            find_edit = partial(blame.follow, always=True)
+            yield Action("Undo the edit that changed it", find_edit, Key.UNDO_EDIT, waits=True)
 
 
 async def _unveiled(shell: Shell, view: CaseView) -> CaseView | None:
@@ -101,12 +101,18 @@ async def _open_in_file(shell: Shell, view: CaseView) -> None:
             raise InputError("This case is no longer in the set.")
         return Path(found.file), found.line
 
-    if found := await shell.latest.study(lambda study: study.between_runs(place)):
+    found = await shell.latest.study(lambda study: study.between_runs(place))
+    if found:
         editor.need_text(found[0])
         if await _unveiled(shell, view):
             editor.open_file(shell, *found)
 
 
+def _copied_part(view: CaseView) -> str:
+    return "input" if view.inputs else "id"
+
+
 def _copy(shell: Shell, view: CaseView) -> None:
-    shell.terminal.copy_to_clipboard(printable("\n".join(view.inputs.values()) or view.id))
-    shell.notify(f"Copied the {'input' if view.inputs else 'id'}, if your terminal allows that.", timeout=2)
+    text = "\n".join(view.inputs.values()) or view.id
+    shell.terminal.copy_to_clipboard(printable(text))
+    shell.notify(f"Copied the {_copied_part(view)}, if your terminal allows that.", timeout=2)

@@ -17,12 +17,19 @@ from workbench.tui.labelling.confirm import may_override, preview_and_apply
 from workbench.tui.labelling.pick_dialog import PickDialog
 from workbench.tui.shell import Shell
 
+NO_LABEL = "This suite has no `label`, so there is none to change."
+NO_SPLITS = "These cases have no `split` column, so there is nowhere to move one."
+
 
 def _text(shell: Shell, ids: list[str]) -> str:
     """The input of a single, readable case."""
+    if len(ids) != 1:
+        return ""
     table = shell.latest.case_table
-    row = table.meta["id"].index_of(ids[0]) if len(ids) == 1 else None
-    return "" if row is None else table.views([row])[0].text[:2000]
+    row = table.meta["id"].index_of(ids[0])
+    if row is None:
+        return ""
+    return table.views([row])[0].text[:2000]
 
 
 def _named(shell: Shell, ids: list[str]) -> str:
@@ -33,18 +40,22 @@ def _named(shell: Shell, ids: list[str]) -> str:
 
 
 async def _apply(shell: Shell, change: Propose, title: str) -> bool:
-    announce(shell, done := await preview_and_apply(shell, shell.suite.case_editor, change, title))
+    done = await preview_and_apply(shell, shell.suite.case_editor, change, title)
+    announce(shell, done)
     return done is not None
 
 
 async def move_cases(shell: Shell, ids: list[str]) -> bool:
     snapshot = await shell.suite.case_editor.snapshot()
     now = set(snapshot.cases.meta["split"].gather(snapshot.rows(ids)))
-    if not (options := {split: split for split in snapshot.splits if now != {split}}):
-        raise InputError("These cases have no `split` column, so there is nowhere to move one.")
-    if (split := await shell.ask(Choice(f"Move {_named(shell, ids)} to", options))) is None:
+    options = {split: split for split in snapshot.splits if now != {split}}
+    if not options:
+        raise InputError(NO_SPLITS)
+    split = await shell.ask(Choice(f"Move {_named(shell, ids)} to", options))
+    if split is None:
         return False
-    move, title = partial(changes.move, ids=ids, split=split), f"Move {_named(shell, ids)} to {split}"
+    move = partial(changes.move, ids=ids, split=split)
+    title = f"Move {_named(shell, ids)} to {split}"
     try:
         return await _apply(shell, move, title)
     except Refused as refused:
@@ -59,14 +70,16 @@ async def delete_cases(shell: Shell, ids: list[str]) -> bool:
 
 async def _ask_label(shell: Shell, snapshot: CaseSnapshot, ids: list[str]) -> str | None:
     """The user picks a single label from a list, but types several labels or entities."""
-    if (column := snapshot.cases.label_column) is None:
-        raise InputError("This suite has no `label`, so there is none to change.")
+    column = snapshot.cases.label_column
+    if column is None:
+        raise InputError(NO_LABEL)
     text = _text(shell, ids)
     title = "Label this case" if text else f"Label {_named(shell, ids)}"
     if snapshot.cases.kind().single:
         return await shell.ask(PickDialog(title, column, await asyncio.to_thread(label_list, snapshot), text))
     entry = TextField("label", hint="→ completes it", required=True, suggestions=snapshot.checker.labels)
-    if (given := await shell.ask(Form(title, [entry], text))) is None:
+    given = await shell.ask(Form(title, [entry], text))
+    if given is None:
         return None
     cells = {column: given["label"]}
     for caution in new_labels(snapshot, [cells]):
@@ -77,7 +90,8 @@ async def _ask_label(shell: Shell, snapshot: CaseSnapshot, ids: list[str]) -> st
 
 async def relabel_cases(shell: Shell, ids: list[str]) -> bool:
     snapshot = await shell.suite.case_editor.snapshot()
-    if (label := await _ask_label(shell, snapshot, ids)) is None:
+    label = await _ask_label(shell, snapshot, ids)
+    if label is None:
         return False
     relabel = partial(changes.relabel, labels=dict.fromkeys(ids, label))
     return await _apply(shell, relabel, f"Label {_named(shell, ids)} as {label}")

@@ -33,26 +33,33 @@ class CasePage(Page):
         self._has_reasons = False
 
     def show_case(self, table: CaseTable, view: CaseView) -> None:
-        shell, result = shell_of(self), table.result
+        shell = shell_of(self)
         self.view = view
         # The rules of the latest run do not explain the answers of an earlier save, which History lists.
-        self._has_reasons = bool(
-            shell.latest.result and table.new is shell.latest.result.gate.cases and not view.veiled
-        )
+        latest = shell.latest.result
+        has_latest_answers = latest is not None and table.new is latest.gate.cases
+        self._has_reasons = has_latest_answers and not view.veiled
         if self._has_reasons:
             self._reasons.ask(with_trials(lambda trials: reasons(trials, view.case)), view.case)
 
-        self.describe(case_title(view, result.cases), partial(self._details, table, view, PREVIEW_CHARACTERS))
-        if not result.gate.cases["ok"][view.case] and (point := shell.history.last_passed(result, view.case)):
-            self.set_note(f"last passed at {point.title}, {short_time(point.at)}")
+        result = table.result
+        details = partial(self._details, table, view, PREVIEW_CHARACTERS)
+        self.describe(case_title(view, result.cases), details)
+        if not result.gate.cases["ok"][view.case]:
+            point = shell.history.last_passed(result, view.case)
+            if point:
+                self.set_note(f"last passed at {point.title}, {short_time(point.at)}")
 
     def _details(self, table: CaseTable, view: CaseView, most: int | None, width: int) -> list[Content]:
+        """`most` is None in the dialog that shows all of a case, where the list's keys do not work."""
         shell = shell_of(self)
-        above = _blame_lines(shell, view, 0 if most is None else width) + (
-            [toned(self.notes[view.id], "accent")] if view.id in self.notes else []
-        )
+        room_for_keys = 0 if most is None else width
+        above = _blame_lines(shell, view, room_for_keys)
+        if view.id in self.notes:
+            above.append(toned(self.notes[view.id], "accent"))
         found = self._reasons.value if self._has_reasons and view is self.view else None
-        return case_details(table, view, width, above, most, saved=shell.suite.session is None, reasons=found)
+        is_saved = shell.suite.session is None
+        return case_details(table, view, width, above, most, saved=is_saved, reasons=found)
 
     async def open_in_full(self, table: CaseTable, view: CaseView) -> None:
         title = case_title(view, table.result.cases).plain
@@ -64,24 +71,35 @@ class CasePage(Page):
 
 def _blame_lines(shell: Shell, view: CaseView, room_for_keys: int) -> list[Content]:
     """Names the edits that flipped a case. The keys that act on them follow, if they fit on the line."""
-    if not (shell.latest.result and (blame := shell.blame.found)):
+    result = shell.latest.result
+    blame = shell.blame.found
+    if not (result and blame):
         return []
-    edits = [blame.edits[at] for at in blame.edits_for(view.id)]
+    edits = [blame.edits[index] for index in blame.edits_for(view.id)]
     flip = "fixed" if view.candidate and view.candidate.ok else "broken"
-    alone = any(view.id in (*edit.broke, *edit.fixed) for edit in edits)
+    each_acts_alone = any(view.id in (*edit.broke, *edit.fixed) for edit in edits)
     lines = []
-    for number, edit in enumerate(edits[:_MOST_EDITS]):
-        opening = f"{flip.title()} by " if not number else "and by " if alone else "together with "
+    opening = f"{flip.title()} by "
+    for edit in edits[:_MOST_EDITS]:
         line = toned(opening, TONES[flip]) + toned(edit_words(edit), "strong")
-        if alone and flip == "broken" and edit.verdict_if_undone:
+        if flip == "broken" and each_acts_alone and edit.verdict_if_undone:
             line += toned(" · if undone: ", "muted") + verdict_word(edit.verdict_if_undone)
-        if shell.blame.undoable and flip == "broken" and len(edits) == 1 and edit.undoable:
-            keys = "F finds a fix · u undoes it" if shell.latest.result.verdict == "fail" else "u undoes it"
-            with_keys = line + toned(f" · {keys}", "muted")
-            line = with_keys if with_keys.cell_length <= room_for_keys else line
-        lines += [line, toned(f"  in {commit_words(edit)}", "muted")] if edit.commit else [line]
+        if flip == "broken" and len(edits) == 1 and shell.blame.undoable and edit.undoable:
+            line = _with_keys(line, result.verdict, room_for_keys)
+        lines.append(line)
+        if edit.commit:
+            lines.append(toned(f"  in {commit_words(edit)}", "muted"))
+        opening = "and by " if each_acts_alone else "together with "
     if len(edits) > _MOST_EDITS:
         lines.append(toned(f"and {len(edits) - _MOST_EDITS:,} more edits", "muted"))
-    if lines and (point := shell.history.compared_point(shell.latest.result)):
-        lines[-1] += toned(f" · since {point.title}", "muted")
+    if lines:
+        point = shell.history.compared_point(result)
+        if point:
+            lines[-1] += toned(f" · since {point.title}", "muted")
     return lines
+
+
+def _with_keys(line: Content, verdict: str, room: int) -> Content:
+    keys = "F finds a fix · u undoes it" if verdict == "fail" else "u undoes it"
+    longer = line + toned(f" · {keys}", "muted")
+    return longer if longer.cell_length <= room else line

@@ -14,7 +14,8 @@ from workbench.tui.cases.detail import has_ids
 from workbench.tui.widgets.columns import sized_columns
 from workbench.tui.widgets.rows import Row, Rows, Span
 
-_BLOCK, _CACHED_BLOCKS = 64, 8
+_BLOCK = 64
+_CACHED_BLOCKS = 8
 
 
 class Listing(Struct, frozen=True):
@@ -32,14 +33,25 @@ class Listing(Struct, frozen=True):
 
 def useful_columns(wanted: Sequence[CaseColumn], result: Result) -> list[CaseColumn]:
     """Leaves out the columns that would say nothing for this suite, and adds one for repeated attempts."""
-    spec, cases = result.suite.spec, result.cases
-    useless = [] if spec.label or spec.also else [EXPECTED]
+    spec = result.suite.spec
+    cases = result.cases
+    useless = []
+    if not spec.label and not spec.also:
+        useless.append(EXPECTED)
     if not cases.has_splits and not cases.meta["must_pass"].any():
         useless.append(SPLIT)
     if not has_ids(cases):
         useless.append(ID)
-    columns = [input_column(result) if column is INPUT else column for column in wanted if column not in useless]
-    return [*columns, attempts_right(spec.attempts)] if spec.attempts > 1 else columns
+
+    columns = []
+    for column in wanted:
+        if column is INPUT:
+            columns.append(input_column(result))
+        elif column not in useless:
+            columns.append(column)
+    if spec.attempts > 1:
+        columns.append(attempts_right(spec.attempts))
+    return columns
 
 
 class CaseRows(Rows):
@@ -49,26 +61,49 @@ class CaseRows(Rows):
     def show_cases(self, listing: Listing, keep_place: bool = True) -> None:
         """With `keep_place`, the cursor stays on its case, unless it is at the top, where the worst case is."""
         was = self.current if keep_place and self.cursor else None
-        self.listing, table = listing, listing.table
-        self._cases = cases = pl.concat([listing.rows, listing.veiled]) if self._unfolded else listing.rows
-        self._fold = len(listing.rows) if len(listing.veiled) else None
-        self._fold_text = f"{'▾' if self._unfolded else '▸'} holdout, hidden: {listing.veiled_summary}"
-        self._block = lru_cache(_CACHED_BLOCKS)(lambda number: table.views(cases.slice(number * _BLOCK, _BLOCK)))
+        self._take(listing)
         cursor = None if keep_place else 0
         if was:
-            ids = table.meta["id"]
-            case = was.case if was.case < len(ids) and ids[was.case] == was.id else ids.index_of(was.id)
-            if case is not None and (at := cases.index_of(case)) is not None:
-                cursor = at + self._folds_up_to(at)
-        sized = sized_columns(useful_columns(listing.columns, table.result), self._block(0), whole=len(cases) <= _BLOCK)
+            cursor = self._row_of(was, listing.table)
 
-        def row(view: CaseView | None) -> Row:
-            return [column.cell(view) for _, column in sized] if view else Span(self._fold_text, "accent")
+        wanted = useful_columns(listing.columns, listing.table.result)
+        sized = sized_columns(wanted, self._block(0), whole=len(self._cases) <= _BLOCK)
+        arrow = "▾" if self._unfolded else "▸"
+
+        def draw(row: int) -> Row:
+            view = self.view_at(row)
+            if view is None:
+                return Span(f"{arrow} holdout, hidden: {listing.veiled_summary}", "accent")
+            return [column.cell(view) for _, column in sized]
 
         self.set_heading(listing.title)
-        rows = range(len(cases) + self._folds_up_to(len(cases)))
+        row_count = len(self._cases) + self._folds_up_to(len(self._cases))
         widths = [column for column, _ in sized]
-        self.show_items(widths, rows, lambda at: row(self.view_at(at)), cursor=cursor, empty=listing.empty)
+        self.show_items(widths, range(row_count), draw, cursor=cursor, empty=listing.empty)
+
+    def _take(self, listing: Listing) -> None:
+        cases = pl.concat([listing.rows, listing.veiled]) if self._unfolded else listing.rows
+
+        @lru_cache(_CACHED_BLOCKS)
+        def block(number: int) -> list[CaseView]:
+            return listing.table.views(cases.slice(number * _BLOCK, _BLOCK))
+
+        self.listing = listing
+        self._cases = cases
+        self._block = block
+        self._fold = len(listing.rows) if len(listing.veiled) else None
+
+    def _row_of(self, view: CaseView, table: CaseTable) -> int | None:
+        """The row that a case of an earlier listing has now."""
+        ids = table.meta["id"]
+        has_not_moved = view.case < len(ids) and ids[view.case] == view.id
+        case = view.case if has_not_moved else ids.index_of(view.id)
+        if case is None:
+            return None
+        index = self._cases.index_of(case)
+        if index is None:
+            return None
+        return index + self._folds_up_to(index)
 
     def _folds_up_to(self, row: int) -> int:
         return 1 if self._fold is not None and row >= self._fold else 0

@@ -45,7 +45,8 @@ _MUST_PASS = ListFilter("split", "must-pass", lambda table: table.meta["must_pas
 
 def offered_filters(table: CaseTable) -> list[ListFilter]:
     """The filters that let at least one case through."""
-    fixed = [found for found in (*_OUTCOMES, *map(_flipped, FLIP_KINDS), _MUST_PASS) if found.mask(table).any()]
+    general = [*_OUTCOMES, *map(_flipped, FLIP_KINDS), _MUST_PASS]
+    useful = [option for option in general if option.mask(table).any()]
     splits = table.meta["split"].unique().drop_nulls().sort()
     labels = table.result.gate.evidence.classes.labels
-    return [*fixed, *map(_in_split, splits), *map(_labelled, labels)]
+    return [*useful, *map(_in_split, splits), *map(_labelled, labels)]

@@ -13,14 +13,28 @@ from workbench.tui.cases.list_view import InPlaceList
 from workbench.tui.text import TONES, toned
 
 
+def _flip_counts(table: CaseTable, cases: pl.Series) -> dict[str, str]:
+    """Words such as "3 broken", for each kind of flip that these cases have."""
+    return {how: f"{number:,} {how}" for how, number in table.flip_counts(cases).items() if number}
+
+
 def flips_listing(table: CaseTable, found: pl.Series, heading: str = "") -> Listing:
-    veiled = table.meta["veiled"]
-    parts = [toned(f"{n:,} {how}", TONES[how]) for how, n in table.flip_counts(found).items() if n]
-    title = Content(" · ").join([toned(heading, "accent"), *parts] if heading else parts)
-    folded = ", ".join(f"{n:,} {how}" for how, n in table.flip_counts(found & veiled).items() if n)
-    columns = (FLIP, INPUT, replace(CHANGE, title=" → ".join(table.side_names)), EXPECTED, ID, SPLIT)
+    readable = found & ~table.meta["veiled"]
+    veiled = found & table.meta["veiled"]
+    title = [toned(words, TONES[how]) for how, words in _flip_counts(table, found).items()]
+    if heading:
+        title.insert(0, toned(heading, "accent"))
+    change = replace(CHANGE, title=" → ".join(table.side_names))
     empty = "No case differs." if heading else "No case differs from the baseline."
-    return Listing(table, table.flipped(found & ~veiled), title, columns, empty, table.flipped(found & veiled), folded)
+    return Listing(
+        table,
+        table.flipped(readable),
+        Content(" · ").join(title),
+        columns=(FLIP, INPUT, change, EXPECTED, ID, SPLIT),
+        empty=empty,
+        veiled=table.flipped(veiled),
+        veiled_summary=", ".join(_flip_counts(table, veiled).values()),
+    )
 
 
 class FlipsBetween(InPlaceList):
@@ -28,11 +42,12 @@ class FlipsBetween(InPlaceList):
 
     def __init__(self, old: Point, new: Point | None) -> None:
         super().__init__()
-        self._old, self._new = old, new
+        self._old = old
+        self._new = new
 
     def points(self, result: Result) -> tuple[Point | None, Point | None]:
         return self._old, self._new
 
     def listing(self, table: CaseTable) -> Listing:
-        heading = f"{self._old.title} → {self._new.title if self._new else 'now'}"
-        return flips_listing(table, self.matching(table), heading)
+        new = self._new.title if self._new else "now"
+        return flips_listing(table, self.matching(table), f"{self._old.title} → {new}")

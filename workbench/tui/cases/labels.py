@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
+import polars as pl
+
 from workbench.base.words import count, one_line
 from workbench.editing import label_changes
 from workbench.editing.editor import Propose
@@ -48,18 +50,21 @@ class LabelsView(TableView):
         self.page.display = bool(self.entries)
 
     def on_rows_highlighted(self) -> None:
-        if entry := self.rows.item:
-            lines = [
-                toned(entry.means)
-                if entry.means
-                else toned("It has no meaning written down. Press e to add one.", "muted")
-            ]
-            if entry.was:
-                lines.append(toned(f"It was {', '.join(entry.was)}.", "muted"))
-            self.page.describe(one_line(entry.label, 60), [*lines, *(toned(f"“{text}”") for text in entry.examples)])
+        entry: LabelEntry | None = self.rows.item
+        if entry is None:
+            return
+        if entry.means:
+            lines = [toned(entry.means)]
+        else:
+            lines = [toned("It has no meaning written down. Press e to add one.", "muted")]
+        if entry.was:
+            lines.append(toned(f"It was {', '.join(entry.was)}.", "muted"))
+        lines += [toned(f"“{text}”") for text in entry.examples]
+        self.page.describe(one_line(entry.label, 60), lines)
 
     def actions(self) -> Iterator[Action]:
-        if entry := self.rows.item:
+        entry = self.rows.item
+        if entry:
             yield Action("List its cases", partial(self._list_cases, entry.label), Key.OPEN, "cases")
             yield Action("Edit what it means", partial(self._describe, entry), Key.EDIT, "edit meaning")
             yield Action("Rename it", partial(self._rename, entry))
@@ -68,33 +73,39 @@ class LabelsView(TableView):
         yield Action("Add a label", self._add)
 
     async def _list_cases(self, label: str) -> None:
-        await show_cases(
-            self.shell, label, lambda result: result.cases.kind().having(result.cases.meta["label"], [label])
-        )
+        def with_label(result: Result) -> pl.Series:
+            return result.cases.kind().having(result.cases.meta["label"], [label])
+
+        await show_cases(self.shell, label, with_label)
 
     async def _add(self) -> None:
-        if given := await self.shell.ask(Form("A new label", [TextField("name", required=True), TextField("means")])):
+        given = await self.shell.ask(Form("A new label", [TextField("name", required=True), TextField("means")]))
+        if given:
             await self._apply(partial(label_changes.describe, meanings={given["name"]: given["means"]}))
 
     async def _apply(self, propose: Propose) -> None:
         announce(self.shell, await apply(self.shell, self.shell.suite.case_editor, propose))
 
     async def _describe(self, entry: LabelEntry) -> None:
-        if given := await self.shell.ask(Form(f"What does {entry.label} mean?", [TextField("means", entry.means)])):
+        given = await self.shell.ask(Form(f"What does {entry.label} mean?", [TextField("means", entry.means)]))
+        if given:
             await self._apply(partial(label_changes.describe, meanings={entry.label: given["means"]}))
 
     async def _rename(self, entry: LabelEntry) -> None:
         message = "This changes the cases, the queue and the suite. Change the candidate's answers yourself."
-        if given := await self.shell.ask(Form(f"Rename {entry.label}", [TextField("to", required=True)], message)):
+        given = await self.shell.ask(Form(f"Rename {entry.label}", [TextField("to", required=True)], message))
+        if given:
             await self._apply(partial(label_changes.rename, old=entry.label, new=given["to"]))
 
     async def _merge(self, entry: LabelEntry) -> None:
         others = [other for other in self.entries if other is not entry]
-        if (other := await self.shell.ask(PickDialog(f"Merge {entry.label}", "with", others, may_make=False))) is None:
+        other = await self.shell.ask(PickDialog(f"Merge {entry.label}", "with", others, may_make=False))
+        if other is None:
             return
         entries = [TextField("into", other, required=True), TextField("reason", required=True)]
         message = "A merge makes the gate easier to pass, so the ledger keeps your reason."
-        if given := await self.shell.ask(Form(f"Merge {entry.label} and {other}", entries, message)):
+        given = await self.shell.ask(Form(f"Merge {entry.label} and {other}", entries, message))
+        if given:
             merge = partial(label_changes.merge, labels=[entry.label, other], new=given["into"], reason=given["reason"])
             announce(self.shell, await self.shell.suite.case_editor.apply(merge, given["reason"]))
 

@@ -27,14 +27,19 @@ _ABOUT_FOLD = "The verdict rests on these cases, so their text stays hidden. Ent
 
 def _as_queried(listing: Listing, query: Query) -> Listing:
     """Sorts a listing as the query asks, adds the column that it sorts by, and notes the cases not searched."""
-    finder, rows, columns, veiled = listing.table.finder, listing.rows, [*listing.columns], listing.veiled
+    finder = listing.table.finder
     if query.order:
-        rows, veiled = finder.ordered(rows, query), finder.ordered(veiled, query)
+        rows = finder.ordered(listing.rows, query)
+        veiled = finder.ordered(listing.veiled, query)
+        columns = list(listing.columns)
         if query.order.lower() not in (column.title for column in columns):
             columns.insert(2, sorted_by(listing.table, query.order))
+        listing = structs.replace(listing, rows=rows, columns=columns, veiled=veiled)
     note = finder.find(query).note(listing.table.meta["veiled"])
-    title = content(listing.title) + toned(f" · {note}" if note else "", "muted")
-    return structs.replace(listing, rows=rows, title=title, columns=columns, veiled=veiled)
+    if note:
+        title = content(listing.title) + toned(f" · {note}", "muted")
+        listing = structs.replace(listing, title=title)
+    return listing
 
 
 class CaseListView(TableView):
@@ -82,40 +87,49 @@ class CaseListView(TableView):
 
     def relist(self, keep_place: bool = True) -> None:
         table = self.shell.latest.case_table
-        self._points = points = self.points(table.result)
+        points = self.points(table.result)
+        self._points = points
 
         def work() -> Listing | InputError:
             try:
                 listing = self.listing(self._compared(table, *points))
                 _ = listing.table.flips  # Every row needs the flips, so cache them on this thread.
-                return _as_queried(listing, Query.typed(self.searched)) if self.searched else listing
+                if self.searched:
+                    return _as_queried(listing, Query.typed(self.searched))
+                return listing
             except InputError as error:
                 if not self.searched:
                     raise
                 return error
 
-        def then(listing: Listing | InputError) -> None:
-            faulty = isinstance(listing, InputError)
-            if faulty or self.fault.content:
-                self.fault.update(toned(f" ✗ {one_line(str(listing))}", "bad") if faulty else "")
-            if isinstance(listing, InputError):
+        def then(found: Listing | InputError) -> None:
+            if isinstance(found, InputError):
+                self.show_search_error(found)
                 # Show no cases, since the previous list could be mistaken for this search's result.
-                listing = Listing(table, pl.Series(dtype=pl.UInt32), "", empty=str(listing))
-            elif self.narrowed:
-                filters = "".join(f" · {one_line(active.words, 30)}" for active in self.filters.values())
-                title = content(listing.title) + toned(filters, "accent")
-                listing = structs.replace(listing, title=title, empty="No case matches. Esc clears.")
+                listing = Listing(table, pl.Series(dtype=pl.UInt32), "", empty=str(found))
+            else:
+                self.show_search_error(None)
+                listing = self._with_filters_named(found)
             self.rows.show_cases(listing, keep_place)
             self.show_current()
 
         self.compute(work, then)
 
+    def _with_filters_named(self, listing: Listing) -> Listing:
+        if not self.narrowed:
+            return listing
+        filters = "".join(f" · {one_line(active.words, 30)}" for active in self.filters.values())
+        title = content(listing.title) + toned(filters, "accent")
+        return structs.replace(listing, title=title, empty="No case matches. Esc clears.")
+
     def show_current(self) -> None:
-        if self.rows.listing and (view := self.rows.current):
+        view = self.rows.current
+        if self.rows.listing and view:
             self.page.show_case(self.rows.listing.table, view)
         else:
             self.page.view = None
-            self.page.describe("", toned(_ABOUT_FOLD if self.rows.count else "", "muted"))
+            about = _ABOUT_FOLD if self.rows.count else ""
+            self.page.describe("", toned(about, "muted"))
         self.page.display = bool(self.rows.count)
         self.rows.show_position()
 
@@ -132,7 +146,8 @@ class CaseListView(TableView):
         return bool(self.searched or self.filters)
 
     def actions(self) -> Iterator[Action]:
-        listing, case = self.rows.listing, self.rows.current
+        listing = self.rows.listing
+        case = self.rows.current
         yield from self.search_actions()
         if listing and case:
             yield Action("Read all of this case", partial(self.page.open_in_full, listing.table, case), Key.OPEN)
@@ -146,7 +161,8 @@ class CaseListView(TableView):
 
     def open_search(self) -> None:
         super().open_search()
-        if listing := self.rows.listing:
+        listing = self.rows.listing
+        if listing:
             # Prepare the texts now, so that the first letter finds them ready.
             self.compute(lambda: listing.table.finder.searchable, lambda _: None, "prepare search")
 
@@ -155,22 +171,30 @@ class CaseListView(TableView):
 
     async def _sort(self, table: CaseTable) -> None:
         """Offers the columns, and writes the choice into the search."""
-        names = [f'"{name}"' if " " in name else name for name in table.finder.names]
-        orders = {order: order for name in names for order in (name, f"{name} desc")}
-        if order := await self.shell.ask(SearchableChoice("Sort by", orders)):
-            self.search.display = True
-            self.field.value = f"{Query.unordered(self.searched)} order by {order}".strip()
+        orders = []
+        for name in table.finder.names:
+            quoted = f'"{name}"' if " " in name else name
+            orders += [quoted, f"{quoted} desc"]
+        chosen = await self.shell.ask(SearchableChoice("Sort by", {order: order for order in orders}))
+        if chosen:
+            self.search_for(f"{Query.unordered(self.searched)} order by {chosen}".strip())
 
     async def _filter(self, table: CaseTable) -> None:
         def is_on(option: ListFilter) -> bool:
             return option.kind in self.filters and self.filters[option.kind].words == option.words
 
-        offered = offered_filters(table)
-        options = {it: Option(it.words, "● on: Enter turns it off" if is_on(it) else it.kind) for it in offered}
-        first_off = next((option for option in offered if not is_on(option)), None)
-        if chosen := await self.shell.ask(SearchableChoice("Show only", options, first_off)):
-            others = {kind: active for kind, active in self.filters.items() if kind != chosen.kind}
-            self._set_filters(others if is_on(chosen) else others | {chosen.kind: chosen})
+        options = {}
+        for option in offered_filters(table):
+            note = "● on: Enter turns it off" if is_on(option) else option.kind
+            options[option] = Option(option.words, note)
+        first_off = next((option for option in options if not is_on(option)), None)
+        chosen = await self.shell.ask(SearchableChoice("Show only", options, first_off))
+        if chosen is None:
+            return
+        filters = {kind: active for kind, active in self.filters.items() if kind != chosen.kind}
+        if not is_on(chosen):
+            filters[chosen.kind] = chosen
+        self._set_filters(filters)
 
     def _set_filters(self, filters: Mapping[str, ListFilter]) -> None:
         self.filters = filters

@@ -6,13 +6,14 @@ from functools import partial
 from workbench.base.errors import InputError
 from workbench.base.words import count
 from workbench.reports.tables.cases import CASES, CaseColumn
-from workbench.reports.tables.table import ESSENTIAL, Cell
+from workbench.reports.tables.table import ESSENTIAL
 from workbench.result.case_table import CaseTable
 from workbench.tui.cases import bulk
 from workbench.tui.cases.case_rows import Listing
 from workbench.tui.cases.list_view import CaseListView
 from workbench.tui.keys import Action, Key
 from workbench.tui.shell import Shell
+from workbench.tui.widgets.columns import selection_mark
 
 MOST_SELECTED = 20_000
 
@@ -27,15 +28,18 @@ class AllCasesView(CaseListView):
         """The ids of the selected cases. The selection outlasts a search, so that several searches can add to it."""
 
     def listing(self, table: CaseTable) -> Listing:
-        found, selected = self.matching(table), self.selected
-        rows, title = table.readable_first(found), count(len(table.meta), "case")
+        found = self.matching(table)
+        selected = self.selected
+        rows = table.readable_first(found)
+        title = count(len(table.meta), "case")
         if self.narrowed:
             title = f"{len(rows):,} of {title}"
-        if failing := (found & table.failing).sum():
+        failing = (found & table.failing).sum()
+        if failing:
             title += f" · {failing:,} failing"
         if not selected:
             return Listing(table, rows, title)
-        mark = CaseColumn("", lambda view: Cell("●" if view.id in selected else " ", "accent"), priority=ESSENTIAL)
+        mark = CaseColumn("", lambda view: selection_mark(view.id in selected), priority=ESSENTIAL)
         return Listing(table, rows, f"{title} · {len(selected):,} selected", (mark, *CASES))
 
     def actions(self) -> Iterator[Action]:
@@ -55,7 +59,8 @@ class AllCasesView(CaseListView):
         self.relist()
 
     def _toggle(self) -> None:
-        if case := self.current_case:
+        case = self.current_case
+        if case:
             self.rows.move(self.rows.cursor + 1)
             self._select(self.selected ^ {case.id})
 

@@ -34,33 +34,40 @@ async def show_cases(shell: Shell, title: str, select: CaseSelector) -> None:
 class SelectionView(InPlaceList):
     def __init__(self, title: str, select: CaseSelector) -> None:
         super().__init__()
-        self._title, self._select = one_line(title, 80), select
+        self._title = one_line(title, 80)
+        self._select = select
         self._selected: tuple[Result, FigureCases | pl.Series] | None = None
 
     def listing(self, table: CaseTable) -> Listing:
         result = table.result
         if self._selected is None or self._selected[0] is not result:
             self._selected = result, self._select(result)
-        selected = self._selected[1]
+        _, selected = self._selected
         if isinstance(selected, FigureCases):
             return self._figure_listing(table, selected)
         rows = table.readable_first(selected, table.failing) if selected.dtype == pl.Boolean else selected
         rows = rows.filter(self.matching(table).gather(rows))
-        return Listing(table, rows, f"{self._title} · {table.failing.gather(rows).sum():,} of {len(rows):,} fail")
+        failing = table.failing.gather(rows).sum()
+        return Listing(table, rows, f"{self._title} · {failing:,} of {len(rows):,} fail")
 
     def _figure_listing(self, table: CaseTable, figure: FigureCases) -> Listing:
-        found, against = figure.cases & self.matching(table), figure.against
-        readable, veiled = found & ~table.meta["veiled"], found & table.meta["veiled"]
+        found = figure.cases & self.matching(table)
+        against = figure.against
+        readable = found & ~table.meta["veiled"]
+        veiled = found & table.meta["veiled"]
 
         def share(cases: pl.Series) -> str:
-            listed, bad = int(cases.sum()), int((cases & against).sum())
+            listed = int(cases.sum())
+            bad = int((cases & against).sum())
             return count(listed, "case") if bad == listed else f"{bad:,} of {listed:,} fail"
 
         def ordered(cases: pl.Series) -> pl.Series:
             return table.readable_first(cases, against, figure.counted, table.flips == "broken")
 
-        if not readable.any():
-            title = toned(f"{self._title} · no readable case" if veiled.any() else self._title)
+        if not found.any():
+            title = toned(self._title)
+        elif not readable.any():
+            title = toned(f"{self._title} · no readable case")
         elif veiled.any() or (readable & ~figure.counted).any():
             heading = "readable cases" if (readable & table.meta["holdout"]).any() else "dev cases"
             title = toned(heading, "accent") + toned(f" · {self._title} · {share(readable)}")

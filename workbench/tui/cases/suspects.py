@@ -13,7 +13,7 @@ from workbench.editing.label_list import LabelEntry, label_list
 from workbench.reports.tables.labels import SUSPECTS, Suspect, suspects_of
 from workbench.result.result import Result
 from workbench.tui.analysis import Analysis, Study
-from workbench.tui.keys import Action, Key
+from workbench.tui.keys import Action, Key, refusal
 from workbench.tui.labelling.actions import announce, edit_case
 from workbench.tui.labelling.confirm import apply, may_show_holdout
 from workbench.tui.labelling.pick_dialog import PickDialog
@@ -64,15 +64,19 @@ class SuspectsView(TableView):
         if self.found.last is None or self.found.obstacle:
             self.rows.clear(self.found.obstacle or "Fitting a text model on the cases…")
         else:
-            size, found, entries = self.found.last[1]
-            # A settled suspect leaves at once, so that no key acts on it before the list has been read again.
-            self._settled = self._settled if self.found.running else set()
-            listed = [suspect for suspect in found if suspect.id not in self._settled]
-            size -= len(found) - len(listed)
-            self.labels = {entry.label: entry for entry in entries}
-            self.rows.set_heading(f"{count(size, 'suspect')}, likeliest first" if size else "")
-            self.rows.show_table(SUSPECTS, listed, empty="No label looks wrong.")
+            self._list(*self.found.last[1])
         self.on_rows_highlighted()
+
+    def _list(self, total: int, likeliest: list[Suspect], entries: list[LabelEntry]) -> None:
+        # A settled suspect leaves at once, so that no key acts on it before the list has been read again.
+        if not self.found.running:
+            self._settled = set()
+        listed = [suspect for suspect in likeliest if suspect.id not in self._settled]
+        total -= len(likeliest) - len(listed)
+        heading = f"{count(total, 'suspect')}, likeliest first" if total else ""
+        self.labels = {entry.label: entry for entry in entries}
+        self.rows.set_heading(heading)
+        self.rows.show_table(SUSPECTS, listed, empty="No label looks wrong.")
 
     def on_rows_highlighted(self) -> None:
         suspect: Suspect | None = self.rows.item
@@ -82,25 +86,35 @@ class SuspectsView(TableView):
             self.page.describe(title, partial(self._details, suspect))
 
     def _details(self, suspect: Suspect, width: int) -> list[Content]:
-        text = (
-            toned("This holdout case is hidden. v shows it.", "muted") if suspect.text is None else toned(suspect.text)
-        )
-        sides = [("labelled", suspect.label), ("suggested", suspect.suggested)]
-        return [text, Content(), *labelled([(name, self._about(label, suspect)) for name, label in sides], width)]
+        if suspect.text is None:
+            text = toned("This holdout case is hidden. v shows it.", "muted")
+        else:
+            text = toned(suspect.text)
+        labels = [
+            ("labelled", self._about(suspect.label, suspect)),
+            ("suggested", self._about(suspect.suggested, suspect)),
+        ]
+        return [text, Content(), *labelled(labels, width)]
 
     def _about(self, label: str, suspect: Suspect) -> str:
-        entry = self.labels.get(label) or LabelEntry(label, "", (), {}, [])
-        examples = [f"as in “{text}”" for text in entry.examples if text != one_line(suspect.text or "")]
-        about = entry.means or "".join(examples[:1])
-        return one_line(f"{label}: {about}" if about else label, 200)
+        """The label with its meaning, or else with an example other than the suspect."""
+        entry = self.labels.get(label)
+        if entry and entry.means:
+            return one_line(f"{label}: {entry.means}", 200)
+        examples = entry.examples if entry else []
+        for text in examples:
+            if text != one_line(suspect.text or ""):
+                return one_line(f"{label}: as in “{text}”", 200)
+        return one_line(label, 200)
 
     def actions(self) -> Iterator[Action]:
         suspect: Suspect | None = self.rows.item
         if suspect and suspect.text is None:
             yield Action("Reveal the holdout's suspects", self._reveal, Key.REVEAL)
-            yield Action("", self._reveal, Key.LABEL, obstacle="Nobody can judge a label unseen. v shows the case.")
+            yield refusal(Key.LABEL, "Nobody can judge a label unseen. v shows the case.")
         elif suspect:
-            keep, take = (partial(self._settle, suspect, label) for label in (suspect.label, suspect.suggested))
+            keep = partial(self._settle, suspect, suspect.label)
+            take = partial(self._settle, suspect, suspect.suggested)
             yield Action(f"Keep the label {one_line(suspect.label, 40)}", keep)
             yield Action(f"Take the suggestion {one_line(suspect.suggested, 40)}", take)
             yield Action("Label it", partial(self._pick, suspect), Key.LABEL)
@@ -118,16 +132,19 @@ class SuspectsView(TableView):
             self.redraw()
 
     async def _pick(self, suspect: Suspect) -> None:
-        title, likeliest = f"{suspect.name} is labelled {suspect.label}", [suspect.suggested, suspect.label]
+        title = f"{suspect.name} is labelled {suspect.label}"
+        likeliest = [suspect.suggested, suspect.label]
         dialog = PickDialog(title, "label", list(self.labels.values()), suspect.text or "", likeliest)
-        if chosen := await self.shell.ask(dialog):
+        chosen = await self.shell.ask(dialog)
+        if chosen:
             await self._settle(suspect, chosen)
 
     async def _settle(self, suspect: Suspect, label: str) -> None:
         propose = partial(suspects.correct, id=suspect.id, label=label)
         if label == suspect.label:
             propose = partial(suspects.keep, id=suspect.id)
-        if done := await apply(self.shell, self.shell.suite.case_editor, propose):
+        done = await apply(self.shell, self.shell.suite.case_editor, propose)
+        if done:
             announce(self.shell, done)
             self._settled.add(suspect.id)
             self.redraw()

@@ -9,7 +9,7 @@ from polars import col
 
 from workbench.base.errors import InputError
 from workbench.base.stamps import stamp_of
-from workbench.base.words import count, one_line
+from workbench.base.words import count
 from workbench.editing.unlabelled import UnlabelledRows
 from workbench.editing.waiting import WorkList
 from workbench.result.query import Query
@@ -22,7 +22,7 @@ from workbench.tui.labelling.home import LabellingWork
 from workbench.tui.shell import Shell
 from workbench.tui.text import labelled, toned
 from workbench.tui.view import TableView
-from workbench.tui.widgets.columns import Cell, Column, Row
+from workbench.tui.widgets.columns import Cell, Column, Row, selection_mark
 
 MOST_SELECTED = 20_000
 _LOOK_SECONDS = 1
@@ -71,10 +71,13 @@ class UnlabelledView(TableView):
         """Reads the queue if it has changed. It does not while a dialog is open, which may be labelling it."""
         if self.shell.suite.session is None or not self.screen.is_current:
             return
-        path, result = self.shell.suite.path, self.shell.latest.result
-        stamps = [stamp_of(str(path.with_suffix(suffix))) for suffix in (".queue.jsonl", ".labels.jsonl", path.suffix)]
-        state = stamps, result and result.provenance.cases
-        has_rows = bool(stamps[0] and stamps[0][0])
+        suite_file = self.shell.suite.path
+        queue = stamp_of(str(suite_file.with_suffix(".queue.jsonl")))
+        label_log = stamp_of(str(suite_file.with_suffix(".labels.jsonl")))
+        result = self.shell.latest.result
+        cases = result.provenance.cases if result else None
+        state = queue, label_log, stamp_of(str(suite_file)), cases
+        has_rows = bool(queue and queue[0])
         if state != self._read_at and (has_rows or self.work):
             self._read_at = state
             self.start("read", self._read, self._take)
@@ -86,7 +89,8 @@ class UnlabelledView(TableView):
     def _take(self, found: tuple[LabellingWork, UnlabelledRows]) -> None:
         self.work, self.all = found
         if self.selected:
-            self.selected &= set(self.all.rows["id"].filter(self.all.rows["id"].is_in(list(self.selected))))
+            ids = self.all.rows["id"]
+            self.selected = frozenset(ids.filter(ids.is_in(list(self.selected))))
         self._relist()
         self.shell.navigation.refresh_bars()
 
@@ -94,7 +98,9 @@ class UnlabelledView(TableView):
         self._relist(cursor=0)
 
     def _relist(self, cursor: int | None = None) -> None:
-        everything, query, name = self.all, Query.typed(self.searched), self.filter
+        everything = self.all
+        query = Query.typed(self.searched)
+        name = self.filter
         if everything is None:
             return
 
@@ -110,8 +116,12 @@ class UnlabelledView(TableView):
             return rows.filter(_FILTERS.get(name, col("mine"))) if name else rows
 
         def then(found: pl.DataFrame | InputError) -> None:
-            self.fault.update(toned(f" ✗ {one_line(str(found))}", "bad") if isinstance(found, InputError) else "")
-            self.listed = everything.rows.clear() if isinstance(found, InputError) else found
+            if isinstance(found, InputError):
+                self.show_search_error(found)
+                self.listed = everything.rows.clear()
+            else:
+                self.show_search_error(None)
+                self.listed = found
             self._draw(cursor)
             self.post_message(self.Computed())
 
@@ -119,17 +129,16 @@ class UnlabelledView(TableView):
 
     def _draw(self, cursor: int | None = None) -> None:
         assert self.work
-        listed, total, is_narrowed = self.listed, len(self.work.waiting), bool(self.searched or self.filter)
-        heading = f"{listed.height:,} of {count(total, 'row')}" if is_narrowed else f"{count(total, 'row')} to label"
-        parts = [heading, self.filter, f"{len(self.selected):,} selected" if self.selected else ""]
-        self.rows.set_heading(" · ".join(filter(None, parts)) if total else "")
+        listed = self.listed
+        total = len(self.work.waiting)
+        self.rows.set_heading(self._heading(total))
         self.rows.set_note(self._advice(self.work))
-        columns = [Column("", 1, priority=2), Column("input", 20, flex=True, priority=3)]
         names = []
         if not listed["list"].is_in([WorkList.NEW.name, WorkList.HOLDOUT.name]).all():
             names.append("list")
         if self.work.waiting.people:
             names.append("for")
+        columns = [Column("", 1, priority=2), Column("input", 20, flex=True, priority=3)]
         columns += [Column(name, 14, priority=1) for name in names]
 
         def fetch(start: int, stop: int) -> list[Row]:
@@ -139,18 +148,35 @@ class UnlabelledView(TableView):
         self.rows.show(columns, listed.height, fetch, cursor=cursor, empty=empty)
         self.on_rows_highlighted()
 
+    def _heading(self, total: int) -> str:
+        if not total:
+            return ""
+        heading = f"{count(total, 'row')} to label"
+        if self.searched or self.filter:
+            heading = f"{self.listed.height:,} of {count(total, 'row')}"
+        if self.filter:
+            heading += f" · {self.filter}"
+        if self.selected:
+            heading += f" · {len(self.selected):,} selected"
+        return heading
+
     def _advice(self, work: LabellingWork) -> str:
         if work.progress.labels:
             return work.progress.summary if work.snapshot.splits else ""
         return f". then “{work.jobs[0].title}”" if work.jobs else ""
 
     def _row_of(self, row: dict[str, Any], names: list[str]) -> Row:
+        """`names` are the columns to show after the input."""
+        if row["holdout"]:
+            text = Cell("(hidden: for the holdout)", "muted")
+        elif row["mine"]:
+            text = Cell(row["text"])
+        else:
+            text = Cell(row["text"], "muted")
         which = WorkList[row["list"]]
-        further = {"list": "" if which in (WorkList.NEW, WorkList.HOLDOUT) else which.value, "for": row["owner"]}
-        text = Cell("(hidden: for the holdout)", "muted")
-        if not row["holdout"]:
-            text = Cell(row["text"], "plain" if row["mine"] else "muted")
-        mark = Cell("●" if row["id"] in self.selected else " ", "accent")
+        list_name = "" if which in (WorkList.NEW, WorkList.HOLDOUT) else which.value
+        further = {"list": list_name, "for": row["owner"]}
+        mark = selection_mark(row["id"] in self.selected)
         return [mark, text, *(Cell(further[name], "muted") for name in names)]
 
     @property
@@ -165,14 +191,18 @@ class UnlabelledView(TableView):
         if row["holdout"]:
             self.page.show(toned(_ABOUT_VEILED, "muted"))
             return
-        [item], inputs = self.work.waiting.items([row["item"]]), self.work.snapshot.checker.texts.columns
+        [item] = self.work.waiting.items([row["item"]])
+        inputs = self.work.snapshot.checker.texts.columns
         pairs = [(key, cell[:500]) for key, cell in item.cells.items() if cell and key not in inputs]
-        pairs += [("unsure", row["note"])] if row["note"] else []
-        self.page.show(lambda width: [toned(row["text"][:5000], "strong"), *labelled(pairs, width)])
+        if row["note"]:
+            pairs.append(("unsure", row["note"]))
+        text = toned(row["text"][:5000], "strong")
+        self.page.show(lambda width: [text, *labelled(pairs, width)])
 
     def actions(self) -> Iterator[Action]:
         yield from self.search_actions()
-        row, work = self._current, self.work
+        row = self._current
+        work = self.work
         if self.selected:
             yield Action("Clear the selection", partial(self._select, frozenset()), Key.BACK, "clear")
         if self.filter:
@@ -184,9 +214,8 @@ class UnlabelledView(TableView):
             for job in work.jobs:
                 yield Action(job.title, partial(self._doing, job.run))
             yield Action("Export the listed rows to a spreadsheet", partial(self._export, work))
-        yield Action(
-            "Import rows from a file", partial(self._doing, partial(unlabelled_changes.import_rows, self.shell))
-        )
+        import_rows = partial(unlabelled_changes.import_rows, self.shell)
+        yield Action("Import rows from a file", partial(self._doing, import_rows))
 
     def _row_actions(self, work: LabellingWork, row: dict[str, Any]) -> Iterator[Action]:
         these = f"the {count(len(self.selected), 'selected row')}" if self.selected else "this row"
@@ -210,14 +239,18 @@ class UnlabelledView(TableView):
             await self._doing(partial(work.cards, which))
             return
         from_here = pl.concat([self.listed[self.rows.cursor :], self.listed[: self.rows.cursor]])
-        rows = from_here.filter(col("list") == which.name, ~col("holdout"), col("mine") | (col("id") == row["id"]))
+        is_mine_or_this = col("mine") | (col("id") == row["id"])
+        rows = from_here.filter(col("list") == which.name, ~col("holdout"), is_mine_or_this)
         await self._doing(partial(work.cards, which, rows))
 
     async def _change(self, change: Callable[[Shell, LabellingWork, pl.DataFrame], Awaitable[bool]]) -> None:
         assert self.work
         assert self.all
-        rows = self.all.rows.filter(col("id").is_in(list(self.selected)), ~col("holdout"))
-        if await change(self.shell, self.work, rows if self.selected else self.listed[self.rows.cursor]):
+        if self.selected:
+            rows = self.all.rows.filter(col("id").is_in(list(self.selected)), ~col("holdout"))
+        else:
+            rows = self.listed[self.rows.cursor]
+        if await change(self.shell, self.work, rows):
             self.selected = frozenset()
         self._look()
 
@@ -243,12 +276,19 @@ class UnlabelledView(TableView):
 
     async def _choose_filter(self) -> None:
         assert self.work
-        rows, filters = self.work.waiting.rows, _FILTERS | ({_MINE: col("mine")} if self.work.waiting.people else {})
-        sizes = rows.select(**{name: mask.sum() for name, mask in filters.items()}).row(0, named=True)
+        filters = dict(_FILTERS)
+        if self.work.waiting.people:
+            filters[_MINE] = col("mine")
+        sums = [mask.sum().alias(name) for name, mask in filters.items()]
+        sizes = self.work.waiting.rows.select(sums).row(0, named=True)
         options = {name: Option(name, count(size, "row")) for name, size in sizes.items() if size}
         chosen = await self.shell.ask(SearchableChoice("Show only", options))
-        if chosen:
-            self._set_filter(None if chosen == self.filter else chosen)
+        if chosen is None:
+            return
+        if chosen == self.filter:
+            self._set_filter(None)
+        else:
+            self._set_filter(chosen)
 
     def _set_filter(self, name: str | None) -> None:
         self.filter = name

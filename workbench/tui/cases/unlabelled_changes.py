@@ -25,12 +25,14 @@ from workbench.tui.shell import Shell
 
 async def label(shell: Shell, work: LabellingWork, rows: pl.DataFrame) -> bool:
     """Gives the rows one label. Where that is not a whole answer, it opens them on the card."""
-    editor, waiting = shell.suite.case_editor, work.waiting
+    editor = shell.suite.case_editor
+    waiting = work.waiting
     if waiting.why_no_pages or rows["is_case"].any():
         await work.cards(WorkList[rows["list"][0]], rows)
         return True
     snapshot = await editor.snapshot()
-    column, by = snapshot.cases.label_column or "", editor.labeller(snapshot)
+    column = snapshot.cases.label_column or ""
+    by = editor.labeller(snapshot)
     entries = editor.in_fixed_order(column, await asyncio.to_thread(label_list, snapshot))
     title = f"Label {count(rows.height, 'row')} for dev, as a {by}"
     examples = "\n".join(one_line(text, 72) for text in rows["text"].head(3))
@@ -47,8 +49,10 @@ async def label(shell: Shell, work: LabellingWork, rows: pl.DataFrame) -> bool:
         queue_answers.Labelled(item, {column: chosen}, waiting.split_of(item, False))
         for item in waiting.items(rows["item"])
     ]
-    made = [] if chosen in [entry.label for entry in entries] else [chosen]
-    announce(shell, await editor.apply(partial(queue_answers.label_rows, rows=answers, by=by, new_labels=made)))
+    is_known = any(entry.label == chosen for entry in entries)
+    new_labels = [] if is_known else [chosen]
+    propose = partial(queue_answers.label_rows, rows=answers, by=by, new_labels=new_labels)
+    announce(shell, await editor.apply(propose))
     return True
 
 
@@ -56,7 +60,8 @@ async def drop(shell: Shell, work: LabellingWork, rows: pl.DataFrame) -> bool:
     examples = "\n".join(one_line(text, 72) for text in rows["text"].head(3))
     if not await shell.ask(Confirm(f"Drop {count(rows.height, 'row')} from the queue", examples, "drops them")):
         return False
-    announce(shell, await shell.suite.case_editor.apply(partial(queue_answers.drop, ids=rows["id"].to_list())))
+    propose = partial(queue_answers.drop, ids=rows["id"].to_list())
+    announce(shell, await shell.suite.case_editor.apply(propose))
     return True
 
 
@@ -75,9 +80,11 @@ async def export_rows(shell: Shell, work: LabellingWork, rows: pl.DataFrame) -> 
     given = await shell.ask(Form(f"Export {count(rows.height, 'row')}", [entry], message, check))
     if given is None:
         return
-    path, suite = Path(given["file"]).expanduser().absolute(), work.snapshot.suite
+    path = Path(given["file"]).expanduser().absolute()
+    suite = work.snapshot.suite
     data = await asyncio.to_thread(lambda: writer_for(path)(rows_to_export(work.waiting, rows)))
-    change = ChangeSet(suite.root, f"exported to {path.name}", [Write(suite.shown(path), None, data)], undoable=False)
+    write = Write(suite.shown(path), None, data)
+    change = ChangeSet(suite.root, f"exported to {path.name}", [write], undoable=False)
     await asyncio.to_thread(change.apply)
     shell.notify(f"Exported {count(rows.height, 'row')} to {given['file']}.")
 
@@ -87,7 +94,8 @@ async def import_rows(shell: Shell) -> None:
     given = await shell.ask(Form("Import rows", [TextField("file", required=True)], message))
     if given is None:
         return
-    editor, propose = shell.suite.case_editor, partial(import_file, path=Path(given["file"]).expanduser())
+    editor = shell.suite.case_editor
+    propose = partial(import_file, path=Path(given["file"]).expanduser())
     try:
         announce(shell, await editor.apply(propose))
     except Refused as refused:

@@ -1,5 +1,7 @@
 """A grid of terminal cells to draw on, with characters or with braille dots, of which a cell has two by four."""
 
+from textual.geometry import clamp
+
 from workbench.tui.text import Tone, TonedText
 
 _BRAILLE = 0x2800
@@ -8,17 +10,24 @@ _DOTS = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))
 
 class Canvas:
     def __init__(self, width: int, height: int) -> None:
-        self.width, self.height = width, height
+        self.width = width
+        self.height = height
         self.cells: list[list[TonedText]] = [[(" ", "plain")] * width for _ in range(height)]
 
     def dot_at(self, x: float, y: float) -> tuple[int, int]:
         """The column and row of a dot. `x` and `y` run from 0 to 1, starting at the bottom left."""
-        x, y = min(max(x, 0), 1), min(max(y, 0), 1)
-        return round(x * (self.width * 2 - 1)), round((1 - y) * (self.height * 4 - 1))
+        last_column = self.width * 2 - 1
+        last_row = self.height * 4 - 1
+        column = round(clamp(x, 0, 1) * last_column)
+        row = round((1 - clamp(y, 0, 1)) * last_row)
+        return column, row
 
     def dot(self, x: int, y: int, tone: Tone) -> None:
-        lit = max(0, ord(self.cells[y // 4][x // 2][0]) - _BRAILLE)
-        self.cells[y // 4][x // 2] = (chr(_BRAILLE + (lit | _DOTS[y % 4][x % 2])), tone)
+        row = self.cells[y // 4]
+        character, _ = row[x // 2]
+        lit = max(0, ord(character) - _BRAILLE)
+        lit |= _DOTS[y % 4][x % 2]
+        row[x // 2] = (chr(_BRAILLE + lit), tone)
 
     def put(self, x: float, y: float, mark: TonedText) -> None:
         across, down = self.dot_at(x, y)

@@ -13,8 +13,12 @@ from workbench.tui.text import Align, TonedText, widest
 __all__ = ["GAP", "Cell", "Column", "Row", "Span", "share_width", "sized_columns", "whole_columns"]
 T = TypeVar("T")
 GAP = 2
-_NARROWEST, _READABLE, _ROOMY, _WIDE, _WIDEST = 6, 40, 64, 80, 400
-"""Widths of a column. Text gets a readable one before the useful columns appear, and a roomy one before the rest."""
+# Widths of a column. Text gets a readable one before the useful columns appear, and a roomy one before the rest.
+_NARROWEST = 6
+_READABLE = 40
+_ROOMY = 64
+_WIDE = 80
+_WIDEST = 400
 
 
 class Column(msgspec.Struct, frozen=True):
@@ -32,7 +36,10 @@ class Column(msgspec.Struct, frozen=True):
 
     @property
     def least(self) -> int:
-        return self.width or max(cell_len(self.title), 8 if self.flex else 1)
+        if self.width:
+            return self.width
+        narrowest = 8 if self.flex else 1
+        return max(cell_len(self.title), narrowest)
 
 
 class Span(msgspec.Struct, frozen=True):
@@ -46,6 +53,10 @@ Row = Sequence[Cell | str] | Span | Callable[[int], list[TonedText]]
 """A function draws the whole row itself, for a given width."""
 
 
+def selection_mark(is_selected: bool) -> Cell:
+    return Cell("●", "accent") if is_selected else Cell(" ", "accent")
+
+
 def sized_columns(table: Table[T], sample: Sequence[T], whole: bool) -> list[tuple[Column, TableColumn[T]]]:
     """The columns that the screen shows, as wide as the sample's cells. `whole` says that the sample is every row."""
     sized = []
@@ -55,16 +66,25 @@ def sized_columns(table: Table[T], sample: Sequence[T], whole: bool) -> list[tup
         texts = [column.text(item) for item in sample]
         if whole and not any(texts):
             continue
-        title, priority, longest = column.title, column.priority, widest([column.title, *texts], _WIDEST)
-        if column.kind == "text":
-            # Rows outside the sample may be longer.
-            most = longest if whole else longest * 3 // 2
-            sized.append((Column(title, min(longest, 16), True, "left", priority, most), column))
-        else:
-            align: Align = "right" if column.kind == "number" else "left"
-            width = min(longest, column.most)
-            sized.append((Column(title, width, False, align, priority, longest, column.kind == "bar"), column))
+        longest = widest([column.title, *texts], _WIDEST)
+        sized.append((_sized(column, longest, whole), column))
     return sized
+
+
+def _sized(column: TableColumn[T], longest: int, whole: bool) -> Column:
+    if column.kind == "text":
+        # Rows outside the sample may be longer.
+        most = longest if whole else longest * 3 // 2
+        return Column(column.title, min(longest, 16), flex=True, priority=column.priority, most=most)
+    align: Align = "right" if column.kind == "number" else "left"
+    return Column(
+        column.title,
+        min(longest, column.most),
+        align=align,
+        priority=column.priority,
+        most=longest,
+        whole=column.kind == "bar",
+    )
 
 
 def _growth(columns: Sequence[Column]) -> Iterator[tuple[int, int]]:
@@ -72,30 +92,37 @@ def _growth(columns: Sequence[Column]) -> Iterator[tuple[int, int]]:
     widths: dict[int, int] = {}
 
     def appear(index: int) -> Iterator[tuple[int, int]]:
-        # Half of a number reads as another number, so a number appears whole.
         column = columns[index]
-        widths[index] = column.least if column.whole or column.align == "right" else min(column.least, _NARROWEST)
+        # Half of a number reads as another number, so a number appears whole.
+        if column.whole or column.align == "right":
+            widths[index] = column.least
+        else:
+            widths[index] = min(column.least, _NARROWEST)
         yield index, widths[index]
 
     def grow(targets: dict[int, int]) -> Iterator[tuple[int, int]]:
-        while short := [index for index, target in targets.items() if widths[index] < target]:
-            for index in short:
-                widths[index] += 1
-                yield index, widths[index]
+        """The columns take turns to gain one cell, until each has its target."""
+        while any(widths[index] < target for index, target in targets.items()):
+            for index, target in targets.items():
+                if widths[index] < target:
+                    widths[index] += 1
+                    yield index, widths[index]
 
     def grow_text(width: int) -> Iterator[tuple[int, int]]:
-        yield from grow({index: min(width, columns[index].most or _WIDEST) for index in widths if columns[index].flex})
+        texts = [index for index in widths if columns[index].flex]
+        yield from grow({index: min(width, columns[index].most or _WIDEST) for index in texts})
 
     highest = max((column.priority for column in columns), default=0)
-    essential = [index for index, column in enumerate(columns) if column.priority == highest]
+    by_priority = sorted(range(len(columns)), key=lambda index: -columns[index].priority)
+    essential = [index for index in by_priority if columns[index].priority == highest]
     for index in essential:
         yield from appear(index)
     yield from grow({index: columns[index].least for index in essential})
-    for index in sorted(range(len(columns)), key=lambda index: -columns[index].priority):
-        if index not in essential:
-            yield from grow_text(_READABLE if columns[index].priority >= USEFUL else _ROOMY)
-            yield from appear(index)
-            yield from grow({index: columns[index].least})
+    for index in by_priority[len(essential) :]:
+        text_width = _READABLE if columns[index].priority >= USEFUL else _ROOMY
+        yield from grow_text(text_width)
+        yield from appear(index)
+        yield from grow({index: columns[index].least})
     yield from grow_text(_WIDE)
     yield from grow({index: column.most for index, column in enumerate(columns)})
     yield from grow_text(_WIDEST)

@@ -33,12 +33,17 @@ class Knob(Struct, frozen=True):
         if self.value is None:
             return self.along(0.5)
         # Calculate in decimals, since a bound of 0.8 must not turn out as 0.8000000000000002.
-        move = Decimal(str(self.step)) * Decimal(str(abs(steps)))
-        move = max(Decimal(1), move.to_integral_value()) if self.whole else move
-        grid = min(move, Decimal(str(self.step)))
-        target = Decimal(str(self.value)) + (move if steps > 0 else -move)
-        found = _snap(target, grid, ROUND_FLOOR if steps > 0 else ROUND_CEILING)
-        return clamp(found, min(self.low, self.value), max(self.high, self.value))
+        value = Decimal(str(self.value))
+        step = Decimal(str(self.step))
+        move = step * Decimal(str(abs(steps)))
+        if self.whole:
+            move = max(Decimal(1), move.to_integral_value())
+        grid = min(move, step)
+        if steps > 0:
+            nudged = _snap(value + move, grid, ROUND_FLOOR)
+        else:
+            nudged = _snap(value - move, grid, ROUND_CEILING)
+        return clamp(nudged, min(self.low, self.value), max(self.high, self.value))
 
     def along(self, share: float) -> float:
         value = Decimal(self.low + share * (self.high - self.low))
@@ -48,13 +53,18 @@ class Knob(Struct, frozen=True):
         value = number(typed)
         if value is None or (self.whole and not value.is_integer()):
             return None
-        return value + 0.0 if self.limits[0] <= value <= self.limits[1] else None
+        least, most = self.limits
+        return value + 0.0 if least <= value <= most else None
 
     @property
     def needs(self) -> str:
-        low, high = self.limits
-        within = "" if low == -inf else f", {low:g} or more" if high == inf else f", {low:g} to {high:g}"
-        return f"needs a {'whole ' if self.whole else ''}number{within}"
+        least, most = self.limits
+        needs = "needs a whole number" if self.whole else "needs a number"
+        if least == -inf:
+            return needs
+        if most == inf:
+            return f"{needs}, {least:g} or more"
+        return f"{needs}, {least:g} to {most:g}"
 
     @property
     def figure(self) -> str:
@@ -68,15 +78,20 @@ class Knob(Struct, frozen=True):
     def sign(self) -> TonedText:
         if self.passing is None or self.value is None:
             return " ", "plain"
-        return ("✓", "good") if any(start <= self.value <= end for start, end in self.passing) else ("✗", "bad")
+        if any(start <= self.value <= end for start, end in self.passing):
+            return "✓", "good"
+        return "✗", "bad"
 
     def track(self, width: int) -> list[TonedText]:
         """━ where the gate passes, ─ where only this line holds, ╌ where it does not, and ┃ at the saved value."""
 
         def cell(value: float) -> int:
-            return round((clamp(value, self.low, self.high) - self.low) / (self.high - self.low or 1) * (width - 1))
+            span = self.high - self.low or 1
+            share = (clamp(value, self.low, self.high) - self.low) / span
+            return round(share * (width - 1))
 
-        cells: list[TonedText] = [("·" if self.passing is None else "╌", "muted")] * width
+        background = "·" if self.passing is None else "╌"
+        cells: list[TonedText] = [(background, "muted")] * width
         for start, end in self.passing or ():
             if start <= self.high and end >= self.low:
                 for at in range(cell(start), cell(end) + 1):

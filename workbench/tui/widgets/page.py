@@ -44,7 +44,8 @@ class Page(ScrollView, Part, can_focus=True):
         self._text = text
         self._tallest = 0
         """The most lines that it has held at this width. It never shrinks, so the list above it does not jump."""
-        self._width, self._blank = 0, Strip([])
+        self._width = 0
+        self._blank = Strip([])
         self.lines: list[Content] = []
 
     def show(self, text: PageText, *, keep_place: bool = False) -> None:
@@ -63,21 +64,29 @@ class Page(ScrollView, Part, can_focus=True):
     def rewrap(self) -> None:
         if self._width < 1:
             return
-        text = self._text(self._width) if callable(self._text) else self._text
-        self.lines = [
-            wrapped
-            for paragraph in ([content(text)] if isinstance(text, str | Content) else text)
-            for line in paragraph.split(allow_blank=True)
-            for wrapped in ([line] if line.cell_length <= self._width else line.wrap(self._width))
-        ]
+        self.lines = []
+        for paragraph in self._paragraphs():
+            for line in paragraph.split(allow_blank=True):
+                if line.cell_length <= self._width:
+                    self.lines.append(line)
+                else:
+                    self.lines += line.wrap(self._width)
         self.virtual_size = Size(0, max(len(self.lines), self.size.height))
         self.refresh(layout=len(self.lines) > self._tallest)
         self._tallest = max(self._tallest, len(self.lines))
 
+    def _paragraphs(self) -> Sequence[Content]:
+        if isinstance(self._text, str | Content):
+            return [content(self._text)]
+        if callable(self._text):
+            return self._text(self._width)
+        return self._text
+
     def _wrap_at(self, outer_width: int) -> None:
         width = outer_width - _MARGINS
         if width != self._width:
-            self._width, self._tallest = width, 0
+            self._width = width
+            self._tallest = 0
             self.rewrap()
 
     def needed_height(self, width: int) -> int:

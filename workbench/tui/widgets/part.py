@@ -11,7 +11,8 @@ from textual.widget import Widget
 
 from workbench.tui.text import content
 
-_RULE_ENDS, _BETWEEN = 6, " · "
+_RULE_ENDS = 6
+_BETWEEN = " · "
 
 
 def backdrop(widget: Widget, crop: Region) -> list[Strip]:
@@ -53,11 +54,14 @@ class Part(Widget):
 
     def set_note(self, note: str | Content, *, urgent: bool = False) -> None:
         """Where both do not fit, the heading gives way to an `urgent` note, and any other note to the heading."""
-        self._note, self._note_is_urgent = content(note), urgent
+        self._note = content(note)
+        self._note_is_urgent = urgent
         self._draw_rule()
 
     def _draw_rule(self) -> None:
-        heading, note, width = self._heading, self._note, self.outer_size.width - _RULE_ENDS
+        heading = self._heading
+        note = self._note
+        width = self.outer_size.width - _RULE_ENDS
         if self._note_is_urgent:
             heading = heading.truncate(max(1, width - note.cell_length - 3), ellipsis=True)
         title = " " + heading + " " if heading else Content()
@@ -79,11 +83,42 @@ class Part(Widget):
 
 def share_height(needs: Sequence[int], weights: Sequence[int], room: int) -> list[int]:
     """Each part gets what it needs, up to its share of what the more modest parts leave."""
-    heights, shares = [0] * len(needs), sum(weights)
-    for at in sorted(range(len(needs)), key=lambda at: needs[at] / weights[at]):
-        heights[at] = min(needs[at], room * weights[at] // shares)
-        room -= heights[at]
-        shares -= weights[at]
+    heights = [0] * len(needs)
+    weight_left = sum(weights)
+    modest_first = sorted(range(len(needs)), key=lambda index: needs[index] / weights[index])
+    for index in modest_first:
+        share = room * weights[index] // weight_left
+        heights[index] = min(needs[index], share)
+        room -= heights[index]
+        weight_left -= weights[index]
+    return heights
+
+
+def _shared(needs: dict[Part, int], room: int) -> dict[Part, int]:
+    weights = [part.weight for part in needs]
+    heights = share_height(list(needs.values()), weights, room)
+    return dict(zip(needs, heights, strict=True))
+
+
+def _heights(parts: list[Part], size: Size) -> dict[Part, int]:
+    """The main parts share the height first, and the spare ones share what is left."""
+    needs = {part: part.needed_height(size.width) + part.styles.gutter.height for part in parts}
+    main = [part for part in parts if not part.spare]
+    has_room_for_blank_rows = sum(needs[part] + 1 for part in main) <= size.height
+    if has_room_for_blank_rows:
+        needs = {part: need + 1 for part, need in needs.items()}
+    heights = _shared({part: needs[part] for part in main}, size.height)
+
+    left = size.height - sum(heights.values())
+    further_needs = {}
+    for part in parts:
+        least = min(part.least_height, needs[part])
+        if part.spare and least <= left:
+            heights[part] = least
+            further_needs[part] = needs[part] - least
+            left -= least
+    for part, rows in _shared(further_needs, left).items():
+        heights[part] += rows
     return heights
 
 
@@ -94,26 +129,15 @@ class Stack(Layout):
 
     def arrange(self, parent: Widget, children: list[Widget], size: Size, greedy: bool = True) -> ArrangeResult:
         parts = [child for child in children if isinstance(child, Part)]
-        needs = {part: part.needed_height(size.width) + part.styles.gutter.height for part in parts}
-        if sum(needs[part] + 1 for part in parts if not part.spare) <= size.height:
-            needs = {part: need + 1 for part, need in needs.items()}  # There is room for a blank row under each.
-        main = [part for part in parts if not part.spare]
-        shared = share_height([needs[part] for part in main], [part.weight for part in main], size.height)
-        heights = dict(zip(main, shared, strict=True))
-
-        left = size.height - sum(shared)
-        spares = []
-        for part in parts:
-            if part.spare and min(part.least_height, needs[part]) <= left:
-                spares.append(part)
-                heights[part] = min(part.least_height, needs[part])
-                left -= heights[part]
-        more = share_height([needs[part] - heights[part] for part in spares], [part.weight for part in spares], left)
-        heights |= {part: heights[part] + rows for part, rows in zip(spares, more, strict=True)}
-
-        placed, placements, top = [part for part in parts if heights.get(part)], [], 0
+        heights = _heights(parts, size)
+        placed = [part for part in parts if heights.get(part)]
+        placements = []
+        top = 0
         for part in placed:
-            height = size.height - top if part is placed[-1] and part.stretches else heights[part]
-            placements.append(WidgetPlacement(Region(0, top, size.width, height), NULL_OFFSET, NULL_SPACING, part))
+            height = heights[part]
+            if part is placed[-1] and part.stretches:
+                height = size.height - top
+            region = Region(0, top, size.width, height)
+            placements.append(WidgetPlacement(region, NULL_OFFSET, NULL_SPACING, part))
             top += height
         return placements

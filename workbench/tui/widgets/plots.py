@@ -2,12 +2,13 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import cycle, groupby
 from operator import itemgetter
 
 from rich.cells import cell_len
 from rich.segment import Segment, SegmentLines
+from rich.style import Style
 from textual.geometry import clamp
 
 from workbench.tui.text import Tone, TonedText, fit, palette
@@ -16,6 +17,20 @@ from workbench.tui.widgets.part import Part
 
 _SERIES: tuple[Tone, ...] = ("accent", "warn", "good", "bad")
 _BARS = " ▁▂▃▄▅▆▇█"
+
+
+def _centred(note: str, width: int, height: int) -> list[list[TonedText]]:
+    above: list[list[TonedText]] = [[]] * ((height - 1) // 2)
+    return [*above, [(fit(note, width, "center"), "muted")]]
+
+
+def _segments(line: list[TonedText], tones: dict[Tone, Style]) -> list[Segment]:
+    """Neighbours of one tone are joined."""
+    segments = []
+    for tone, run in groupby(line, itemgetter(1)):
+        joined = "".join(text for text, _ in run)
+        segments.append(Segment(joined, tones[tone]))
+    return segments
 
 
 class Plot(Part):
@@ -44,14 +59,12 @@ class Plot(Part):
 
     def render(self) -> SegmentLines:
         width, height = self.size
-        fits = width >= 12 and height >= 5
-        note = "nothing to plot" if fits else "no room to plot"
-        lines = self.draw(width, height) if fits else []
-        lines = lines or [*([] for _ in range((height - 1) // 2)), [(fit(note, width, "center"), "muted")]]
+        if width < 12 or height < 5:
+            lines = _centred("no room to plot", width, height)
+        else:
+            lines = self.draw(width, height) or _centred("nothing to plot", width, height)
         tones = palette(self)
-        runs = (groupby(line, itemgetter(1)) for line in lines)
-        segments = [[Segment("".join(text for text, _ in run), tones[tone]) for tone, run in line] for line in runs]
-        return SegmentLines(segments, new_lines=True)
+        return SegmentLines([_segments(line, tones) for line in lines], new_lines=True)
 
     def _along(self, x: float) -> float:
         return (x - self.low) / (self.high - self.low or 1)
@@ -63,16 +76,26 @@ class Plot(Part):
 
     def _axis(self, canvas: Canvas) -> list[TonedText]:
         """The horizontal axis, with its ends' values where the cursor leaves room for them."""
-        low, high = f"{self.low:.3g}", f"{self.high:.3g}"
+        low = f"{self.low:.3g}"
+        high = f"{self.high:.3g}"
         line = low + "─" * (canvas.width - len(low) - len(high)) + high
         if self.cursor is None:
             return [(line, "muted")]
-        at = canvas.dot_at(self._along(self.cursor), 0)[0] // 2
+
+        column = canvas.dot_at(self._along(self.cursor), 0)[0] // 2
         figure = f"{self.cursor:.3g}"
-        mark, start = (f"▲{figure} ", at) if at < canvas.width / 2 else (f" {figure}▲", max(0, at - len(figure) - 1))
-        before, after = line[:start], line[start + len(mark) :]
-        before = before if len(before) >= len(low) else "─" * len(before)
-        after = after if len(after) >= len(high) else "─" * len(after)
+        if column < canvas.width / 2:
+            mark = f"▲{figure} "
+            start = column
+        else:
+            mark = f" {figure}▲"
+            start = max(0, column - len(figure) - 1)
+        before = line[:start]
+        after = line[start + len(mark) :]
+        if len(before) < len(low):
+            before = "─" * len(before)
+        if len(after) < len(high):
+            after = "─" * len(after)
         return [(before, "muted"), (mark, "strong"), (after, "muted")]
 
     def _scale(self) -> tuple[str, str]:
@@ -88,10 +111,11 @@ class Plot(Part):
         bottom, top = self._scale()
         margin = " " * len(top)
         ticks = [f"{top}┤", *[f"{margin}│"] * (canvas.height - 2), f"{bottom}┤"]
-        rows: list[list[TonedText]] = [
-            [(tick, "muted"), *row] for tick, row in zip(ticks, self._with_cursor(canvas), strict=True)
-        ]
-        return [[(f"{margin} ", "plain"), *legend], *rows, [(f"{margin}└", "muted"), *self._axis(canvas)]]
+        lines: list[list[TonedText]] = [[(f"{margin} ", "plain"), *legend]]
+        for tick, row in zip(ticks, self._with_cursor(canvas), strict=True):
+            lines.append([(tick, "muted"), *row])
+        lines.append([(f"{margin}└", "muted"), *self._axis(canvas)])
+        return lines
 
 
 class CurvePlot(Plot):
@@ -102,51 +126,89 @@ class CurvePlot(Plot):
 
     def show(self, xs: Sequence[float], curves: Mapping[str, Sequence[float | None]]) -> None:
         """`xs` is finite and ascends. None or NaN leaves a gap in a curve."""
-        self._xs, self._curves = xs, curves
+        self._xs = xs
+        self._curves = curves
         if xs:
-            self.low, self.high = xs[0], xs[-1]
+            self.low = xs[0]
+            self.high = xs[-1]
         self.refresh()
 
     def _at(self, ys: Sequence[float | None], along: float) -> float | None:
+        """A curve's value at a share of the horizontal axis, on the straight line between its two nearest points."""
+        xs = self._xs
         x = self.low + along * (self.high - self.low)
-        after = min(bisect_left(self._xs, x), len(self._xs) - 1)
+        after = min(bisect_left(xs, x), len(xs) - 1)
         before = max(0, after - 1)
-        start, end = ys[before], ys[after]
+        start = ys[before]
+        end = ys[after]
         if start is None or end is None or math.isnan(start + end):
             return None
-        return start + (end - start) * (x - self._xs[before]) / (self._xs[after] - self._xs[before] or 1)
+        run = xs[after] - xs[before] or 1
+        return start + (end - start) * (x - xs[before]) / run
 
     def draw(self, width: int, height: int) -> list[list[TonedText]]:
         if not self._xs or not self._curves:
             return []
         canvas = self._canvas(width, height)
-        dots = canvas.width * 2
-        series = [
-            (name, tone, [self._at(ys, x / (dots - 1)) for x in range(dots)])
-            for (name, ys), tone in zip(self._curves.items(), cycle(_SERIES))
-        ]
-        for _, tone, heights in series:
-            last = None
-            for x, y in enumerate(heights):
-                down = None if y is None else canvas.dot_at(0, y)[1]
-                if down is not None:
-                    start = down if last is None else last + (down > last) - (down < last)
-                    for between in range(min(start, down), max(start, down) + 1):
-                        canvas.dot(x, between, tone)
-                last = down
+        last_dot = canvas.width * 2 - 1
+        tones = dict(zip(self._curves, cycle(_SERIES)))
+        heights = {}
+        for name, ys in self._curves.items():
+            heights[name] = [self._at(ys, x / last_dot) for x in range(last_dot + 1)]
+            _draw_curve(canvas, heights[name], tones[name])
+
         legend: list[TonedText] = []
-        roomy = sum(cell_len(name) + 4 for name in self._curves) - 2 <= canvas.width
-        for number, (name, tone, heights) in enumerate(series):
-            initial = name[:1].upper()
-            if not (initial.isascii() and initial.isalpha()) or any(text == initial for text, _ in legend):
-                initial = str(number + 1)
-            drawn = [(x / (dots - 1), y) for x, y in enumerate(heights) if y is not None]
-            if drawn:
-                # The initials are spread along the axis, away from the middle where two curves tend to cross.
-                canvas.put(*drawn[int(len(drawn) * (0.1 + 0.8 * number / max(1, len(series) - 1)))], (initial, tone))
-            room = cell_len(name) if roomy else min(cell_len(name), (canvas.width + 2) // len(series) - 4)
-            legend += [(initial, tone), (f" {fit(name, room)}  ", "muted")]
+        for number, (name, initial) in enumerate(_initials(self._curves).items()):
+            # The initials are spread along the axis, away from the middle where two curves tend to cross.
+            along = 0.1 + 0.8 * number / max(1, len(tones) - 1)
+            _mark_curve(canvas, heights[name], along, (initial, tones[name]))
+            shown_name = fit(name, self._legend_room(name, canvas.width))
+            legend += [(initial, tones[name]), (f" {shown_name}  ", "muted")]
         return self._framed(legend, canvas)
+
+    def _legend_room(self, name: str, width: int) -> int:
+        """Where the whole legend does not fit, the names share the width equally."""
+        needed = sum(cell_len(other) + 4 for other in self._curves) - 2
+        if needed <= width:
+            return cell_len(name)
+        return min(cell_len(name), (width + 2) // len(self._curves) - 4)
+
+
+def _draw_curve(canvas: Canvas, heights: list[float | None], tone: Tone) -> None:
+    """Each column of dots reaches to its left neighbour's height, so that a steep curve has no gaps."""
+    previous = None
+    for x, height in enumerate(heights):
+        if height is None:
+            previous = None
+            continue
+        _, row = canvas.dot_at(0, height)
+        if previous is None or previous == row:
+            rows = range(row, row + 1)
+        elif previous < row:
+            rows = range(previous + 1, row + 1)
+        else:
+            rows = range(row, previous)
+        for y in rows:
+            canvas.dot(x, y, tone)
+        previous = row
+
+
+def _mark_curve(canvas: Canvas, heights: list[float | None], along: float, mark: TonedText) -> None:
+    """`along` is a share of the points that the curve has."""
+    points = [(x, y) for x, y in enumerate(heights) if y is not None]
+    if points:
+        x, y = points[int(len(points) * along)]
+        canvas.put(x / (len(heights) - 1), y, mark)
+
+
+def _initials(names: Iterable[str]) -> dict[str, str]:
+    """A name gets its number instead, if its initial is taken or is no ASCII letter."""
+    initials: dict[str, str] = {}
+    for number, name in enumerate(names, 1):
+        initial = name[:1].upper()
+        is_usable = initial.isascii() and initial.isalpha() and initial not in initials.values()
+        initials[name] = initial if is_usable else str(number)
+    return initials
 
 
 class Histograms(Plot):
@@ -156,7 +218,9 @@ class Histograms(Plot):
 
     def show(self, counts: Mapping[str, Sequence[int]], *, low: float = 0.0, high: float = 1.0) -> None:
         """Each list counts equally wide bins from `low` to `high`."""
-        self._counts, self.low, self.high = counts, low, high
+        self._counts = counts
+        self.low = low
+        self.high = high
         self.refresh()
 
     def draw(self, width: int, height: int) -> list[list[TonedText]]:
@@ -173,15 +237,21 @@ class Histograms(Plot):
                 for level, row in enumerate(reversed(canvas.cells)):
                     row[x] = (_BARS[clamp(eighths - level * 8, 0, 8)], tone)
             total = f" {sum(counts):,}"
-            lines.append([(fit(name, min(cell_len(name), width - len(total))), tone), (total, "muted")])
+            room = min(cell_len(name), width - len(total))
+            lines.append([(fit(name, room), tone), (total, "muted")])
             lines += self._with_cursor(canvas)
-        return [*([] for _ in range(height - 1 - len(lines))), *lines, self._axis(canvas)]
+        above: list[list[TonedText]] = [[]] * (height - 1 - len(lines))
+        return [*above, *lines, self._axis(canvas)]
 
 
 def _resampled(counts: Sequence[int], width: int) -> list[int]:
     """The tallest of the bins that each column overlaps."""
-    bins = len(counts)
-    return [max(counts[x * bins // width : math.ceil((x + 1) * bins / width)], default=0) for x in range(width)]
+    bars = []
+    for x in range(width):
+        first = x * len(counts) // width
+        stop = math.ceil((x + 1) * len(counts) / width)
+        bars.append(max(counts[first:stop], default=0))
+    return bars
 
 
 class Reliability(Plot):

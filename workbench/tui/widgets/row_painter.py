@@ -18,11 +18,13 @@ class RowPainter(Struct, frozen=True):
     room: int
 
     def header(self, current: int | None) -> list[Segment]:
-        segments: list[Segment] = []
+        segments = []
+        margin = " "
         for index, width in self.widths.items():
-            column, margin = self.columns[index], " " * (GAP if segments else 1)
-            tone = self.tones["strong" if index == current else "muted"]
-            segments.append(Segment(margin + fit(column.title, width, column.align), tone))
+            column = self.columns[index]
+            tone: Tone = "strong" if index == current else "muted"
+            segments.append(Segment(margin + fit(column.title, width, column.align), self.tones[tone]))
+            margin = " " * GAP
         return segments
 
     def row(self, row: Row, mark: str = " ", shade: Style | None = None, current: int | None = None) -> list[Segment]:

@@ -57,7 +57,9 @@ class Rows(ScrollView, Part, can_focus=True):
     class CursorMessage(Message):
         def __init__(self, rows: "Rows") -> None:
             super().__init__()
-            self.rows, self.row, self.column = rows, rows.cursor, rows.cursor_column
+            self.rows = rows
+            self.row = rows.cursor
+            self.column = rows.cursor_column
 
     class Highlighted(CursorMessage):
         """The cursor moved, or `show` put new rows under it. Never sent by an empty table."""
@@ -83,7 +85,8 @@ class Rows(ScrollView, Part, can_focus=True):
         self._starts = [0]  # Where each scrolling column starts, and where the last one ends.
         self._window = range(0)
         self._fetched: Sequence[Row] = ()
-        self._painter, self._blank = RowPainter((), {}, {}, 0), Strip([])
+        self._painter = RowPainter((), {}, {}, 0)
+        self._blank = Strip([])
         self._strips: dict[int, Strip] = {}  # The rows without the cursor, as the current painter drew them.
 
     def needed_height(self, width: int) -> int:
@@ -93,7 +96,8 @@ class Rows(ScrollView, Part, can_focus=True):
         return self.count + self._header + scrolls_sideways
 
     def _empty_lines(self, width: int) -> list[str]:
-        return ["", *(line.plain for line in hanging(toned(" "), toned(self._empty), width - 2))]
+        lines = hanging(toned(" "), toned(self._empty), width - 2)
+        return ["", *(line.plain for line in lines)]
 
     def show(
         self,
@@ -107,13 +111,19 @@ class Rows(ScrollView, Part, can_focus=True):
         """Replace the rows, keeping the place unless `cursor` is given. Only a row's visible cells are read."""
         if not count and empty != self._empty:
             self.refresh(layout=True)
-        self._columns, self.count, self._fetch, self._empty = columns, count, fetch, empty
+        self._columns = columns
+        self.count = count
+        self._fetch = fetch
+        self._empty = empty
         self._header = int(any(column.title for column in columns))
         self._starts = [0, *accumulate(column.least + GAP for column in columns[1:])]
-        self._window, self._strips = range(0), {}
+        self._window = range(0)
+        self._strips = {}
         self.update_virtual_size()
-        self._place(self.cursor if cursor is None else cursor, self.cursor_column)
-        if cursor is not None:
+        if cursor is None:
+            self._place(self.cursor, self.cursor_column)
+        else:
+            self._place(cursor, self.cursor_column)
             self._scroll_to_cursor()
             self.call_after_refresh(self._scroll_to_cursor)  # The next layout may add or remove a scrollbar.
 
@@ -128,9 +138,11 @@ class Rows(ScrollView, Part, can_focus=True):
     ) -> None:
         """Show one row for each item. Only the visible rows are made."""
         self._items = items
-        self.show(
-            columns, len(items), lambda start, stop: [*map(row_of, items[start:stop])], cursor=cursor, empty=empty
-        )
+
+        def fetch(start: int, stop: int) -> list[Row]:
+            return [row_of(item) for item in items[start:stop]]
+
+        self.show(columns, len(items), fetch, cursor=cursor, empty=empty)
 
     def show_table(
         self,
@@ -154,7 +166,9 @@ class Rows(ScrollView, Part, can_focus=True):
     @property
     def item(self) -> Any:
         """The item under the cursor, of those given to `show_items`. None if there is none."""
-        return self._items[self.cursor] if self.count and self.cursor < len(self._items) else None
+        if self.count and self.cursor < len(self._items):
+            return self._items[self.cursor]
+        return None
 
     def dim(self, dimmed: bool) -> None:
         """Dimmed rows are out of date, and stay only until new ones replace them."""
@@ -166,12 +180,16 @@ class Rows(ScrollView, Part, can_focus=True):
 
     def move(self, row: int, column: int | None = None) -> None:
         """Put the cursor there, and bring it into view."""
-        self._place(row, self.cursor_column if column is None else column)
+        if column is None:
+            column = self.cursor_column
+        self._place(row, column)
         self._scroll_to_cursor()
 
     def _place(self, row: int, column: int) -> None:
-        self.cursor = clamp(row, 0, max(0, self.count - 1))
-        self.cursor_column = clamp(column, 1, max(1, len(self._columns) - 1)) if self.cells else 0
+        last_row = max(0, self.count - 1)
+        last_column = max(1, len(self._columns) - 1)
+        self.cursor = clamp(row, 0, last_row)
+        self.cursor_column = clamp(column, 1, last_column) if self.cells else 0
         self.refresh()
         if self.count:
             self.post_message(self.Highlighted(self))
@@ -200,7 +218,8 @@ class Rows(ScrollView, Part, can_focus=True):
         if self.cells and len(self._starts) > 1:
             start, end = self._starts[self.cursor_column - 1 : self.cursor_column + 1]
             x = min(max(x, end - self._room + self._frozen), start)
-        self.scroll_to(x, clamp(y, self.cursor - self._page + 1, self.cursor), animate=False, force=True)
+        y = clamp(y, self.cursor - self._page + 1, self.cursor)
+        self.scroll_to(x, y, animate=False, force=True)
 
     def _visible_columns(self) -> dict[int, int]:
         if not self.cells or not self._columns:
@@ -218,38 +237,43 @@ class Rows(ScrollView, Part, can_focus=True):
         if window and window != self._window:
             self._fetched = self._fetch(window.start, window.stop)
         self._window = window
-        self._strips = {row: strip for row, strip in self._strips.items() if row in window and painter == self._painter}
-        self._painter, self._blank = painter, Strip.blank(self.size.width, tones["plain"])
+        if painter == self._painter:
+            self._strips = {row: self._strips[row] for row in window if row in self._strips}
+        else:
+            self._strips = {}
+        self._painter = painter
+        self._blank = Strip.blank(self.size.width, tones["plain"])
         self._shown_empty = [] if self.count else self._empty_lines(self.size.width)
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        index = y - self._header
         if not self.count:
-            lines = self._shown_empty
-            segments = [Segment(lines[y], self._painter.tones["muted"])] if y < len(lines) else []
-        elif index < 0:
-            segments = self._painter.header(self.cursor_column if self.cells else None)
-        elif index < min(len(self._window), len(self._fetched)):
-            row = self._window[index]
-            if row == self.cursor and (self.has_focus or not self.spare):
-                return self._strip(self._draw_row(self._fetched[index], True))
-            if row not in self._strips:
-                self._strips[row] = self._strip(self._draw_row(self._fetched[index], False))
-            return self._strips[row]
-        else:
-            segments = []
-        return self._strip(segments) if segments else self._blank
+            if y >= len(self._shown_empty):
+                return self._blank
+            return self._strip([Segment(self._shown_empty[y], self._painter.tones["muted"])])
+        index = y - self._header
+        if index < 0:
+            current = self.cursor_column if self.cells else None
+            return self._strip(self._painter.header(current))
+        if index >= min(len(self._window), len(self._fetched)):
+            return self._blank
+
+        row = self._window[index]
+        if row == self.cursor and (self.has_focus or not self.spare):
+            return self._strip(self._cursor_row(self._fetched[index]))
+        if row not in self._strips:
+            self._strips[row] = self._strip(self._painter.row(self._fetched[index]))
+        return self._strips[row]
 
     def _strip(self, segments: list[Segment]) -> Strip:
         return Strip(segments).adjust_cell_length(self.size.width, self._painter.tones["plain"]).simplify()
 
-    def _draw_row(self, row: Row, current: bool) -> list[Segment]:
-        if not current:
-            return self._painter.row(row)
+    def _cursor_row(self, row: Row) -> list[Segment]:
         shade = Style(bgcolor=self.get_component_rich_style("rows--cursor").bgcolor)
-        cell = self.cursor_column if self.cells and self.has_focus else None
-        return self._painter.row(row, "▌" if self.has_focus else "▏", shade, cell)
+        if not self.has_focus:
+            return self._painter.row(row, "▏", shade)
+        cell = self.cursor_column if self.cells else None
+        return self._painter.row(row, "▌", shade, cell)
 
     def on_resize(self) -> None:
         self.update_virtual_size()
@@ -260,16 +284,23 @@ class Rows(ScrollView, Part, can_focus=True):
         at = event.get_content_offset(self)
         if at is None or not 0 <= at.y - self._header < len(self._window):
             return
-        row, column = self._window[at.y - self._header], self.cursor_column
+        row = self._window[at.y - self._header]
+        column = self.cursor_column
         if self.cells:
-            ends = accumulate(width + GAP for width in self._painter.widths.values())
-            column = (
-                next((index for index, end in zip(self._painter.widths, ends, strict=True) if at.x < end), 0) or column
-            )
+            # The cursor cannot enter the first column.
+            column = self._column_at(at.x) or column
         if (row, column) == (self.cursor, self.cursor_column):
             self.action_select()
         else:
             self.move(row, column)
+
+    def _column_at(self, x: int) -> int | None:
+        end = 0
+        for index, width in self._painter.widths.items():
+            end += width + GAP
+            if x < end:
+                return index
+        return None
 
     def action_step(self, rows: int, columns: int) -> None:
         self.move(self.cursor + rows, self.cursor_column + columns)
@@ -279,7 +310,8 @@ class Rows(ScrollView, Part, can_focus=True):
         self.move(self.cursor + pages * self._page)
 
     def action_edge(self, last: int) -> None:
-        self.move(self.count if last else 0)
+        row = self.count if last else 0
+        self.move(row)
 
     def action_select(self) -> None:
         if self.count:

@@ -14,7 +14,8 @@ from workbench.tui.text import Tone, TonedText, fit, widest
 from workbench.tui.widgets.knob import Knob
 from workbench.tui.widgets.rows import Rows
 
-_VALUE_WIDTH, _REDRAW_SECONDS = 9, 0.03
+_VALUE_WIDTH = 9
+_REDRAW_SECONDS = 0.03
 _KEYS = [
     Binding("right", "nudge(1)"),
     Binding("left", "nudge(-1)"),
@@ -31,6 +32,12 @@ _KEYS = [
     Binding("pageup", "page(-1)"),
 ]
 _ACTIONS = {key: binding.action for binding in _KEYS for key in binding.key.split(",")}
+
+
+def _figure_tone(knob: Knob) -> Tone:
+    if knob.value is None:
+        return "warn"
+    return "plain" if knob.value == knob.saved else "accent"
 
 
 class Sliders(Rows, inherit_bindings=False):
@@ -50,25 +57,40 @@ class Sliders(Rows, inherit_bindings=False):
         self._redraw_due = False
 
     def show_knobs(self, knobs: Sequence[Knob], empty: str = "") -> None:
-        labels, cursor = [knob.label for knob in knobs], None
+        labels = [knob.label for knob in knobs]
+        cursor = None
         if labels != [knob.label for knob in self.knobs]:
-            cursor = labels.index(self.current.label) if self.current and self.current.label in labels else 0
-            self._label_width, self._typed = widest(labels, 64), None
-        self.knobs, self._redraw_due = knobs, False
-        self.show_items([], range(len(knobs)), lambda row: partial(self._draw, row), cursor=cursor, empty=empty)
+            cursor = 0
+            if self.current and self.current.label in labels:
+                cursor = labels.index(self.current.label)
+            self._label_width = widest(labels, 64)
+            self._typed = None
+        self.knobs = knobs
+        self._redraw_due = False
+        rows = range(len(knobs))
+        self.show_items([], rows, lambda row: partial(self._draw, row), cursor=cursor, empty=empty)
 
     @property
     def current(self) -> Knob | None:
         return self.knobs[self.cursor] if self.knobs else None
 
     def _slide(self, value: float) -> None:
-        key = self.knobs[self.cursor].key
-        if value != self.knobs[self.cursor].value:
-            self.knobs = [structs.replace(knob, value=value) if knob.key == key else knob for knob in self.knobs]
-            self._moved(key, value)
-            # The figures for the new value usually come within a frame, and drawing both at once is quicker.
-            self._redraw_due = True
-            self.set_timer(_REDRAW_SECONDS, lambda: self.show_knobs(self.knobs) if self._redraw_due else None)
+        current = self.knobs[self.cursor]
+        if value == current.value:
+            return
+
+        def slid(knob: Knob) -> Knob:
+            return structs.replace(knob, value=value) if knob.key == current.key else knob
+
+        self.knobs = [slid(knob) for knob in self.knobs]
+        self._moved(current.key, value)
+        # The figures for the new value usually come within a frame, and drawing both at once is quicker.
+        self._redraw_due = True
+        self.set_timer(_REDRAW_SECONDS, self._redraw_if_due)
+
+    def _redraw_if_due(self) -> None:
+        if self._redraw_due:
+            self.show_knobs(self.knobs)
 
     def action_nudge(self, steps: float) -> None:
         if self.current:
@@ -76,13 +98,16 @@ class Sliders(Rows, inherit_bindings=False):
 
     def action_edge(self, last: int) -> None:
         if self.current:
-            self._slide(self.current.high if last else self.current.low)
+            end = self.current.high if last else self.current.low
+            self._slide(end)
 
     def action_type(self) -> None:
-        self._edit("" if self.current else None)
+        if self.current:
+            self._edit("")
 
     def _edit(self, typed: str | None, refused: bool = False) -> None:
-        self._typed, self._refused = typed, refused
+        self._typed = typed
+        self._refused = refused
         self.refresh()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -99,10 +124,7 @@ class Sliders(Rows, inherit_bindings=False):
                 return
             await self.run_action(_ACTIONS[event.key])
         elif event.key == "enter":
-            value = self.knobs[self.cursor].parsed(typed := self._typed.strip())
-            self._edit(typed if typed and value is None else None, refused=value is None)
-            if value is not None:
-                self._slide(value)
+            self._accept(self._typed.strip())
         elif event.key == "escape":
             self._edit(None)
         elif event.key == "backspace":
@@ -113,6 +135,16 @@ class Sliders(Rows, inherit_bindings=False):
             return
         event.stop()
         event.prevent_default()
+
+    def _accept(self, typed: str) -> None:
+        value = self.knobs[self.cursor].parsed(typed)
+        if value is not None:
+            self._edit(None)
+            self._slide(value)
+        elif typed:
+            self._edit(typed, refused=True)
+        else:
+            self._edit(None)
 
     def on_blur(self) -> None:
         self._edit(None)
@@ -132,7 +164,9 @@ class Sliders(Rows, inherit_bindings=False):
         if event.button != 1 or at is None or at.y + self.scroll_offset.y >= len(self.knobs):
             return
         self.cursor = at.y + self.scroll_offset.y
-        self._edit("" if at.x > self._track.stop else None)
+        is_on_value = at.x > self._track.stop
+        typed = "" if is_on_value else None
+        self._edit(typed)
         if at.x in self._track:
             self._dragging = True
             self.capture_mouse()
@@ -140,7 +174,8 @@ class Sliders(Rows, inherit_bindings=False):
 
     def on_mouse_move(self, event: events.MouseEvent) -> None:
         if self._dragging and self.current:
-            x, track = event.get_content_offset_capture(self).x, self._track
+            x = event.get_content_offset_capture(self).x
+            track = self._track
             self._slide(self.current.along((x - track.start) / (len(track) - 1)))
 
     def on_mouse_up(self) -> None:
@@ -149,13 +184,16 @@ class Sliders(Rows, inherit_bindings=False):
             self.release_mouse()
 
     def _draw(self, row: int, width: int) -> list[TonedText]:
-        knob, here, track = self.knobs[row], row == self.cursor, self._track
-        parts: list[TonedText] = [(fit(knob.label, track.start - 2) + " ", "strong" if here else "plain")]
-        if here and self._typed is not None:
+        knob = self.knobs[row]
+        track = self._track
+        is_current = row == self.cursor
+        label_tone: Tone = "strong" if is_current else "plain"
+        parts: list[TonedText] = [(fit(knob.label, track.start - 2) + " ", label_tone)]
+        if is_current and self._typed is not None:
             hint: TonedText = (f"✗ {knob.needs}", "bad") if self._refused else ("Enter sets, Esc cancels", "muted")
-            parts += [(f"= {self._typed}█  ", "strong"), hint]
-        else:
-            parts += [(text * len(list(run)), tone) for (text, tone), run in groupby(knob.track(len(track)))]
-            tone: Tone = "warn" if knob.value is None else "plain" if knob.value == knob.saved else "accent"
-            parts += [(fit(knob.figure, _VALUE_WIDTH, "right") + " ", tone), knob.sign]
-        return parts
+            return [*parts, (f"= {self._typed}█  ", "strong"), hint]
+
+        for (character, tone), run in groupby(knob.track(len(track))):
+            parts.append((character * len(list(run)), tone))
+        figure = fit(knob.figure, _VALUE_WIDTH, "right") + " "
+        return [*parts, (figure, _figure_tone(knob)), knob.sign]
