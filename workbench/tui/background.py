@@ -106,5 +106,6 @@ class Background:
     def close(self, key: Hashable) -> None:
         """Cancel the work. `until_save` work may hold processes and files, so wait briefly for it to end."""
         self.cancel(key)
-        if (request := self._latest.pop(key, None)) and request.until_save:
+        request = self._latest.pop(key, None)
+        if request and request.until_save:
             request.join(_CLOSING_SECONDS)

@@ -50,6 +50,8 @@ class Key(Enum):
 
 
 CURSOR_KEYS = frozenset(["up", "down", "j", "k", "g", "G", "home", "end", "pageup", "pagedown"])
+VIEW_KEYS = frozenset(["left_square_bracket", "right_square_bracket"])
+PANE_KEYS = frozenset("12345678")
 
 MOVING = (
     ("1 to 8", "Go to a pane"),

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from textual import events
 
-from workbench.tui.keys import CURSOR_KEYS
+from workbench.tui.keys import CURSOR_KEYS, PANE_KEYS, VIEW_KEYS, Key
 from workbench.tui.text import key_name
 
 Typed = events.Key | events.Paste
@@ -27,11 +27,18 @@ class TypedAhead:
         return bool(self._waiting)
 
     def add(self, typed: Typed) -> None:
-        only_moves = all(_key_of(earlier) in CURSOR_KEYS for earlier in self._waiting)
-        if only_moves and not self._awaited_by(_key_of(typed)) and self._awaited_by_first():
-            # The user has gone on to something else, and a move in a list that is still empty must not hold that up.
+        if self._awaited_by_first() and self._is_given_up(_key_of(typed)):
             self._waiting.clear()
         self._waiting.append(typed)
+
+    def _is_given_up(self, new_key: str) -> bool:
+        """Whether the user has gone on to something else. Keys that only move about must not hold that up."""
+        keys = {_key_of(typed) for typed in self._waiting}
+        if keys <= CURSOR_KEYS:
+            return not self._awaited_by(new_key)
+        if keys <= CURSOR_KEYS | VIEW_KEYS | PANE_KEYS:
+            return new_key in PANE_KEYS or new_key == Key.QUIT.binding
+        return False
 
     def can_go_on(self) -> bool:
         return bool(self._waiting) and not self._awaited_by_first()

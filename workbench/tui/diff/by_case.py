@@ -7,7 +7,6 @@ from workbench.analysis.disagreement import MOST_WORDS, disagreement_words
 from workbench.analysis.history.outcomes import PastTable
 from workbench.analysis.history.store import Point
 from workbench.base.errors import InputError
-from workbench.reports.tables.cases import CASES
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.result import Result
 from workbench.tui.analysis import STALE
@@ -32,17 +31,24 @@ class ByCaseView(CaseListView):
         return self.shell.history.compared_point(result), None
 
     def listing(self, table: CaseTable) -> Listing:
-        found, veiled = self.matching(table), table.meta["veiled"]
+        found = self.matching(table)
         if isinstance(table, PastTable):
             since = "my last save" if self.shell.history.since_save else table.side_names[0]
             return flips_listing(table, found, f"since {since}")
         if table.old is not None:
             return flips_listing(table, found)
-        found &= table.failing
+
+        failing = found & table.failing
+        veiled = (failing & table.meta["veiled"]).arg_true()
         word = "disagreements" if table.result.suite.spec.candidate.is_judge else "failing"
-        rows, hidden = table.readable_first(found & ~veiled), (found & veiled).arg_true()
-        empty = "No case fails. The suite has no baseline to compare cases with."
-        return Listing(table, rows, f"{found.sum():,} {word}", CASES, empty, hidden, f"{len(hidden):,} {word}")
+        return Listing(
+            table,
+            table.readable_first(failing & ~table.meta["veiled"]),
+            f"{failing.sum():,} {word}",
+            empty="No case fails. The suite has no baseline to compare cases with.",
+            veiled=veiled,
+            veiled_summary=f"{len(veiled):,} {word}",
+        )
 
     def actions(self) -> Iterator[Action]:
         yield from super().actions()
@@ -50,7 +56,8 @@ class ByCaseView(CaseListView):
             return
         other = "the baseline again" if self.shell.history.since_save else "my last save"
         yield Action(f"Compare with {other}", self._switch_comparison)
-        case, listing = self.current_case, self.rows.listing
+        case = self.current_case
+        listing = self.rows.listing
         if case and listing and case.baseline and not case.veiled and not isinstance(listing.table, PastTable):
             yield Action("Find the words that make the systems differ", partial(self._find_disagreement, case))
 
@@ -75,15 +82,14 @@ class ByCaseView(CaseListView):
         notes = self.page.notes
         notes[case.id] = "Asking both systems again, with words left out…"
         self.page.rewrap()
+        find_words = partial(disagreement_words, case=case)
         try:
-            found = await self.shell.latest.study(
-                lambda study: study.between_runs(partial(disagreement_words, case=case))
-            )
+            found = await self.shell.latest.study(lambda study: study.between_runs(find_words))
         finally:
             del notes[case.id]
             self.page.rewrap()
-        quoted = ", ".join(f"“{word}”" for word in found or ())
-        notes[case.id] = (
-            f"The systems differ on: {quoted}" if found else "No small set of words explains the difference."
-        )
+        if found:
+            notes[case.id] = "The systems differ on: " + ", ".join(f"“{word}”" for word in found)
+        else:
+            notes[case.id] = "No small set of words explains the difference."
         self.page.rewrap()

@@ -1,6 +1,7 @@
 """The "by edit" view of Diff: each edit, with the cases that it broke and fixed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
 from functools import partial
 
 from msgspec import Struct, structs
@@ -19,44 +20,75 @@ from workbench.tui.text import labelled, toned, verdict_word
 from workbench.tui.view import TableView, approval_of, note_progress
 from workbench.tui.widgets.columns import Row, Span, sized_columns
 
-FOLDED_CASES, SHOWN_LINES = 3, 12
+FOLDED_CASES = 3
+SHOWN_LINES = 12
+
+
+class Cause(Enum):
+    """Why the cases under a heading flipped."""
+
+    EDITS = auto()
+    """One edit, or several that act only together."""
+    NEEDED_FOR_PASS = auto()
+    """The edits that must all be undone for a pass. This heading has no cases."""
+    UNEXPLAINED = auto()
+    VARYING = auto()
+
+
+class Heading(Struct, frozen=True):
+    cause: Cause
+    edits: tuple[int, ...] = ()
+    """Indexes of the blame's edits."""
+    broke: Sequence[str] = ()
+    fixed: Sequence[str] = ()
 
 
 class EditRow(Struct, frozen=True):
-    """A row with no `case` is a heading. Its `edits` are one edit, a group, or none for unexplained flips."""
+    """A heading itself, or one `case` under it."""
 
-    edits: tuple[int, ...]
+    heading: Heading
     case: str | None = None
-    broke: int = 0
-    fixed: int = 0
-    makes_pass: bool = False
-    """Whether this is the row for the edits that must all be undone for a pass."""
-    varies: bool = False
-    """Whether this is the heading of the cases that change by themselves."""
+
+
+def _headings(blame: Blame) -> list[Heading]:
+    """Edits that broke cases come first, and those that changed none come last."""
+    breaking = []
+    fixing = []
+    idle = []
+    for index, edit in enumerate(blame.edits):
+        heading = Heading(Cause.EDITS, (index,), edit.broke, edit.fixed)
+        if edit.flips.broke:
+            breaking.append(heading)
+        elif edit.flips.fixed:
+            fixing.append(heading)
+        else:
+            idle.append(heading)
+    for group in blame.together:
+        if group.broke:
+            breaking.append(Heading(Cause.EDITS, tuple(group.edits), broke=group.cases))
+        else:
+            fixing.append(Heading(Cause.EDITS, tuple(group.edits), fixed=group.cases))
+
+    others = []
+    if blame.undo_for_pass:
+        others.append(Heading(Cause.NEEDED_FOR_PASS, tuple(blame.undo_for_pass)))
+    if blame.unexplained:
+        others.append(Heading(Cause.UNEXPLAINED, broke=blame.unexplained))
+    if blame.varying:
+        others.append(Heading(Cause.VARYING, broke=blame.varying))
+    return [*breaking, *others, *fixing, *idle]
 
 
 def entries_of(blame: Blame, opened: set[tuple[int, ...]]) -> list[EditRow]:
-    """Edits that broke cases come first. A heading shows its first few broken cases, or all its cases once opened."""
-    groups = [
-        (EditRow((at,), None, edit.flips.broke, edit.flips.fixed), edit.broke, edit.fixed)
-        for at, edit in enumerate(blame.edits)
-    ]
-    for group in blame.together:
-        broke, fixed = (group.cases, []) if group.broke else ([], group.cases)
-        groups.append((EditRow(tuple(group.edits), None, len(broke), len(fixed)), broke, fixed))
-    groups.sort(key=lambda group: (not group[0].broke, not (group[0].broke or group[0].fixed)))
-    if blame.varying:
-        row = EditRow((), varies=True)
-        groups.insert(sum(bool(heading.broke) for heading, _, _ in groups), (row, blame.varying, []))
-    if blame.unexplained:
-        groups.insert(sum(bool(heading.broke) for heading, _, _ in groups), (EditRow(()), blame.unexplained, []))
-    if blame.undo_for_pass:
-        row = EditRow(tuple(blame.undo_for_pass), makes_pass=True)
-        groups.insert(sum(bool(heading.broke) for heading, _, _ in groups), (row, [], []))
+    """A heading shows its first few broken cases, or all its cases once opened."""
     entries = []
-    for heading, broke, fixed in groups:
-        cases = broke + fixed if heading.edits in opened else broke[:FOLDED_CASES]
-        entries += [heading, *(EditRow(heading.edits, case) for case in cases)]
+    for heading in _headings(blame):
+        if heading.edits in opened:
+            cases = [*heading.broke, *heading.fixed]
+        else:
+            cases = list(heading.broke[:FOLDED_CASES])
+        entries.append(EditRow(heading))
+        entries += [EditRow(heading, case) for case in cases]
     return entries
 
 
@@ -67,11 +99,13 @@ def edit_details(blame: Blame, at: int, width: int) -> list[Content]:
         lines += [toned(f"− {line}", "bad") for line in edit.before.splitlines()[:SHOWN_LINES]]
         lines += [toned(f"+ {line}", "good") for line in edit.after.splitlines()[:SHOWN_LINES]]
     facts = [("commit", commit_words(edit))] if edit.commit else []
-    for did, ids, holdout in (("broke", edit.broke, edit.holdout.broke or 0), ("fixed", edit.fixed, 0)):
-        if ids or holdout:
-            facts.append((did, cases_words(ids, holdout, blame.examples)))
+    if edit.broke or edit.holdout.broke:
+        facts.append(("broke", cases_words(edit.broke, edit.holdout.broke or 0, blame.examples)))
+    if edit.fixed:
+        facts.append(("fixed", cases_words(edit.fixed, 0, blame.examples)))
     lines += labelled(facts, width)
-    if verdict := edit.verdict_if_undone:
+    verdict = edit.verdict_if_undone
+    if verdict:
         lines.append(toned("With this edit alone undone: ") + verdict_word(verdict))
     elif not edit.undoable:
         lines.append(toned("The candidate does not run without this edit.", "muted"))
@@ -83,12 +117,11 @@ def edit_details(blame: Blame, at: int, width: int) -> list[Content]:
 
 
 def pass_details(blame: Blame) -> list[Content]:
-    return [toned(pass_words(blame)), *(toned(f"  {edit_words(blame.edits[at])}") for at in blame.undo_for_pass)]
+    edits = [toned(f"  {edit_words(blame.edits[index])}") for index in blame.undo_for_pass]
+    return [toned(pass_words(blame)), *edits]
 
 
 def group_details(edits: list[BlamedEdit]) -> list[Content]:
-    if not edits:
-        return [toned(f"These cases changed, but not because of an edit: {UNEXPLAINED}.")]
     heading = toned("These cases change back only when all of these edits are undone:")
     return [heading, *(toned(f"  {edit_words(edit)}", "strong") for edit in edits)]
 
@@ -120,17 +153,22 @@ class ByEditView(TableView):
 
     def blame_changed(self) -> None:
         blame = self.shell.blame.found
-        self.rows.set_heading(f"{count(len(blame.edits), 'edit')} since {one_line(blame.since, 30)}" if blame else "")
+        heading = f"{count(len(blame.edits), 'edit')} since {one_line(blame.since, 30)}" if blame else ""
+        self.rows.set_heading(heading)
         note_progress(self.rows, self.shell.blame.analysis, "trying edits")
-        if blame is None or blame is not self._blame:
-            if blame is None or self._blame is None or blame.together != self._blame.together:
-                self._opened = set()
-            self._blame, self._rows_of = blame, self._case_rows(blame) if blame else {}
-            self._list()
+        if blame is not None and blame is self._blame:
+            return
+        has_same_groups = blame and self._blame and blame.together == self._blame.together
+        if not has_same_groups:
+            self._opened = set()
+        self._blame = blame
+        self._rows_of = self._case_rows(blame) if blame else {}
+        self._list()
 
     def _case_rows(self, blame: Blame) -> dict[str, int]:
-        named = [*blame.unexplained, *blame.varying, *(id for group in blame.together for id in group.cases)]
-        named += [id for edit in blame.edits for id in (*edit.broke, *edit.fixed)]
+        named: list[str] = []
+        for heading in _headings(blame):
+            named += [*heading.broke, *heading.fixed]
         ids = self.shell.latest.case_table.meta["id"]
         rows = ids.is_in(named).arg_true()
         return dict(zip(ids[rows], rows, strict=True))
@@ -140,13 +178,12 @@ class ByEditView(TableView):
         if blame is None:
             self.rows.clear(self.shell.blame.analysis.obstacle or "Undoing each edit, to see what it does…")
         else:
-            entries = entries_of(blame, self._opened)
-            headings = [
-                _as_one(blame, entry) for entry in entries if entry.edits and not (entry.case or entry.makes_pass)
-            ]
-            sized = sized_columns(edits_table(headings), headings, whole=True)
-            columns, table = [column for column, _ in sized], [column for _, column in sized]
+            edits = [_as_one(blame, heading) for heading in _headings(blame) if heading.cause is Cause.EDITS]
+            sized = sized_columns(edits_table(edits), edits, whole=True)
+            columns = [column for column, _ in sized]
+            table = [column for _, column in sized]
             empty = f"The candidate's files have no edit since {blame.since}."
+            entries = entries_of(blame, self._opened)
             self.rows.show_items(columns, entries, partial(self._row, table), empty=empty)
         self.on_rows_highlighted()
 
@@ -157,16 +194,15 @@ class ByEditView(TableView):
         if self._blame is None or self.shown is not self.shell.latest.result:
             return Span("")  # These entries belong to an older result, whose rows may have moved.
         if entry.case:
-            view = self._view(entry.case)
-            passes = bool(view.candidate and view.candidate.ok)
-            return Span(f"  {'✓' if passes else '✗'} {one_line(view.text, 400)}", "good" if passes else "bad")
-        if entry.makes_pass:
-            return Span(f"Undo {len(entry.edits):,} edits together, and the gate passes", "strong")
-        if entry.varies:
+            return _case_row(self._view(entry.case))
+        heading = entry.heading
+        if heading.cause is Cause.NEEDED_FOR_PASS:
+            return Span(f"Undo {len(heading.edits):,} edits together, and the gate passes", "strong")
+        if heading.cause is Cause.VARYING:
             return Span("These change by themselves: the system varies", "warn")
-        if not entry.edits:
+        if heading.cause is Cause.UNEXPLAINED:
             return Span("No edit explains these", "warn")
-        edit = _as_one(self._blame, entry)
+        edit = _as_one(self._blame, heading)
         return [column.cell(edit) for column in table]
 
     @property
@@ -175,53 +211,72 @@ class ByEditView(TableView):
 
     @property
     def current_case(self) -> CaseView | None:
-        return self._view(entry.case) if (entry := self._entry) and entry.case else None
+        entry = self._entry
+        return self._view(entry.case) if entry and entry.case else None
 
     @property
     def current_edits(self) -> list[int]:
-        return list(entry.edits) if (entry := self._entry) else []
+        entry = self._entry
+        return list(entry.heading.edits) if entry else []
 
     def on_rows_highlighted(self) -> None:
-        if view := self.current_case:
-            self.page.show_case(self.shell.latest.case_table, view)
+        case = self.current_case
+        if case:
+            self.page.show_case(self.shell.latest.case_table, case)
         elif self._entry and self._blame:
-            edits = [self._blame.edits[at] for at in self._entry.edits]
-            if self._entry.makes_pass:
-                self.page.describe("", pass_details(self._blame))
-            elif self._entry.varies:
-                self.page.describe("", [toned("These cases changed with no edit undone, so no edit is blamed.")])
-            elif len(edits) == 1:
-                self.page.describe(edits[0].place, partial(edit_details, self._blame, self._entry.edits[0]))
-            else:
-                self.page.describe("", group_details(edits))
+            self._describe(self._blame, self._entry.heading)
         self.page.display = self._entry is not None
+
+    def _describe(self, blame: Blame, heading: Heading) -> None:
+        edits = [blame.edits[index] for index in heading.edits]
+        if heading.cause is Cause.NEEDED_FOR_PASS:
+            self.page.describe("", pass_details(blame))
+        elif heading.cause is Cause.VARYING:
+            self.page.describe("", "These cases changed with no edit undone, so no edit is blamed.")
+        elif heading.cause is Cause.UNEXPLAINED:
+            self.page.describe("", f"These cases changed, but not because of an edit: {UNEXPLAINED}.")
+        elif len(edits) == 1:
+            self.page.describe(edits[0].place, partial(edit_details, blame, heading.edits[0]))
+        else:
+            self.page.describe("", group_details(edits))
 
     def actions(self) -> Iterator[Action]:
         yield from approval_of(self.shell.blame.analysis)
-        if case := self.current_case:
-            yield Action(
-                "Read all of this case", partial(self.page.open_in_full, self.shell.latest.case_table, case), Key.OPEN
-            )
-        elif self._entry and self._entry.makes_pass:
-            return
-        elif entry := self._entry:
-            yield Action("List all of its cases, or fold them", partial(self._unfold, entry), Key.OPEN, "cases")
-        elif self.shell.blame.analysis.running:
-            yield Action("Undo the first edit", lambda: None, Key.UNDO_EDIT, waits=True)
+        case = self.current_case
+        entry = self._entry
+        if case:
+            read = partial(self.page.open_in_full, self.shell.latest.case_table, case)
+            yield Action("Read all of this case", read, Key.OPEN)
+        elif entry is None:
+            if self.shell.blame.analysis.running:
+                yield Action("Undo the first edit", lambda: None, Key.UNDO_EDIT, waits=True)
+        elif entry.heading.cause is not Cause.NEEDED_FOR_PASS:
+            unfold = partial(self._unfold, entry.heading)
+            yield Action("List all of its cases, or fold them", unfold, Key.OPEN, "cases")
 
-    def _unfold(self, entry: EditRow) -> None:
-        self._opened ^= {entry.edits}
+    def _unfold(self, heading: Heading) -> None:
+        self._opened ^= {heading.edits}
         self._list()
 
 
-def _as_one(blame: Blame, heading: EditRow) -> BlamedEdit:
+def _case_row(view: CaseView) -> Span:
+    text = one_line(view.text, 400)
+    if view.candidate and view.candidate.ok:
+        return Span(f"  ✓ {text}", "good")
+    return Span(f"  ✗ {text}", "bad")
+
+
+def _as_one(blame: Blame, heading: Heading) -> BlamedEdit:
     """A heading's edit. Several that act only together are shown as one."""
-    edits = [blame.edits[at] for at in heading.edits]
+    edits = [blame.edits[index] for index in heading.edits]
     if len(edits) == 1:
         return edits[0]
     summary = " and ".join(one_line(edit.summary, 40) for edit in edits) + ", together"
-    cases = next(group.cases for group in blame.together if tuple(group.edits) == heading.edits)
-    broke, fixed = (cases, []) if heading.broke else ([], cases)
     return structs.replace(
-        edits[0], summary=summary, broke=broke, fixed=fixed, holdout=HoldoutCount(), verdict_if_undone=None
+        edits[0],
+        summary=summary,
+        broke=heading.broke,
+        fixed=heading.fixed,
+        holdout=HoldoutCount(),
+        verdict_if_undone=None,
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any
 
 from msgspec import Struct
@@ -59,15 +59,16 @@ class RewordingsView(TableView):
     def _draw(self) -> None:
         found = self.found.value
         note_progress(self.rows, self.found, "asking")
-        self.rows.set_heading(rewording_headline(found.summary).removesuffix(".") if found else "")
         self.kinds.display = bool(found and found.summary.kinds)
         if found:
+            self.rows.set_heading(rewording_headline(found.summary).removesuffix("."))
             # The kinds take turns, so that the first rows show each of them.
             turns = zip_longest(*(kind.examples for kind in found.summary.kinds))
-            examples = [example for turn in turns for example in turn if example]
+            examples = [example for example in chain.from_iterable(turns) if example]
             self.rows.show_table(REWORDED, examples, empty="No rewording changes an answer.")
             self.kinds.show_table(REWORDING_KINDS, found.summary.kinds)
         else:
+            self.rows.set_heading("")
             self.rows.clear(self.found.obstacle or "Asking the candidate about rewordings of the readable cases…")
         self.on_rows_highlighted()
 
@@ -81,7 +82,8 @@ class RewordingsView(TableView):
 
     def actions(self) -> Iterator[Action]:
         yield from super().actions()
-        found, item = self.found.value, self.rows.item
+        found = self.found.value
+        item = self.rows.item
         if found and item:
             yield Action("Add this rewording as a dev case", partial(self._keep, found, item), Key.ADD, "add as a case")
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import polars as pl
+from textual.content import Content
 
 from workbench.reports.tables.themes import theme_table
 from workbench.reports.themes import theme_sentence
@@ -31,6 +32,20 @@ def _cases_of(theme: Theme, result: Result) -> pl.Series:
     return CaseTable(result).readable_first(result.cases.ids.is_in(theme.ids))
 
 
+def _examples(theme: Theme, result: Result) -> list[str]:
+    readable = result.cases.ids.is_in(theme.ids[: 50 * _EXAMPLES]) & ~result.veiled
+    views = CaseTable(result).views(readable.arg_true().head(_EXAMPLES))
+    return [" ".join(view.text[:300].split()) for view in views]
+
+
+def _details(theme: Theme, examples: list[str], width: int) -> list[Content]:
+    lines = [toned(theme_sentence(theme))]
+    for text in examples:
+        lines += hanging(toned("· ", "muted"), toned(text), width)
+    lines.append(toned(f"As a search: where {theme.where}", "muted"))
+    return lines
+
+
 class ThemesView(TableView):
     title = "Themes"
     about = "What the broken and the fixed cases have in common"
@@ -44,27 +59,20 @@ class ThemesView(TableView):
         return self.busy("themes")
 
     def _draw(self, result: Result, themes: list[Theme]) -> None:
-        compared = result.gate.baseline_cases is not None
-        self.rows.set_heading(f"What the {'broken and the fixed' if compared else 'failing'} cases have in common")
+        is_compared = result.gate.baseline_cases is not None
+        which = "broken and the fixed" if is_compared else "failing"
+        self.rows.set_heading(f"What the {which} cases have in common")
         reason = result.gate.evidence.incomparable
-        self.rows.show_table(theme_table(), themes, empty=f"Nothing is compared, since {reason}." if reason else _NONE)
+        empty = f"Nothing is compared, since {reason}." if reason else _NONE
+        self.rows.show_table(theme_table(), themes, empty=empty)
         self.on_rows_highlighted()
         self.post_message(self.Computed())
 
     def on_rows_highlighted(self) -> None:
         theme: Theme | None = self.rows.item
         self.page.display = theme is not None
-        if theme is None or self.shown is None:
-            return
-        cases = self.shown.cases
-        readable = cases.ids.is_in(theme.ids[: 50 * _EXAMPLES]) & ~self.shown.veiled
-        examples = CaseTable(self.shown).views(readable.arg_true().head(_EXAMPLES))
-        sentence, search = toned(theme_sentence(theme)), toned(f"As a search: where {theme.where}", "muted")
-        bullet, texts = toned("· ", "muted"), [toned(" ".join(view.text[:300].split())) for view in examples]
-        self.page.describe(
-            theme.title,
-            lambda width: [sentence, *(it for text in texts for it in hanging(bullet, text, width)), search],
-        )
+        if theme and self.shown:
+            self.page.describe(theme.title, partial(_details, theme, _examples(theme, self.shown)))
 
     def actions(self) -> Iterator[Action]:
         yield from super().actions()

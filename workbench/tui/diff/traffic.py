@@ -52,8 +52,10 @@ class TrafficView(TableView):
     def __init__(self) -> None:
         super().__init__()
         self.found: Analysis[TrafficFound] = self.analysis(self._draw)
-        self.sentences, self.shares = Page(), Rows()
-        self.sentences.can_focus, self.shares.spare = False, True
+        self.sentences = Page()
+        self.shares = Rows()
+        self.sentences.can_focus = False
+        self.shares.spare = True
         self.summary: TrafficSummary | None = None
 
     def compose(self) -> ComposeResult:
@@ -68,15 +70,20 @@ class TrafficView(TableView):
         self._draw()
 
     def _draw(self) -> None:
-        result, found = self.shell.latest.result, self.found.value
+        result = self.shell.latest.result
+        found = self.found.value
         assert result
-        self.summary = summary = found.summary if found else result.change.traffic if result.change else None
-        note_progress(self.sentences, self.found, "finding the edits" if found else "asking")
+        saved = result.change.traffic if result.change else None
+        summary = found.summary if found else saved
+        self.summary = summary
+        work = "finding the edits" if found else "asking"
+        note_progress(self.sentences, self.found, work)
         self.rows.display = bool(summary and summary.flows)
         self.shares.display = bool(summary and moved_shares(summary))
         if summary is None:
             waiting = self.found.obstacle or "Asking both systems about the traffic…"
-            self.sentences.describe("", toned(waiting if result.suite.spec.traffic else _NO_TRAFFIC, "muted"))
+            why = waiting if result.suite.spec.traffic else _NO_TRAFFIC
+            self.sentences.describe("", toned(why, "muted"))
             self.rows.clear()
         else:
             first, *rest = traffic_sentences(summary)
@@ -119,9 +126,11 @@ class TrafficView(TableView):
 
 
 def _inputs(flow: Flow, width: int) -> list[Content]:
-    bullet = toned("· ", "muted")
-    lines = [line for text in flow.examples for line in hanging(bullet, toned(one_line(text, 300)), width)]
-    if more := flow.count - flow.veiled - len(flow.examples):
+    lines = []
+    for text in flow.examples:
+        lines += hanging(toned("· ", "muted"), toned(one_line(text, 300)), width)
+    more = flow.count - flow.veiled - len(flow.examples)
+    if more:
         lines.append(toned(f"and {more:,} more", "muted"))
     if flow.veiled:
         lines.append(toned(f"{flow.veiled:,} hidden, since the holdout has the same input", "muted"))

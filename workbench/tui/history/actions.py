@@ -14,8 +14,10 @@ from workbench.result.slices import Slice, slice_sizes, slice_words
 from workbench.tui import dialogs
 from workbench.tui.history.analyses import MainComparison, review_for_decision
 from workbench.tui.shell import Shell
-from workbench.tui.text import toned, verdict_word
+from workbench.tui.text import Tone, toned, verdict_word
 
+_Decision = tuple[DecisionChoice, Sequence[Slice]]
+"""What was decided, and the slices that a narrowed release leaves out."""
 _MEANINGS: dict[DecisionChoice, str] = {
     "release": "to everyone",
     "staged": "to some users first",
@@ -42,9 +44,10 @@ def _versions(result: Result) -> object:
 def ledger_fields(result: Result) -> list[dialogs.TextField]:
     """The reason and the role, which every form that writes to the ledger asks for."""
     owner = result.suite.spec.release_owner
+    roles = [owner] if owner else []
     return [
         dialogs.TextField("reason", required=True, hint="why, for the ledger"),
-        dialogs.TextField("role", required=True, hint="such as release owner", suggestions=[owner] if owner else []),
+        dialogs.TextField("role", required=True, hint="such as release owner", suggestions=roles),
     ]
 
 
@@ -72,48 +75,66 @@ async def decide(shell: Shell, without: Sequence[Slice] = ()) -> None:
         return
     problems, review = compared
     objections = [*problems, *result.problems]
-    clean = result.passed and not objections
+    is_clean = result.passed and not objections
     lines = [verdict_word(result.verdict) + toned(f"  {one_line(result.candidate, 60)}")]
     lines += [toned(one_line(problem, 140), "muted") for problem in objections[:3]]
-    options = {
-        choice: dialogs.Option(
-            name, _MEANINGS[choice] + (", as an exception" if choice != "stop" and not clean else "")
-        )
-        for choice, name in CHOICES.items()
-    }
-    title = f"Decide on {result.suite.name}"
-    question = dialogs.Choice(title, options, Content("\n").join(lines), None if clean else "stop")
-    choice: DecisionChoice | None = "narrowed" if without else await shell.ask(question)
-    if choice is None:
+
+    chosen: _Decision | None = ("narrowed", without)
+    if not without:
+        chosen = await _ask_decision(shell, result, lines, is_clean)
+    if chosen is None:
         return
-    slices = await _slice_left_out(shell, result) if choice == "narrowed" and not without else without
-    if slices is None:
-        return
+    choice, slices = chosen
     if slices:
         verdict = await asyncio.to_thread(narrowed_verdict, result, slices)
         left_out = one_line(some([*map(slice_words, slices)], 3), 120)
         lines.append(verdict_word(verdict) + toned(f"  without {left_out}"))
-    if choice != "stop" and not clean:
+    if choice != "stop" and not is_clean:
         lines.append(toned("This is recorded as an exception. The verdict stays as it is.", "warn"))
     title = f"{CHOICES[choice].capitalize()}: {result.suite.name}"
-    if typed := await shell.ask(dialogs.Form(title, ledger_fields(result), Content("\n").join(lines))):
-        now = result_to_record(shell, result)
-        decision = await asyncio.to_thread(
-            record_decision, now, choice, typed["reason"], typed["role"], review(), slices
-        )
-        flag = " It notes that this role is not the release owner." if decision.owner_not_signing else ""
-        shell.notify(
-            f"Recorded {'as an exception' if decision.exception else 'the decision'}. Commit the ledger.{flag}"
-        )
-        shell.suite.session.look()
+    typed = await shell.ask(dialogs.Form(title, ledger_fields(result), Content("\n").join(lines)))
+    if not typed:
+        return
+
+    now = result_to_record(shell, result)
+    decision = await asyncio.to_thread(record_decision, now, choice, typed["reason"], typed["role"], review(), slices)
+    how = "as an exception" if decision.exception else "the decision"
+    message = f"Recorded {how}. Commit the ledger."
+    if decision.owner_not_signing:
+        message += " It notes that this role is not the release owner."
+    shell.notify(message)
+    shell.suite.session.look()
+
+
+async def _ask_decision(shell: Shell, result: Result, lines: list[Content], is_clean: bool) -> _Decision | None:
+    options = {}
+    for option, name in CHOICES.items():
+        meaning = _MEANINGS[option]
+        if option != "stop" and not is_clean:
+            meaning += ", as an exception"
+        options[option] = dialogs.Option(name, meaning)
+    proposed: DecisionChoice | None = None if is_clean else "stop"
+    title = f"Decide on {result.suite.name}"
+    choice = await shell.ask(dialogs.Choice(title, options, Content("\n").join(lines), proposed))
+    if choice is None:
+        return None
+    if choice != "narrowed":
+        return choice, ()
+    slices = await _slice_left_out(shell, result)
+    return None if slices is None else (choice, slices)
 
 
 async def explain(shell: Shell, seen: Result, compared: MainComparison) -> None:
     assert shell.suite.session and compared.record
-    result, edits = result_to_record(shell, seen), compared.to_explain
-    lines = [toned(one_line(edit.words, 140), "warn" if edit.eased_while_failing else "plain") for edit in edits]
+    result = result_to_record(shell, seen)
+    edits = compared.to_explain
+    lines = []
+    for edit in edits:
+        tone: Tone = "warn" if edit.eased_while_failing else "plain"
+        lines.append(toned(one_line(edit.words, 140), tone))
     title = f"Explain {count(len(edits), 'change')} to the gate"
-    if typed := await shell.ask(dialogs.Form(title, ledger_fields(result), Content("\n").join(lines))):
+    typed = await shell.ask(dialogs.Form(title, ledger_fields(result), Content("\n").join(lines)))
+    if typed:
         suite = result_to_record(shell, result).suite
         await asyncio.to_thread(compared.record, suite, typed["reason"], typed["role"])
         shell.notify(f"Recorded {count(len(edits), 'change')}. Commit the ledger.")

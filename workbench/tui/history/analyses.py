@@ -42,7 +42,8 @@ class _MainBranch(ExitStack):
 
 
 def compare_with_main(study: Study) -> MainComparison:
-    root, main = study.run.result.suite.root, study.kept(_MainBranch)
+    root = study.run.result.suite.root
+    main = study.kept(_MainBranch)
     try:
         ref = main_or_error(root)
         if main.against is None or main.against.base.commit != merge_base(root, ref):
@@ -62,18 +63,22 @@ def _record(found: ReviewedRun, suite: Suite, reason: str, role: str) -> None:
 def review_for_decision(study: Study) -> tuple[list[str], Callable[[], Review | None]]:
     """The review's problems, to show, and the review itself, for the ledger."""
     review = main_review(study.run, study.pipeline, study.job)
-    return list(review.problems) if review else [], lambda: review
+    problems = list(review.problems) if review else []
+    return problems, lambda: review
 
 
 def run_commits(study: Study) -> int:
     """Runs the branch's commits that the history lacks, newest first. It shows, and gives, how many it has run."""
-    run, job = study.run, study.job
-    commits, gate = branch_commits(run.result), gate_fingerprint(run.result)
+    run = study.run
+    job = study.job
+    commits = branch_commits(run.result)
+    gate = gate_fingerprint(run.result)
     study.show(0)
     known = {point.commit for point in History(run.result.suite).points() if point.verdict and point.gate == gate}
     due = [commit for commit in reversed(commits) if commit.id not in known]
     # The progress bar counts commits, so the systems' own progress is ignored.
-    report, job.progress = job.progress, lambda what, done, total: None
+    report = job.progress
+    job.progress = lambda what, done, total: None
     for done, commit in enumerate(due):
         report("commits", done, len(due))
         pipeline = study.pipeline
@@ -97,19 +102,28 @@ class StepChanges(Struct, frozen=True):
 
 
 def step_changes(old: Step | None, new: Step | None, study: Study) -> StepChanges:
-    result, point = study.run.result, new.point if new else None
+    """Without `new`, the changes are those up to now."""
+    result = study.run.result
+    point = new.point if new else None
     if old is None:
         return StepChanges(point, is_first=True)
-    passed, found, broken = new.passed if new else passes(result), [], []
+
+    passed = new.passed if new else passes(result)
+    split_scores = []
+    broken = []
     if passed is not None and old.passed is not None:
-        found = scores(result, passed, old.passed)
+        split_scores = scores(result, passed, old.passed)
         broken = result.cases.ids.filter(old.passed & ~passed & ~result.veiled).to_list()
     if point and point.commit and point.verdict is None:
-        return StepChanges(point, False, found, broken)
+        return StepChanges(point, scores=split_scores, broken=broken)
 
-    newer, candidate = point, result.provenance.candidate
-    if newer is None:
-        files = source_files(study.run, candidate)
-        newer = Point(at=result.provenance.at, files=files, threshold=candidate.threshold, verdict=result.verdict)
-    hunks = list(islice(source_diff(History(result.suite), old.point, newer), MOST_HUNKS + 1))
-    return StepChanges(point, False, found, broken, hunks)
+    diff = source_diff(History(result.suite), old.point, point or _point_for_now(study))
+    hunks = list(islice(diff, MOST_HUNKS + 1))
+    return StepChanges(point, scores=split_scores, broken=broken, hunks=hunks)
+
+
+def _point_for_now(study: Study) -> Point:
+    result = study.run.result
+    candidate = result.provenance.candidate
+    files = source_files(study.run, candidate)
+    return Point(at=result.provenance.at, files=files, threshold=candidate.threshold, verdict=result.verdict)

@@ -20,7 +20,8 @@ from workbench.result.review import Difference, Review
 from workbench.tui.text import TONES, Tone, justified, labelled, sections, toned
 from workbench.tui.widgets.rows import Rows
 
-_MOST_ITEMS, _MOST_COLUMNS = 40, 100
+_MOST_ITEMS = 40
+_MOST_COLUMNS = 100
 _HIDDEN_FIELDS = ("format", "id", "at", "lines", "edits", "present", "exposure")
 
 
@@ -48,29 +49,41 @@ def about_review(review: Review, difference: Difference | None) -> list[Content]
 
 
 def about_entry(entry: BaseEntry, width: int) -> list[Content]:
-    fields = {"when": f"{when(entry)} UTC"} | {
-        name.replace("_", " ") + (" before" if name == "verdict" and isinstance(entry, Change) else ""): text
-        for name, value in structs.asdict(entry).items()
-        if name not in _HIDDEN_FIELDS and (text := _words(value))
-    }
-    parts = {
-        "": [_edit(edit) for edit in entry.edits[:_MOST_ITEMS]] if isinstance(entry, Change) else [],
-        "Recorded": labelled(fields.items(), width),
-    }
+    parts = {}
+    if isinstance(entry, Change):
+        parts[""] = [_edit(edit) for edit in entry.edits[:_MOST_ITEMS]]
+    parts["Recorded"] = labelled(_fields(entry).items(), width)
     if isinstance(entry, EntryWithVerdict):
         title = "Values before the change" if isinstance(entry, Change) else "Values"
         parts[title] = [_figure(figure, width) for figure in entry.lines]
     return sections(parts)
 
 
+def _fields(entry: BaseEntry) -> dict[str, str]:
+    fields = {"when": f"{when(entry)} UTC"}
+    for name, value in structs.asdict(entry).items():
+        if name in _HIDDEN_FIELDS:
+            continue
+        title = name.replace("_", " ")
+        if name == "verdict" and isinstance(entry, Change):
+            title = "verdict before"
+        text = _words(value)
+        if text:
+            fields[title] = text
+    return fields
+
+
 def _words(value: object) -> str:
+    if value is None or value is False:
+        return ""
+    if value is True:
+        return "yes"
     if isinstance(value, dict):
         return ", ".join(f"{name} {short(str(mark))}" for name, mark in value.items())
     if isinstance(value, tuple):
-        return some(
-            [one_line(str(getattr(item, "id", item)), 200) for item in value[:_MOST_ITEMS]], _MOST_ITEMS, len(value)
-        )
-    return "yes" if value is True else "" if value is None or value is False else one_line(str(value), 2000)
+        names = [str(getattr(item, "id", item)) for item in value[:_MOST_ITEMS]]
+        return some([one_line(name, 200) for name in names], _MOST_ITEMS, len(value))
+    return one_line(str(value), 2000)
 
 
 def _figure(figure: Figure, width: int) -> Content:
@@ -83,7 +96,9 @@ class LineHistory(Rows):
 
     def fill(self, result: Result, entries: Sequence[BaseEntry]) -> None:
         judged = ledger.latest_judged(entries, _MOST_COLUMNS)
-        moved = list(ledger.moves([*(entry.lines for _, entry in judged), figures(result.lines)]).items())
+        recorded = [entry.lines for _, entry in judged]
+        moves = ledger.moves([*recorded, figures(result.lines)])
         titles = ["now", *(ledger.column_title(*numbered) for numbered in reversed(judged))]
+        rows = [(line, cells[::-1]) for line, cells in moves.items()]
         self.set_heading("newest first")
-        self.show_table(recorded_values_table(titles), [(line, cells[::-1]) for line, cells in moved])
+        self.show_table(recorded_values_table(titles), rows)

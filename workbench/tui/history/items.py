@@ -46,41 +46,87 @@ def _entry_row(entry: BaseEntry, width: int) -> list[TonedText]:
     return [(when, "muted"), (fit(words, width - len(when)), tone(ledger.tone_of(entry)))]
 
 
+def _difference_row(difference: Difference) -> Span:
+    sign, colour, _ = difference_state(difference)
+    if difference.unexplained:
+        state = "unexplained"
+    elif difference.explained:
+        state = "explained"
+    else:
+        state = "needs no reason"
+    return Span(f"{sign} {state}: {one_line(difference.edit.words, 300)}", tone(colour))
+
+
+def _is_unchanged_save(step: Step) -> bool:
+    """Whether it gave the same answers as the save before it."""
+    return bool(step.point.same_answers and step.before and step.before.point.number)
+
+
+def _title(steps: list[Step], entries: Sequence[BaseEntry]) -> str:
+    saves = sum(step.point.commit is None for step in steps)
+    commits = len(steps) - saves
+    parts = []
+    if saves:
+        parts.append(count(saves, "save"))
+    if commits:
+        parts.append(count(commits, "commit"))
+    if entries:
+        parts.append(count(len(entries), "ledger entry", "ledger entries"))
+    return " · ".join(parts)
+
+
+def _items(steps: list[Step], entries: Sequence[BaseEntry], review: Review | str) -> list[HistoryItem]:
+    """Newest first. The comparison with the main branch goes on top if it has found anything, and otherwise last."""
+    numbered = [NumberedEntry(at, entry) for at, entry in enumerate(entries)]
+    # Within one second, an entry comes before the save that it set off.
+    timed: list[Sequence[Step | NumberedEntry]] = [numbered, steps]
+    events = list(merge(*timed, key=_time))[::-1]
+    if isinstance(review, str):
+        return [*events, review]
+    differences = sorted_differences(review)
+    if differences:
+        return [review_heading(review), *differences, *events]
+    return [*events, review_heading(review)]
+
+
 class HistoryRows:
     def __init__(
         self, result: Result, history: HistoryState, entries: Sequence[BaseEntry], review: Review | str, unfolded: bool
     ) -> None:
         """`review` is the comparison with the main branch, or a text that says why there is none."""
-        steps, self._pinned, self._entries = history.steps(result), history.pinned, entries
+        self._pinned = history.pinned
+        self._entries = entries
         self._splits = list(split_cases(result))
-        folded = [step for step in steps if step.point.same_answers and step.before and step.before.point.number]
-        self.has_unchanged_saves = bool(folded)
-        hidden = set() if unfolded else {step.point.name for step in folded if step.point != self._pinned}
-        self._folded = Counter(step.before.point.name for step in folded if step.before and step.point.name in hidden)
-        shown = [step for step in steps if step.point.name not in hidden]
+        steps = history.steps(result)
+        self.title = _title(steps, entries)
+        self.has_unchanged_saves = any(map(_is_unchanged_save, steps))
+
+        shown = []
+        self._folded: Counter[str] = Counter()
+        """By a version's name, the number of saves that are folded into its row."""
+        for step in steps:
+            stays = unfolded or step.point == self._pinned
+            if step.before and _is_unchanged_save(step) and not stays:
+                self._folded[step.before.point.name] += 1
+            else:
+                shown.append(step)
+        self._plotted = [step for step in shown if step.scores]
+        self.items = _items(shown, entries, review)
+
         # The shares are rounded as the header rounds them.
         table = versions_table(self._splits, lambda score: f"{float(score.figure):.0%}")
-        self._sized = sized_columns(table, [self._version(step) for step in shown[-_SAMPLE:]], whole=False)
+        sample = [self._version(step) for step in shown[-_SAMPLE:]]
+        self._sized = sized_columns(table, sample, whole=False)
         self.columns = [column for column, _ in self._sized]
-        self._plotted = [step for step in shown if step.scores]
-        numbered = [NumberedEntry(at, entry) for at, entry in enumerate(entries)]
-        # Within one second, an entry comes before the save that it set off.
-        timed: list[Sequence[Step | NumberedEntry]] = [numbered, shown]
-        events = list(merge(*timed, key=_time))[::-1]
-        heading = review if isinstance(review, str) else review_heading(review)
-        differences = [] if isinstance(review, str) else sorted_differences(review)
-        self.items: list[HistoryItem] = [heading, *differences, *events] if differences else [*events, heading]
-        saves = sum(step.point.commit is None for step in steps)
-        numbers = {"save": saves, "commit": len(steps) - saves}
-        parts = [count(number, noun) for noun, number in numbers.items() if number]
-        self.title = " · ".join([*parts, count(len(entries), "ledger entry", "ledger entries")] if entries else parts)
 
     def place_of(self, item: HistoryItem | None) -> int | None:
         """The row that an item of an earlier list has in this list."""
-        if isinstance(item, Step):
-            names = [each.point.name if isinstance(each, Step) else None for each in self.items]
-            return names.index(item.point.name) if item.point.name in names else None
-        return self.items.index(item) if item in self.items else None
+        if not isinstance(item, Step):
+            return self.items.index(item) if item in self.items else None
+        for row, other in enumerate(self.items):
+            if isinstance(other, Step) and other.point.name == item.point.name:
+                return row
+        return None
 
     def _version(self, step: Step) -> Version:
         marks = ["pinned"] if step.point == self._pinned else []
@@ -95,10 +141,10 @@ class HistoryRows:
         if isinstance(item, NumberedEntry):
             return partial(_entry_row, item.entry)
         if isinstance(item, Difference):
-            sign, colour, _ = difference_state(item)
-            state = "unexplained" if item.unexplained else "explained" if item.explained else "needs no reason"
-            return Span(f"{sign} {state}: {one_line(item.edit.words, 300)}", tone(colour))
-        return Span(one_line(item), "strong" if item is self.items[0] else "muted")
+            return _difference_row(item)
+        if item is self.items[0]:
+            return Span(one_line(item), "strong")
+        return Span(one_line(item), "muted")
 
     def trend(self) -> tuple[dict[str, list[float | None]], list[float], list[float]]:
         """Each split's curve, and the horizontal positions of the commits and of the ledger's entries."""

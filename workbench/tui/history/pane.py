@@ -20,7 +20,7 @@ from workbench.tui.history.analyses import MainComparison, StepChanges, compare_
 from workbench.tui.history.detail import LineHistory, about_entry, about_review
 from workbench.tui.history.items import HistoryRows, NumberedEntry
 from workbench.tui.history.trend import Trend
-from workbench.tui.keys import Action, Key
+from workbench.tui.keys import Action, Key, refusal
 from workbench.tui.rewrites import change_source
 from workbench.tui.text import toned
 from workbench.tui.view import TableView, View, note_progress
@@ -86,7 +86,8 @@ class TimelineView(TableView):
     @property
     def review(self) -> Review | None:
         if self.shell.suite.session is None:
-            return self.shell.latest.result.review if self.shell.latest.result else None
+            result = self.shell.latest.result
+            return result.review if result else None
         return self.compared.review if self.compared else None
 
     def badge(self, result: Result) -> Cell | None:
@@ -98,14 +99,23 @@ class TimelineView(TableView):
         self.redraw()
 
     def show(self, result: Result) -> None:
-        history, was = self.shell.history, self.rows.item if self.rows.cursor else None
-        obstacle = self.compared.obstacle if self.compared else self._main.obstacle or "Comparing with the main branch…"
-        if self.shell.suite.session is None:
-            obstacle = "This run was saved without --against."
-        self._items = items = HistoryRows(result, history, self.entries, self.review or obstacle, self._unfolded)
-        self.rows.set_heading(toned(one_line(history.problem, 200), "warn") if history.problem else items.title)
+        history = self.shell.history
+        was = self.rows.item if self.rows.cursor else None
+        items = HistoryRows(result, history, self.entries, self.review or self._why_no_review(), self._unfolded)
+        self._items = items
+        if history.problem:
+            self.rows.set_heading(toned(one_line(history.problem, 200), "warn"))
+        else:
+            self.rows.set_heading(items.title)
         self.rows.show_items(items.columns, items.items, items.row, cursor=items.place_of(was))
         self.trend.plot(*items.trend())
+
+    def _why_no_review(self) -> str:
+        if self.shell.suite.session is None:
+            return "This run was saved without --against."
+        if self.compared:
+            return self.compared.obstacle
+        return self._main.obstacle or "Comparing with the main branch…"
 
     def _ends(self, step: Step) -> tuple[Step | None, Step | None]:
         """The two versions that a step's details compare. None for the second stands for now."""
@@ -124,24 +134,32 @@ class TimelineView(TableView):
     def _describe(self) -> None:
         item = self.rows.item
         if isinstance(item, Step):
-            old, new = self._ends(item)
-            title = f"{old.point.title} → {new.point.title if new else 'now'}" if old else item.point.title
-            if self._changes.value:
-                self.page.describe(title, points.describe_step(self._changes.value))
-            elif self._changes.obstacle:
-                self.page.describe(title, toned(self._changes.obstacle, "warn"))
+            self._describe_step(item)
         elif isinstance(item, NumberedEntry):
             self.page.describe(f"#{item.at + 1} {item.entry.title}", partial(about_entry, item.entry))
         elif self.review and self._items:
-            first = next((each for each in self._items.items if isinstance(each, Difference)), None)
-            found = item if isinstance(item, Difference) else first
-            self.page.describe("against the main branch", about_review(self.review, found))
+            # The heading of the comparison shows its first difference.
+            differences = (other for other in [item, *self._items.items] if isinstance(other, Difference))
+            self.page.describe("against the main branch", about_review(self.review, next(differences, None)))
         else:
-            self.page.describe("", toned(str(item) if self.shell.suite.session else _SAVED, "muted"))
+            text = str(item) if self.shell.suite.session else _SAVED
+            self.page.describe("", toned(text, "muted"))
+
+    def _describe_step(self, step: Step) -> None:
+        old, new = self._ends(step)
+        title = step.point.title
+        if old:
+            new_title = new.point.title if new else "now"
+            title = f"{old.point.title} → {new_title}"
+        if self._changes.value:
+            self.page.describe(title, points.describe_step(self._changes.value))
+        elif self._changes.obstacle:
+            self.page.describe(title, toned(self._changes.obstacle, "warn"))
 
     def actions(self) -> Iterator[Action]:
         yield from super().actions()
-        shell, item = self.shell, self.rows.item
+        shell = self.shell
+        item = self.rows.item
         if self._main.last and self.compared and self.compared.to_explain:
             title = "Give a reason for the changes to the gate"
             key = None if isinstance(item, Step | NumberedEntry) else Key.OPEN
@@ -154,22 +172,25 @@ class TimelineView(TableView):
             yield Action("List the saves that changed no answer, or fold them", self._fold)
 
     def _step_actions(self, step: Step) -> Iterator[Action]:
-        history, point = self.shell.history, step.point
+        history = self.shell.history
+        point = step.point
         old, new = self._ends(step)
         if old and old.point.verdict and point.verdict:
-            cases = partial(FlipsBetween, old.point, new.point if new else None)
-            yield Action(
-                "List the cases that changed", lambda: self.shell.navigation.show_in_place(cases()), Key.OPEN, "cases"
-            )
+            yield Action("List the cases that changed", partial(self._list_flips, old, new), Key.OPEN, "cases")
         else:
-            yield Action("", lambda: None, Key.OPEN, obstacle="Listing changed cases needs two versions that have run.")
-        yield Action(f"Compare it with {'the version before' if self._against_now else 'now'}", self._switch_ends)
+            yield refusal(Key.OPEN, "Listing changed cases needs two versions that have run.")
+        other_end = "the version before" if self._against_now else "now"
+        yield Action(f"Compare it with {other_end}", self._switch_ends)
         if history.pinned == point:
             yield Action("Unpin it, to compare with the baseline again", partial(history.pin, None))
         elif point.verdict:
             yield Action("Pin it, to compare with it in every pane", partial(history.pin, point))
         if point.files:
             yield Action("Restore this version of the code", partial(self._restore, point))
+
+    async def _list_flips(self, old: Step, new: Step | None) -> None:
+        new_point = new.point if new else None
+        await self.shell.navigation.show_in_place(FlipsBetween(old.point, new_point))
 
     def _switch_ends(self) -> None:
         self._against_now = not self._against_now
@@ -190,7 +211,8 @@ class RecordedValuesView(View):
 
     def __init__(self, timeline: TimelineView) -> None:
         super().__init__()
-        self._timeline, self.rows = timeline, LineHistory(cells=True)
+        self._timeline = timeline
+        self.rows = LineHistory(cells=True)
 
     def compose(self) -> ComposeResult:
         yield self.rows

@@ -1,6 +1,7 @@
 """The plot of the scores on dev and the holdout, over the saves and commits."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 from math import ceil, floor
 
 from workbench.tui.text import TonedText
@@ -24,16 +25,20 @@ class Trend(CurvePlot):
         self, curves: Mapping[str, Sequence[float | None]], commits: Collection[float], entries: Collection[float]
     ) -> None:
         """The points are evenly spaced. `commits` and `entries` are positions among them."""
-        values = [value for curve in curves.values() for value in curve if value is not None]
+        values = [value for value in chain(*curves.values()) if value is not None]
+        # The ends are rounded outwards to two points, and are at least that far apart.
         low = min(0.98, floor(min(values, default=0) * 50) / 50)
         high = max(low + 0.02, ceil(max(values, default=1) * 50) / 50)
-        self._span, self._commits, self._entries = (low, high), commits, entries
-        scaled = {
-            name: [None if value is None else (value - low) / (high - low) for value in curve]
-            for name, curve in curves.items()
-        }
-        self.show(range(max(map(len, curves.values()), default=0)), scaled)
-        self.display = len(self._xs) > 1
+        self._span = (low, high)
+        self._commits = commits
+        self._entries = entries
+
+        def scaled(value: float | None) -> float | None:
+            return None if value is None else (value - low) / (high - low)
+
+        length = max(map(len, curves.values()), default=0)
+        self.show(range(length), {name: list(map(scaled, curve)) for name, curve in curves.items()})
+        self.display = length > 1
 
     def _scale(self) -> tuple[str, str]:
         return f"{self._span[0]:>4.0%}", f"{self._span[1]:>4.0%}"

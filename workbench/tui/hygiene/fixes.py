@@ -21,36 +21,61 @@ from workbench.tui.shell import Shell
 
 
 async def fix_findings(shell: Shell, findings: list[Finding]) -> Done | None:
-    editor, first = shell.suite.case_editor, findings[0]
-    if first.kind == "disputed":
-        done = None
-        for finding in findings:
-            if (settled := await _settle(shell, finding)) is None:
-                break
-            done = settled
-        return done
-    if (deed := FINDING_KINDS[first.kind].fix) is None:
-        snapshot = await editor.snapshot()
-        cells = {snapshot.cases.label_column or "label": first.label, "labelled_by": editor.labeller(snapshot)}
-        return await shell.ask(AddForm(editor, snapshot, CaseDraft(cells, snapshot.split_named("holdout"))))
-    if len(targets_of(findings)) == 1:
-        return await apply(shell, editor, lambda now: fixing.fix(now, findings))
-    title = f"{FIX_WORDS[deed].capitalize()}: {count(len(targets_of(findings)), 'case')}"
-    return await preview_and_apply(shell, editor, lambda now: fixing.fix(now, findings), title)
+    """The findings are all of one kind."""
+    kind = findings[0].kind
+    if kind == "disputed":
+        return await _settle_each(shell, findings)
+    remedy = FINDING_KINDS[kind].fix
+    if remedy is None:
+        return await _add_holdout_case(shell, findings[0].label)
+
+    def fix(now: CaseSnapshot) -> Proposal:
+        return fixing.fix(now, findings)
+
+    editor = shell.suite.case_editor
+    targets = targets_of(findings)
+    if len(targets) == 1:
+        return await apply(shell, editor, fix)
+    title = f"{FIX_WORDS[remedy].capitalize()}: {count(len(targets), 'case')}"
+    return await preview_and_apply(shell, editor, fix, title)
+
+
+async def _add_holdout_case(shell: Shell, label: str | None) -> Done | None:
+    editor = shell.suite.case_editor
+    snapshot = await editor.snapshot()
+    cells = {snapshot.cases.label_column or "label": label, "labelled_by": editor.labeller(snapshot)}
+    draft = CaseDraft(cells, snapshot.split_named("holdout"))
+    return await shell.ask(AddForm(editor, snapshot, draft))
+
+
+async def _settle_each(shell: Shell, findings: list[Finding]) -> Done | None:
+    """Goes on until the user cancels, and returns the last that was done."""
+    done = None
+    for finding in findings:
+        settled = await _settle(shell, finding)
+        if settled is None:
+            break
+        done = settled
+    return done
 
 
 async def _settle(shell: Shell, finding: Finding) -> Done | None:
     """Nobody can judge a label without the text, so the case is shown."""
-    editor, id = shell.suite.case_editor, finding.cases[0]
+    editor = shell.suite.case_editor
+    id = finding.cases[0]
     snapshot = await editor.snapshot()
-    if (case := await read_case(shell, editor, id, "dispute")) is None:
+    case = await read_case(shell, editor, id, "dispute")
+    if case is None:
         return None
     first = snapshot.checker.label_of(case.cells) or ""
     text = "\n".join((case.cells.get(key) or "")[:2000] for key in snapshot.checker.texts.columns)
-    options = {first: Option(first, "the first label"), finding.label or "": Option(finding.label or "", "the second")}
-    if (label := await shell.ask(Choice(f"Which label is right for {one_line(id, 40)}?", options, text))) is None:
+    second = finding.label or ""
+    options = {first: Option(first, "the first label"), second: Option(second, "the second")}
+    label = await shell.ask(Choice(f"Which label is right for {one_line(id, 40)}?", options, text))
+    if label is None:
         return None
-    if (given := await shell.ask(Form(f"Why is it {label}?", [TextField("reason", required=True)]))) is None:
+    given = await shell.ask(Form(f"Why is it {label}?", [TextField("reason", required=True)]))
+    if given is None:
         return None
     return await editor.apply(lambda now: second_labels.settle(now, id, label, given["reason"]), given["reason"])
 
@@ -58,7 +83,8 @@ async def _settle(shell: Shell, finding: Finding) -> Done | None:
 async def dismiss_findings(shell: Shell, findings: list[Finding]) -> Done | None:
     title = f"Dismiss {count(len(findings), 'finding')}"
     message = "The ledger keeps your reason. No verdict changes."
-    if given := await shell.ask(Form(title, [TextField("reason", required=True)], message)):
+    given = await shell.ask(Form(title, [TextField("reason", required=True)], message))
+    if given:
         return await shell.suite.case_editor.apply(lambda now: fixing.dismiss(now, findings, given["reason"]))
     return None
 
@@ -73,7 +99,8 @@ async def ask_second(shell: Shell) -> Done | None:
         TextField("or these ids", hint="with commas between"),
     ]
     message = "They wait under Unlabelled, in Cases, for somebody who has not seen their first label."
-    if given := await shell.ask(Form("Ask for second labels", entries, message, check)):
+    given = await shell.ask(Form("Ask for second labels", entries, message, check))
+    if given:
         ids = [id.strip() for id in given["or these ids"].split(",") if id.strip()]
         draw = 0 if ids else int(given["drawn by lot"] or 0)
         return await shell.suite.case_editor.apply(lambda now: second_labels.ask_for(now, ids, draw))

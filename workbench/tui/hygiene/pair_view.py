@@ -7,11 +7,12 @@ from msgspec import Struct
 from textual.content import Content
 
 from workbench.base.words import one_line
+from workbench.cases.model import Cases
 from workbench.hygiene.case_names import name_of
 from workbench.hygiene.finding import FINDING_KINDS, Finding
 from workbench.hygiene.texts import Texts
 from workbench.tui.analysis import Study
-from workbench.tui.text import toned
+from workbench.tui.text import Tone, toned
 
 # In Thai, Lao, Japanese and Chinese, each character counts as a word.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
@@ -36,69 +37,112 @@ Pair = tuple[PairedCase, PairedCase]
 
 def pair_of(finding: Finding, revealed: bool, study: Study) -> Pair | None:
     """The two cases that show a finding best. The one that its fix would change is on the right."""
-    run = study.run
-    cases, ids = run.cases, [*finding.cases[:20], *finding.targets[:1]]
     if not FINDING_KINDS[finding.kind].about_pairs or len(finding.cases) < 2:
         return None
-    found = cases.ids.is_in(ids).arg_true()
-    places = dict(zip(cases.ids.gather(found), found, strict=True))
-    if len(places) < len(set(ids)):
+    result = study.run.result
+    cases = study.run.cases
+    rows = _rows_of_pair(finding, cases)
+    if rows is None:
         return None
-    rows, labels = [places[id] for id in ids], cases.meta["label"]
-    right = rows[-1] if finding.targets else next((row for row in rows if labels[row] != labels[rows[0]]), rows[1])
-    texts = Texts(run.result.suite, cases)
-    is_veiled = not revealed and (run.result.veiled[rows[0]] or run.result.veiled[right])
+    texts = Texts(result.suite, cases)
+    is_veiled = not revealed and any(result.veiled[row] for row in rows)
 
     def side(row: int) -> PairedCase:
         id, split, label = cases.meta.select("id", "split", "label").row(row)
-        text = texts.shown(cases.values[row])[0][:_MOST_CHARACTERS]
-        named = cases.kind().named(labels.slice(row, 1))[0] or ""
-        return PairedCase(id, name_of(cases, row), split, label, named, None if is_veiled else " ".join(text.split()))
+        label_name = cases.kind().named(cases.meta["label"].slice(row, 1))[0] or ""
+        text = None
+        if not is_veiled:
+            whole = texts.shown(cases.values[row])[0]
+            text = " ".join(whole[:_MOST_CHARACTERS].split())
+        return PairedCase(id, name_of(cases, row), split, label, label_name, text)
 
-    return side(rows[0]), side(right)
+    return side(rows[0]), side(rows[1])
+
+
+def _rows_of_pair(finding: Finding, cases: Cases) -> tuple[int, int] | None:
+    """None if a case is gone. With no case to fix, the right one is the first with another label."""
+    ids = [*finding.cases[:20], *finding.targets[:1]]
+    found = cases.ids.is_in(ids).arg_true()
+    row_of = dict(zip(cases.ids.gather(found), found, strict=True))
+    if len(row_of) < len(set(ids)):
+        return None
+    left, *others = [row_of[id] for id in ids]
+    if finding.targets:
+        return left, others[-1]
+    labels = cases.meta["label"]
+    differing = (row for row in others if labels[row] != labels[left])
+    return left, next(differing, others[0])
 
 
 def marked(one: str, other: str) -> tuple[Content, Content]:
     """Each text, with its own words in brackets and colour. Letter case and punctuation make no difference."""
     from rapidfuzz import distance
 
-    words = [list(_WORD.finditer(text)) for text in (one, other)]
-    steps = distance.Indel.opcodes(*([word[0].casefold() for word in side] for side in words))
-    ranges = (
-        [(step.src_start, step.src_end) for step in steps if step.tag == "delete"],
-        [(step.dest_start, step.dest_end) for step in steps if step.tag == "insert"],
-    )
-    spans = [[(side[a].start(), side[b - 1].end()) for a, b in own] for side, own in zip(words, ranges, strict=True)]
+    words = list(_WORD.finditer(one))
+    other_words = list(_WORD.finditer(other))
+    spans = []
+    other_spans = []
+    for step in distance.Indel.opcodes(_folded(words), _folded(other_words)):
+        if step.tag == "delete":
+            spans.append(_span(words[step.src_start : step.src_end]))
+        elif step.tag == "insert":
+            other_spans.append(_span(other_words[step.dest_start : step.dest_end]))
+
     # In a long text, the first difference would be out of sight.
-    first = min((start for own in spans for start, _ in own), default=0)
-    skipped = one.rfind(" ", 0, first - _LEAD) + 1 if first > 2 * _LEAD else 0
-    return _bracketed(one, spans[0], skipped), _bracketed(other, spans[1], skipped)
+    first = min((start for start, _ in spans + other_spans), default=0)
+    skipped = 0
+    if first > 2 * _LEAD:
+        skipped = one.rfind(" ", 0, first - _LEAD) + 1
+    return _bracketed(one, spans, skipped), _bracketed(other, other_spans, skipped)
 
 
-def _bracketed(text: str, spans: list[tuple[int, int]], at: int) -> Content:
-    parts, last = [toned("… " if at else "", "muted")], at + _SHOWN
-    for start, end in (span for span in spans if span[0] < last):
-        parts += [toned(text[at:start]), toned(f"[{text[start:end][:_SHOWN]}]", "warn").stylize("bold")]
-        at = end
-    return Content("").join([*parts, toned(text[at:last])])
+def _folded(words: list[re.Match[str]]) -> list[str]:
+    return [word[0].casefold() for word in words]
+
+
+def _span(words: list[re.Match[str]]) -> tuple[int, int]:
+    return words[0].start(), words[-1].end()
+
+
+def _bracketed(text: str, spans: list[tuple[int, int]], skipped: int) -> Content:
+    """The text after its first `skipped` characters, with each span in brackets."""
+    parts = [toned("… ", "muted")] if skipped else []
+    done = skipped
+    limit = skipped + _SHOWN
+    for start, end in spans:
+        if start >= limit:
+            break
+        own_words = text[start:end][:_SHOWN]
+        parts.append(toned(text[done:start]))
+        parts.append(toned(f"[{own_words}]", "warn").stylize("bold"))
+        done = end
+    parts.append(toned(text[done:limit]))
+    return Content("").join(parts)
 
 
 def side_by_side(pair: Pair, width: int) -> list[Content]:
-    half = (width - 3) // 2
-    if pair[0].text is not None and pair[1].text is not None:
-        texts = marked(pair[0].text, pair[1].text)
+    one, other = pair
+    if one.text is not None and other.text is not None:
+        left_text, right_text = marked(one.text, other.text)
     else:
-        texts = toned("hidden: v shows both texts", "muted"), Content()
-    columns = [[*_title(side, pair), *text.wrap(half)] for side, text in zip(pair, texts, strict=True)]
-    return [
-        left.rstrip().truncate(half, ellipsis=True, pad=True)
-        + toned(" │ ", "muted")
-        + right.truncate(half, ellipsis=True)
-        for left, right in zip_longest(*columns, fillvalue=Content())
-    ]
+        left_text = toned("hidden: v shows both texts", "muted")
+        right_text = Content()
+    half = (width - 3) // 2
+    left_column = [*_title(one, pair), *left_text.wrap(half)]
+    right_column = [*_title(other, pair), *right_text.wrap(half)]
+    lines = []
+    for left, right in zip_longest(left_column, right_column, fillvalue=Content()):
+        padded = left.rstrip().truncate(half, ellipsis=True, pad=True)
+        lines.append(padded + toned(" │ ", "muted") + right.truncate(half, ellipsis=True))
+    return lines
 
 
 def _title(side: PairedCase, pair: Pair) -> list[Content]:
-    place = toned(one_line(side.name, 60), "strong") + toned(f" · {side.split}" if side.split else "", "muted")
-    label = toned(one_line(side.label_name, 100), "good" if pair[0].label == pair[1].label else "warn")
-    return [place, label] if pair[0].label or pair[1].label else [place]
+    place = toned(one_line(side.name, 60), "strong")
+    if side.split:
+        place += toned(f" · {side.split}", "muted")
+    one, other = pair
+    if not one.label and not other.label:
+        return [place]
+    tone: Tone = "good" if one.label == other.label else "warn"
+    return [place, toned(one_line(side.label_name, 100), tone)]

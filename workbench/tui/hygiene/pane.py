@@ -27,7 +27,8 @@ from workbench.tui.text import toned
 from workbench.tui.view import TableView
 from workbench.tui.widgets.columns import Cell, Column
 
-_MOST_AFTER_A_RUN, _MOST_AFTER_A_CHANGE = 20_000, 50_000
+_MOST_AFTER_A_RUN = 20_000
+_MOST_AFTER_A_CHANGE = 50_000
 """The largest sets that are audited while the pane is hidden: after each run, and when the cases change."""
 _FIX_KEYS = {"to dev": Key.MOVE, "delete": Key.DELETE, "relabel": Key.LABEL}
 
@@ -35,13 +36,19 @@ _FIX_KEYS = {"to dev": Key.MOVE, "delete": Key.DELETE, "relabel": Key.LABEL}
 class Auditor:
     """Keeps the findings that depend only on the cases, since a save of the code leaves them as they are."""
 
-    _known: tuple[Cases, Spec, list[Finding]] | None = None
+    def __init__(self) -> None:
+        self._cases: Cases | None = None
+        self._spec: Spec | None = None
+        self._set_findings: list[Finding] = []
 
     def audit(self, study: Study) -> Audit:
-        run, suite, known = study.run, study.run.result.suite, self._known
-        if not (known and known[0] is run.cases and known[1] == suite.spec):
-            self._known = known = run.cases, suite.spec, set_findings(suite, run.cases)
-        return audit(suite, run.cases, run.ledger, run.result, known[2])
+        run = study.run
+        suite = run.result.suite
+        if self._cases is not run.cases or self._spec != suite.spec:
+            self._set_findings = set_findings(suite, run.cases)
+            self._cases = run.cases
+            self._spec = suite.spec
+        return audit(suite, run.cases, run.ledger, run.result, self._set_findings)
 
 
 class FindingsView(TableView):
@@ -58,15 +65,19 @@ class FindingsView(TableView):
         self._revealed = False
 
     def follow(self, result: Result) -> None:
-        same_cases = self.audit.last and self.audit.last[0].provenance.cases == result.provenance.cases
-        if len(result.cases) <= (_MOST_AFTER_A_RUN if same_cases else _MOST_AFTER_A_CHANGE):
+        last = self.audit.last
+        has_same_cases = last and last[0].provenance.cases == result.provenance.cases
+        most = _MOST_AFTER_A_RUN if has_same_cases else _MOST_AFTER_A_CHANGE
+        if len(result.cases) <= most:
             self.audit.ask(self._auditor.audit)
 
     def badge(self, result: Result) -> Cell | None:
         found = self.outline.audit
         if not (found and found.findings):
             return None
-        return Cell(f"✗{found.serious:,}", "bad") if found.serious else Cell(f"!{len(found.by_kind())}", "warn")
+        if found.serious:
+            return Cell(f"✗{found.serious:,}", "bad")
+        return Cell(f"!{len(found.by_kind())}", "warn")
 
     def show(self, result: Result) -> None:
         self.audit.ask(self._auditor.audit)
@@ -79,12 +90,14 @@ class FindingsView(TableView):
 
     def _take_audit(self) -> None:
         if self.audit.value != self.outline.audit:
-            self.outline.audit, self.outline.selected = self.audit.value, {}
+            self.outline.audit = self.audit.value
+            self.outline.selected = {}
         if self.display:
             self._draw()
 
     def _draw(self) -> None:
-        outline, found = self.outline, self.outline.audit
+        outline = self.outline
+        found = self.outline.audit
         empty = self.audit.obstacle or "Auditing…"
         if self.audit.last:
             try:
@@ -94,7 +107,8 @@ class FindingsView(TableView):
                 outline.arrange(self.audit.last[0].cases)
         if found:
             empty = "No finding matches. Esc clears." if outline.filter else "Nothing was found."
-            self.rows.set_heading(toned(outline.filter.words, "accent") if outline.filter else hygiene_summary(found))
+            heading = toned(outline.filter.words, "accent") if outline.filter else hygiene_summary(found)
+            self.rows.set_heading(heading)
             self.rows.set_note(holdout_use(found))
         self.rows.show_items([Column("", 1, flex=True)], outline.lines, outline.row, empty=empty)
         self.on_rows_highlighted()
@@ -107,8 +121,10 @@ class FindingsView(TableView):
     @property
     def chosen(self) -> list[Finding]:
         """The selected findings, or else those under the cursor, unless they are dismissed."""
+        if self.outline.selected:
+            return list(self.outline.selected.values())
         line = self.line
-        return list(self.outline.selected.values()) or (line.findings if line and line.kind in FINDING_KINDS else [])
+        return line.findings if line and line.kind in FINDING_KINDS else []
 
     @property
     def _paired_finding(self) -> Finding | None:
@@ -130,10 +146,13 @@ class FindingsView(TableView):
     def on_rows_highlighted(self) -> None:
         line = self.line
         self.page.display = line is not None
-        self.page.describe(FINDING_KINDS[line.kind].title if line and line.kind in FINDING_KINDS else "", self._details)
+        title = FINDING_KINDS[line.kind].title if line and line.kind in FINDING_KINDS else ""
+        self.page.describe(title, self._details)
 
     def _details(self, width: int) -> list[Content]:
-        line, found, pair = self.line, self.outline.audit, self.pair
+        line = self.line
+        found = self.outline.audit
+        pair = self.pair
         if line is None:
             return []
         if line.kind == AGREEMENT and found and found.agreement:
@@ -144,13 +163,15 @@ class FindingsView(TableView):
         return advice if line.is_heading else [*advice, toned(one_line(line.findings[0].message, 1000))]
 
     def actions(self) -> Iterator[Action]:
-        line, outline = self.line, self.outline
+        line = self.line
+        outline = self.outline
         if line and line.is_heading and outline.has_more(line):
             yield Action("List all of these findings", partial(self._unfold, line), Key.OPEN, "list all")
         elif line and line.is_heading and line.kind in outline.unfolded:
             yield Action("List only the first of these findings", partial(self._unfold, line))
         if line and line.findings:
-            title, select = FINDING_KINDS[line.findings[0].kind].title, partial(_cases_of, line.findings)
+            title = FINDING_KINDS[line.findings[0].kind].title
+            select = partial(_cases_of, line.findings)
             yield Action("List its cases", partial(show_cases, self.shell, title, select), Key.OPEN, "cases")
         if self.chosen:
             yield from self._remedies(self.chosen)
@@ -163,33 +184,38 @@ class FindingsView(TableView):
             yield Action("Ask for second, blind labels", self._doing(partial(fixes.ask_second, self.shell)))
 
     def _remedies(self, findings: list[Finding]) -> Iterator[Action]:
-        shell, kind, selected = self.shell, FINDING_KINDS[findings[0].kind], bool(self.outline.selected)
+        first = findings[0]
+        kind = FINDING_KINDS[first.kind]
         many = f" ({count(len(findings), 'finding')})" if len(findings) > 1 else ""
-        fix = partial(fixes.fix_findings, shell, findings)
-        if kind.fix and findings[0].targets:
+        fix = partial(fixes.fix_findings, self.shell, findings)
+        if kind.fix and first.targets:
             word = FIX_WORDS[kind.fix]
             yield Action(word.capitalize() + many, self._doing(fix, findings), _FIX_KEYS[kind.fix], word)
         elif kind.by_hand:
-            key = Key.LABEL if findings[0].kind == "disputed" else Key.ADD
+            key = Key.LABEL if first.kind == "disputed" else Key.ADD
             yield Action(kind.by_hand.capitalize(), self._doing(fix), key, kind.by_hand)
 
-        pair = None if selected else self.pair
-        if pair and pair[0].text is None:
-            yield Action("Reveal the text of holdout pairs", self._reveal, Key.REVEAL)
+        # Nobody can judge a pair unseen, so its remedies are offered only once its text is shown.
+        pair = None if self.outline.selected else self.pair
+        is_pair_shown = pair is not None and pair[0].text is not None
+        if pair and is_pair_shown:
+            yield from self._pair_remedies(pair, findings)
         elif pair:
-            # Nobody can judge a pair unseen, so these are offered only once its text is shown.
-            if pair[0].label != pair[1].label:
-                settled = [] if findings[0].targets else findings
-                take = self._doing(partial(fixes.take_label, shell, pair), settled)
-                yield Action("Give both cases one of their labels", take, Key.LABEL, "take a label")
-            delete = self._doing(partial(fixes.delete_side, shell, pair), findings)
-            yield Action("Delete one of the two", delete, Key.DELETE, "delete one")
-        if kind.near and (selected or (pair and pair[0].text is not None)):
-            differ = self._doing(partial(fixes.differ, shell, findings), findings)
-            yield Action(f"Dismiss: the cases only look alike{many}", differ)
-        yield Action(
-            f"Dismiss, with a reason{many}", self._doing(partial(fixes.dismiss_findings, shell, findings), findings)
-        )
+            yield Action("Reveal the text of holdout pairs", self._reveal, Key.REVEAL)
+        if kind.near and (self.outline.selected or is_pair_shown):
+            differ = partial(fixes.differ, self.shell, findings)
+            yield Action(f"Dismiss: the cases only look alike{many}", self._doing(differ, findings))
+        dismiss = partial(fixes.dismiss_findings, self.shell, findings)
+        yield Action(f"Dismiss, with a reason{many}", self._doing(dismiss, findings))
+
+    def _pair_remedies(self, pair: Pair, findings: list[Finding]) -> Iterator[Action]:
+        if pair[0].label != pair[1].label:
+            # A finding that has a fix of its own is about more than the labels, so it stays.
+            settled = [] if findings[0].targets else findings
+            take = self._doing(partial(fixes.take_label, self.shell, pair), settled)
+            yield Action("Give both cases one of their labels", take, Key.LABEL, "take a label")
+        delete = self._doing(partial(fixes.delete_side, self.shell, pair), findings)
+        yield Action("Delete one of the two", delete, Key.DELETE, "delete one")
 
     def _doing(
         self, change: Callable[[], Awaitable[Done | None]], settled: list[Finding] | None = None
@@ -223,7 +249,8 @@ class FindingsView(TableView):
     async def _filter(self) -> None:
         chosen = await fixes.choose_filter(self.shell, self.shell.latest.case_table.result.cases, self.outline.filter)
         if chosen is not None:
-            self.outline.filter, self.outline.selected = chosen, {}
+            self.outline.filter = chosen
+            self.outline.selected = {}
             self._draw()
             self.rows.move(0)
 

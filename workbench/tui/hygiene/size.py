@@ -1,5 +1,7 @@
 """The Size view of Hygiene: the smallest drop that each requirement can detect, and the cases that it lacks."""
 
+from functools import partial
+
 from textual.app import ComposeResult
 from textual.content import Content
 
@@ -14,10 +16,21 @@ from workbench.tui.widgets.page import Page
 
 
 def _measure(study: Study) -> HoldoutSize:
-    run, plan = study.run, study.run.plan
+    run = study.run
+    plan = study.run.plan
     if not plan.suite.spec.line:  # A run without a candidate leaves the lines out.
         plan = plan_gate(study.pipeline.read_suite(), run.cases)
     return holdout_size(plan, run.result.gate)
+
+
+def _sentences(size: HoldoutSize, width: int) -> list[Content]:
+    if not any(line.parts for line in size.lines):
+        return [toned("No requirement is about a share of the cases, so any number of cases will do.")]
+    sentences = []
+    for line in size.lines:
+        sign = toned("! ", "warn") if lacks_cases(line) else toned("· ", "muted")
+        sentences += [*hanging(sign, toned(size_sentence(line)), width), Content()]
+    return [*sentences, toned(size_footnote(size), "muted")]
 
 
 class SizeView(View):
@@ -41,15 +54,5 @@ class SizeView(View):
         size = self.found.value
         if size is None:
             self.page.describe("", self.found.obstacle or "Counting the cases…")
-            return
-
-        def lines(width: int) -> list[Content]:
-            if not any(line.parts for line in size.lines):
-                return [toned("No requirement is about a share of the cases, so any number of cases will do.")]
-            found = []
-            for line in size.lines:
-                sign = toned("! ", "warn") if lacks_cases(line) else toned("· ", "muted")
-                found += [*hanging(sign, toned(size_sentence(line)), width), Content()]
-            return [*found, toned(size_footnote(size), "muted")]
-
-        self.page.describe(size_title(size), lines)
+        else:
+            self.page.describe(size_title(size), partial(_sentences, size))

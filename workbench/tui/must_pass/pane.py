@@ -36,8 +36,10 @@ class MustPassView(CaseListView):
         return None, None
 
     def listing(self, table: CaseTable) -> Listing:
-        result, attempts = table.result, table.result.suite.spec.attempts
-        among, failing = table.meta["must_pass"], result.gate.must_pass_failures
+        result = table.result
+        attempts = table.result.suite.spec.attempts
+        among = table.meta["must_pass"]
+        failing = result.gate.must_pass_failures
         outcome = CaseColumn("", partial(_passes, attempts), priority=ESSENTIAL)
         columns = [
             outcome,

@@ -12,6 +12,7 @@ from workbench.analysis.rules.trials import Trials
 from workbench.base.changeset import ChangeSet
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line, some
+from workbench.cases.model import Cases
 from workbench.hygiene.draft_check import CaseDraft
 from workbench.reports.tables.rules import in_quotes
 from workbench.result.result import Result
@@ -43,12 +44,16 @@ async def remove(shell: Shell, keys: Collection[RuleKey]) -> bool:
         return f"{message}.", lambda: rule_set.rewrite(outcome.texts, f"removed {what}, which {figures}")
 
     found = await shell.latest.study(with_trials(check))
-    return found is not None and await change_source(shell, found[1](), found[0])
+    if found is None:
+        return False
+    message, make_change = found
+    return await change_source(shell, make_change(), message)
 
 
 async def list_cases(shell: Shell, result: Result, title: str, lists: Sequence[list[int]]) -> None:
     """The cases are row numbers of `result`. They are followed by their ids, so that the list outlasts a save."""
-    ids = result.cases.ids.gather(pl.Series(list(dict.fromkeys(chain(*lists))), dtype=pl.UInt32))
+    rows = list(dict.fromkeys(chain(*lists)))
+    ids = result.cases.ids.gather(pl.Series(rows, dtype=pl.UInt32))
 
     def select(now: Result) -> pl.Series:
         places = now.cases.ids.to_frame("id").with_row_index("row").filter(~now.veiled)
@@ -59,10 +64,18 @@ async def list_cases(shell: Shell, result: Result, title: str, lists: Sequence[l
 
 def guard_draft(rule_set: RuleSet, effect: Effect) -> CaseDraft:
     """A dev case that has the rule's text and label, for the user to reword as a real input."""
-    spec, cases = rule_set.suite.spec, rule_set.run.result.cases
     text = effect.rule.text if effect.rule.kind == "phrase" else ""
-    cells: dict[str, str | None] = dict.fromkeys(input_columns(spec.input)[-1:], text)
-    if effect.label and (key := rule_set.field_of[effect.label].key):
-        cells[key] = effect.label
-    dev = cases.meta["split"].filter(cases.dev).drop_nulls().mode().sort()
-    return CaseDraft(cells, dev[0] if len(dev) else "dev" if cases.has_splits else None)
+    last_input = input_columns(rule_set.suite.spec.input)[-1:]
+    cells: dict[str, str | None] = dict.fromkeys(last_input, text)
+    if effect.label:
+        column = rule_set.field_of[effect.label].key
+        if column:
+            cells[column] = effect.label
+    return CaseDraft(cells, _usual_dev_split(rule_set.run.result.cases))
+
+
+def _usual_dev_split(cases: Cases) -> str | None:
+    commonest = cases.meta["split"].filter(cases.dev).drop_nulls().mode().sort()
+    if len(commonest):
+        return str(commonest[0])
+    return "dev" if cases.has_splits else None

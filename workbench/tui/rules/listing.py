@@ -45,7 +45,8 @@ class Fold(Struct, frozen=True):
 
     @property
     def text(self) -> str:
-        return f"{'▾' if self.is_open else '▸'} {fold_words(self.section, self.effects)}"
+        arrow = "▾" if self.is_open else "▸"
+        return f"{arrow} {fold_words(self.section, self.effects)}"
 
     def details(self) -> list[Content]:
         if self.section is None:
@@ -69,7 +70,8 @@ Item = Effect | Fold | NotMeasured
 
 def listed(measurement: Measurement, kind: str, search: str, order: str, opened: set[Section | None]) -> list[Item]:
     """A search or a filter looks into the folds too, and lists single rules."""
-    words, (_, keeps) = search.casefold().split(), FILTERS[kind]
+    words = search.casefold().split()
+    _, keeps = FILTERS[kind]
 
     def is_found(effect: Effect) -> bool:
         rule = effect.rule
@@ -77,7 +79,9 @@ def listed(measurement: Measurement, kind: str, search: str, order: str, opened:
         return all(word in text for word in words)
 
     def ordered(effects: list[Effect]) -> list[Item]:
-        return list(effects if order == FIRST_ORDER else sorted(effects, key=ORDERS[order]))
+        if order != FIRST_ORDER:
+            effects = sorted(effects, key=ORDERS[order])
+        return list(effects)
 
     if words or kind != "all":
         return ordered([effect for effect in measurement.effects if keeps(effect) and is_found(effect)])
@@ -96,9 +100,12 @@ def case_line(result: Result, verb: str, rows: Sequence[int], tone: Tone, width:
     """The first of some cases in its own words, and then their ids."""
     if not len(rows):
         return []
-    text = one_line(CaseTable(result).views([rows[0]])[0].text, max(width - 40, 40))
-    ids = one_line(some(result.cases.ids.gather(list(rows[:2])).to_list(), 2, len(rows)))
-    return [(toned(f"{verb} ", tone) + toned(text) + toned(f" · {ids}", "muted")).truncate(width, ellipsis=True)]
+    [first] = CaseTable(result).views([rows[0]])
+    text = one_line(first.text, max(width - 40, 40))
+    first_ids = result.cases.ids.gather(list(rows[:2])).to_list()
+    ids = one_line(some(first_ids, 2, len(rows)))
+    line = toned(f"{verb} ", tone) + toned(text) + toned(f" · {ids}", "muted")
+    return [line.truncate(width, ellipsis=True)]
 
 
 def rule_title(effect: Effect) -> Content:
@@ -109,7 +116,9 @@ def rule_title(effect: Effect) -> Content:
 def rule_details(result: Result, effect: Effect, parts: Sequence[Effect], width: int) -> list[Content]:
     lines = case_line(result, "✗ hurts", effect.hurts, "bad", width)
     lines += case_line(result, "✓ helps", effect.helps, "good", width)
-    lines += [toned(sentence) for sentence in [" ".join(_sentences(effect))] if sentence]
+    sentences = _sentences(effect)
+    if sentences:
+        lines.append(toned(" ".join(sentences)))
     if effect.unguarded:
         lines.append(toned("No case protects this rule. ", "warn") + toned("Press a to add one."))
     if parts:
@@ -147,6 +156,7 @@ def _part_lines(parts: Sequence[Effect], width: int) -> list[Content]:
     for part in acting:
         figures = f"  helps {len(part.helps):<3,} hurts {len(part.hurts):<3,} "
         lines += hanging(toned(figures, STATUS_TONES[part.status]), toned(one_line(part.rule.text, 200)), width)
-    if others := [in_quotes(part.rule.text) for part in parts if part.unguarded]:
+    others = [in_quotes(part.rule.text) for part in parts if part.unguarded]
+    if others:
         lines += hanging(toned("  no effect: ", "muted"), toned(some(others), "muted"), width)
     return lines

@@ -26,9 +26,10 @@ from workbench.tui.labelling.actions import add_case
 from workbench.tui.rules import edits, listing
 from workbench.tui.trials import with_trials
 from workbench.tui.view import TableView, note_progress
-from workbench.tui.widgets.columns import Span
+from workbench.tui.widgets.columns import Span, selection_mark
 
-_NEWS_EVERY_SECONDS, _REST_SECONDS = 0.3, 0.3
+_NEWS_EVERY_SECONDS = 0.3
+_REST_SECONDS = 0.3
 _SAMPLE = 100
 
 
@@ -41,7 +42,8 @@ class Measured(Struct, frozen=True):
 
 def _measure(study: Study) -> Measured:
     def work(trials: Trials) -> Measured:
-        measurer, next_news = Measurer(trials), 0.0
+        measurer = Measurer(trials)
+        next_news = 0.0
 
         def measured(measurement: Measurement) -> Measured:
             rule_set = trials.rule_set
@@ -59,9 +61,17 @@ def _measure(study: Study) -> Measured:
 
 
 def _measure_parts(rule: Rule, trials: Trials) -> Callable[[], list[Effect]]:
-    parts = trials.rule_set.veiled(parts_of(trials.rule_set.sources, rule)) if rule in trials.rule_set.keys else []
-    effects = Measurer(trials, parts).measure().effects if len(parts) > 1 else []
+    rule_set = trials.rule_set
+    effects = []
+    if rule in rule_set.keys:
+        parts = rule_set.veiled(parts_of(rule_set.sources, rule))
+        if len(parts) > 1:
+            effects = Measurer(trials, parts).measure().effects
     return lambda: effects
+
+
+def _as_row(item: listing.Item) -> Effect | Span:
+    return item if isinstance(item, Effect) else Span(item.text)
 
 
 class RulesView(TableView):
@@ -71,7 +81,8 @@ class RulesView(TableView):
 
     def __init__(self) -> None:
         super().__init__()
-        self.filter, self.order = "all", listing.FIRST_ORDER
+        self.filter = "all"
+        self.order = listing.FIRST_ORDER
         self.selected: set[RuleKey] = set()
         self.opened: set[Section | None] = set()
         self.items: list[listing.Item] = []
@@ -103,7 +114,8 @@ class RulesView(TableView):
     def _take_news(self) -> None:
         """After a save, the old rows stay until the new ones are complete, so that the list does not jump about."""
         note_progress(self.rows, self.measured, "measuring", "on dev and must-pass cases")
-        latest, drawn = self.measured.last, self._drawn
+        latest = self.measured.last
+        drawn = self._drawn
         if latest is None or self.measured.obstacle:
             self._drawn = None
             self.rows.clear(self.measured.obstacle or "Measuring…")
@@ -124,28 +136,39 @@ class RulesView(TableView):
         """`follow` is the rule that the cursor should stay on."""
         if self._drawn is None:
             return
-        found = self._drawn[1]
-        narrowed = "" if self.filter == "all" else f" · {self.filter}"
-        narrowed += f" · {len(self.selected):,} selected" if self.selected else ""
+        _, found = self._drawn
         measurement = found.measurement()
+        self.rows.set_heading(self._heading(measurement))
+        self.items = listing.listed(measurement, self.filter, self.searched, self.order, self.opened)
+        if follow is not None:
+            cursor = self._row_of(follow, found)
+
+        def mark(effect: Effect) -> Cell:
+            return selection_mark(found.key_of(effect.rule) in self.selected)
+
+        table = [TableColumn("", mark, priority=ESSENTIAL), *RULES] if self.selected else RULES
+        rows = [_as_row(item) for item in self.items]
+        effects = measurement.effects
+        sample = effects[:: len(effects) // _SAMPLE + 1] + effects[:_SAMPLE]
+        self.rows.show_table(table, rows, sample=sample, cursor=cursor, empty="No rule matches. Esc clears.")
+        self._describe()
+
+    def _heading(self, measurement: Measurement) -> str:
         # While the figures come in, a short heading leaves room for the progress bar.
         heading = rules_summary(measurement) if measurement.is_complete else count(len(measurement.effects), "rule")
         if measurement.varying:
             heading += f" · {count(len(measurement.varying), 'varying case')} left out"
-        self.rows.set_heading(heading + narrowed)
-        self.items = listing.listed(measurement, self.filter, self.searched, self.order, self.opened)
-        if follow is not None:
-            keys = [found.key_of(it.rule) if isinstance(it, Effect) else None for it in self.items]
-            cursor = keys.index(follow) if follow in keys else None
+        if self.filter != "all":
+            heading += f" · {self.filter}"
+        if self.selected:
+            heading += f" · {len(self.selected):,} selected"
+        return heading
 
-        def mark(effect: Effect) -> Cell:
-            return Cell("●" if found.key_of(effect.rule) in self.selected else " ", "accent")
-
-        table = [TableColumn("", mark, priority=ESSENTIAL), *RULES] if self.selected else RULES
-        rows = [it if isinstance(it, Effect) else Span(it.text) for it in self.items]
-        sample = measurement.effects[:: len(measurement.effects) // _SAMPLE + 1] + measurement.effects[:_SAMPLE]
-        self.rows.show_table(table, rows, sample=sample, cursor=cursor, empty="No rule matches. Esc clears.")
-        self._describe()
+    def _row_of(self, key: RuleKey, found: Measured) -> int | None:
+        for row, item in enumerate(self.items):
+            if isinstance(item, Effect) and found.key_of(item.rule) == key:
+                return row
+        return None
 
     def on_rows_highlighted(self) -> None:
         item = self.item
@@ -179,11 +202,12 @@ class RulesView(TableView):
         yield Action("Sort the rules", self._sort, Key.SORT)
 
     def _rule_actions(self, effect: Effect, result: Result, found: Measured) -> Iterator[Action]:
-        shell, rule, key = self.shell, effect.rule, found.key_of(effect.rule)
+        shell = self.shell
+        rule = effect.rule
+        key = found.key_of(effect.rule)
         cases = effect.hurts, effect.helps, effect.decides, effect.matches or []
-        yield Action(
-            "List its cases", partial(edits.list_cases, shell, result, in_quotes(rule.text), cases), Key.OPEN, "cases"
-        )
+        list_cases = partial(edits.list_cases, shell, result, in_quotes(rule.text), cases)
+        yield Action("List its cases", list_cases, Key.OPEN, "cases")
         title = "Delete the selected rules" if self.selected else "Delete this rule"
         yield Action(title, partial(self._delete, set(self.selected) or {key}), Key.DELETE, "delete rule")
         if effect.unguarded:
@@ -204,7 +228,8 @@ class RulesView(TableView):
         self._draw(cursor=self.rows.cursor + 1)
 
     def _clear(self) -> None:
-        self.filter, self.selected = "all", set()
+        self.filter = "all"
+        self.selected = set()
         self._draw()
 
     async def _filter(self) -> None:

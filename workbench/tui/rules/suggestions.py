@@ -78,17 +78,22 @@ class SuggestionsView(TableView):
         item = self.rows.item
         self.page.display = item is not None
         if item and self.advised.last:
-            title = f"{in_quotes(item.phrase) if item.phrase else 'other failures'} → {one_line(item.label)}"
+            phrase = in_quotes(item.phrase) if item.phrase else "other failures"
+            title = f"{phrase} → {one_line(item.label)}"
             self.page.describe(toned(title), partial(_details, self.advised.last[0], item))
 
     def actions(self) -> Iterator[Action]:
         yield from super().actions()
-        shell, item, found, at = self.shell, self.rows.item, self.advised.value, self.rows.cursor
+        shell = self.shell
+        item = self.rows.item
+        found = self.advised.value
+        at = self.rows.cursor
         if not (item and found and self.shown):
             return
         name = in_quotes(item.phrase or item.label)
         if isinstance(item, Suggestion):
-            title, cases = f"Add {name}", [item.breaks, item.fixes]
+            title = f"Add {name}"
+            cases = [item.breaks, item.fixes]
             yield Action(title, lambda: change_source(shell, found.change_for(at), title), Key.OPEN, "add the phrase")
             yield Action("Open its place in $EDITOR", partial(open_file, shell, item.file, item.line), Key.CODE)
         else:
