@@ -237,7 +237,7 @@ def test_a_candidate_that_never_answers_is_not_said_to_have_harmless_edits(proje
 def test_the_screen_lists_the_edit_that_broke_most_first():
     edits = [BlamedEdit("f", 1, "", "", "", None, [], [], HoldoutCount(broke), None) for broke in (9, 2, 1)]
     found = Blame(since="main", edits=edits, together=[], unexplained=[], complete=True)
-    assert [entry.edits for entry in entries_of(found, set())] == [(0,), (1,), (2,)]
+    assert [entry.heading.edits for entry in entries_of(found, set())] == [(0,), (1,), (2,)]
 
 
 @pytest.mark.parametrize(

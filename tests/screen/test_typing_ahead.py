@@ -6,7 +6,7 @@ import pytest
 
 from workbench.editing.editor import CaseEditor
 from workbench.result.case_table import CaseTable
-from workbench.tui import dispatcher, view
+from workbench.tui import dispatcher, trials, view
 from workbench.tui.cases import labels
 
 
@@ -75,13 +75,23 @@ async def test_keys_wait_for_an_analysis_until_the_user_cancels_them_or_goes_on(
         await seen.sees("What does veg mean?", "roots")
 
 
+async def test_keys_wait_until_it_is_known_whether_the_suite_has_a_pane(project, screen, hold):
+    project.notes()
+    go = hold(trials, "RuleSet")
+    async with screen(wait=False) as seen:
+        seen.types("8", "right_square_bracket")
+        await seen.sees("PASS", "2 keys wait for the pane")
+        go.set()
+        await seen.sees("[ Suggestions ]")
+
+
 async def test_letters_for_a_form_that_is_slow_to_open_are_not_taken_for_commands(project, screen, hold, monkeypatch):
     monkeypatch.setattr(dispatcher, "_LONGEST_OPENING_SECONDS", 0.01)
     project.notes()
     async with screen() as seen:
         await seen.press("5")
         go = hold(CaseEditor, "snapshot")
-        seen.types("a", *"dyquince")
-        await seen.sees("8 keys wait for the last action")
+        seen.types("a", *"42dyquince")
+        await seen.sees("10 keys wait for the last action")
         go.set()
-        await seen.sees("Add a case", "dyquince")
+        await seen.sees("Add a case", "42dyquince")

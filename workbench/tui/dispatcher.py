@@ -4,23 +4,22 @@ from __future__ import annotations
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from msgspec import Struct, structs
-from textual import events
+from msgspec import structs
 from textual.app import App
 from textual.message import Message
 from textual.screen import Screen
-from textual.widgets import Input
 
 from workbench.tui.actions.general import general_actions, urgent_actions
 from workbench.tui.help import help_dialog
-from workbench.tui.keys import CURSOR_KEYS, Action, Key
+from workbench.tui.keys import Action, Key
 from workbench.tui.menus import Menu, choose_theme, palette
 from workbench.tui.navigator import Navigator
+from workbench.tui.readiness import Readiness
 from workbench.tui.shell import Shell
 from workbench.tui.text import key_name
 from workbench.tui.typed_ahead import Typed, TypedAhead
@@ -30,24 +29,10 @@ _LONGEST_OPENING_SECONDS = 0.5
 _ON_THE_LIST = (Key.SEARCH, Key.FILTER, Key.SORT)
 _FIRST_IN_FOOTER = (Key.BACK, Key.SAVE, Key.UNDO_EDIT, Key.REVEAL)
 _NOT_IN_FOOTER = (Key.MENU, Key.PALETTE, Key.HELP, Key.QUIT)
-_NEED_A_ROW = CURSOR_KEYS | {
-    key.binding
-    for key in (Key.OPEN, Key.EDIT, Key.LABEL, Key.MOVE, Key.DELETE, Key.SELECT, Key.REVEAL, Key.FILTER, Key.SORT)
-}
-_MAY_USE_A_ROW = {key.binding for key in (Key.UNDO_EDIT, Key.CODE, Key.COPY, Key.MENU, Key.PALETTE)}
-"""These have a use without a row too, so they wait for a moment's work and not for an analysis."""
-_NEED_A_VIEW = _NEED_A_ROW | {Key.SEARCH.binding, "left_square_bracket", "right_square_bracket"}
 
 
 class MayBeReady(Message):
     """The keys that were typed ahead may now be read."""
-
-
-class KeptKey(Struct, frozen=True):
-    """A key that waits for an analysis. Any other key drops it."""
-
-    name: str
-    press_again: Callable[[], Awaitable[object]]
 
 
 class Dispatcher:
@@ -61,11 +46,10 @@ class Dispatcher:
         self._navigator = navigator
         self._changed = changed
         self._next_key_may_come = asyncio.Event()
-        self._under_way: list[Action] = []
-        """The actions with a key that have not ended. The next keys may be meant for their dialogs."""
-        self._unready_dialog: Screen[Any] | None = None
-        self.kept: KeptKey | None = None
-        self.typed_ahead = TypedAhead(self._awaited_by)
+        self._readiness = Readiness(shell, app, views, navigator)
+        self.typed_ahead = TypedAhead(self._readiness)
+        self.kept: Key | None = None
+        """A key whose action waits for an analysis. That may take long, so any other key drops it."""
 
     # What can be done
 
@@ -172,9 +156,9 @@ class Dispatcher:
 
     async def _perform(self, action: Action) -> None:
         if action.waits and action.key:
-            self.kept = KeptKey(key_name(action.key.binding), partial(self.press, action.key))
+            self.kept = action.key
         if action.key:
-            self._under_way.append(action)
+            self._readiness.under_way.append(action)
         # Nothing else is handled until the action has ended or opened its dialog, unless that takes long.
         self._next_key_may_come.clear()
         self._shell.attempt(partial(self._run, action))
@@ -187,86 +171,44 @@ class Dispatcher:
             if inspect.isawaitable(outcome):
                 await outcome
         finally:
-            if action in self._under_way:
-                self._under_way.remove(action)
+            if action in self._readiness.under_way:
+                self._readiness.under_way.remove(action)
             self._next_key_may_come.set()
             self._changed()
 
-    def dialog_opened(self, dialog: Screen[Any]) -> None:
-        """Keys wait until the dialog has its widgets and its focus. Before that, it would lose them."""
+    # Keys that must wait
 
-        def note_ready() -> None:
-            if self._unready_dialog is dialog:
-                self._unready_dialog = None
-            self.offer_keys()
-
-        self._unready_dialog = dialog
-        dialog.call_later(note_ready)
-        self._next_key_may_come.set()
-
-    # Keys that come too early
-
-    @property
-    def _is_under_a_dialog(self) -> bool:
-        return len(self._app.screen_stack) > 1
+    def receive(self, typed: Typed) -> None:
+        """Put a key or a paste in `typed_ahead`, from which the app takes it once it can be read."""
+        had_notice = self.kept or self.typed_ahead
+        self.kept = None
+        self.typed_ahead.add(typed)
+        if had_notice:
+            self._changed()
 
     def offer_keys(self) -> None:
         """Have the app look again at the keys that wait, since the screen may now be ready for them."""
         if self.typed_ahead:
             self._app.post_message(MayBeReady())
 
-    def receive(self, typed: Typed) -> None:
-        """Put a key or a paste in `typed_ahead`, from which the app takes it once it can be read."""
-        self._drop_kept_key()
-        is_escape = isinstance(typed, events.Key) and typed.key == Key.BACK.binding
-        if is_escape and not self._is_under_a_dialog:
-            self._under_way.clear()
-            if self.typed_ahead.notice():
-                self.typed_ahead.clear()
-                self._changed()
-                return
-        self.typed_ahead.add(typed)
+    def dialog_opened(self, dialog: Screen[Any]) -> None:
+        def note_ready() -> None:
+            self._readiness.unready_dialogs.discard(dialog)
+            self.offer_keys()
 
-    def _awaited_by(self, binding: str) -> str:
-        """What a key must wait for, or an empty text if it can be read now."""
-        if self._is_under_a_dialog:
-            return "the dialog" if self._app.screen is self._unready_dialog else ""
-        if self._under_way:
-            return "the last action"
-        if isinstance(self._app.focused, Input):
-            return ""
-        return "the rows" if self._rows_are_to_come(binding) else ""
-
-    def _rows_are_to_come(self, binding: str) -> bool:
-        view = self._navigator.view
-        if view is None:
-            snapshot = self._shell.latest.snapshot
-            return binding in _NEED_A_VIEW and (snapshot.running or snapshot.result is not None)
-        if binding not in _NEED_A_ROW and binding not in _MAY_USE_A_ROW:
-            return False
-        self._navigator.catch_up()
-        return view.busy() or (binding in _NEED_A_ROW and view.is_loading())
-
-    def notice(self) -> str:
-        """What the footer says while a key waits."""
-        if self.kept:
-            return f"{self.kept.name} waits for the analysis. Any key cancels it."
-        return self.typed_ahead.notice()
-
-    # A key whose action waits for an analysis
-
-    def keep(self, name: str, press_again: Callable[[], Awaitable[object]]) -> None:
-        self.kept = KeptKey(name, press_again)
-        self._changed()
-
-    def _drop_kept_key(self) -> None:
-        if self.kept:
-            self.kept = None
-            self._changed()
+        self._readiness.unready_dialogs.add(dialog)
+        dialog.call_later(note_ready)
+        self._next_key_may_come.set()
 
     async def press_kept_key(self) -> None:
         kept = self.kept
         self.kept = None
-        if kept and self._app.is_running and not self._is_under_a_dialog:
-            await kept.press_again()
+        if kept and self._app.is_running and not self._readiness.has_dialog:
+            await self.press(kept)
             self._changed()
+
+    def notice(self) -> str:
+        """What the footer says while a key waits."""
+        if self.kept:
+            return f"{key_name(self.kept.binding)} waits for the analysis. Any key cancels it."
+        return self.typed_ahead.notice()

@@ -6,7 +6,6 @@ and a `Dispatcher` does what a key asks for.
 
 from __future__ import annotations
 
-from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import on
@@ -217,8 +216,6 @@ class MainScreen(Screen[None]):
             await self.navigator.open_pane(pane)
         elif not self.views.may_have(pane):
             self.shell.notify(f"The {pane.title} pane needs a candidate, and this suite has none yet.")
-        elif any(view.has_tab(result) is None for view in self.views.of(pane)):
-            self.dispatcher.keep(str(index + 1), partial(self.action_open_pane, index))
         else:
             self.shell.notify(f"This suite has no use for the {pane.title} pane.")
 
