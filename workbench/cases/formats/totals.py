@@ -7,6 +7,7 @@ it is like the other rows, and otherwise the file is refused.
 import re
 from collections.abc import Callable
 from functools import cached_property
+from typing import Literal
 
 import polars as pl
 
@@ -22,6 +23,8 @@ _CAPTION = rf"(?i)^\s*(?:(?:{_WORDS}){_UNIT}?[\s:：=(]*(?:[0-9][0-9.,]*{_UNIT}?
 """The first cell of a row of totals: `Total`, `Sum:`, `Total: 51` or `51 rows`."""
 _FIGURE = rf"(?i)^\s*(?:[-+]?[0-9][0-9.,' ]*%?{_UNIT}?)?\s*$"
 """Each of its other cells: a number, or nothing."""
+_FEWEST_ROWS = 2
+"""The sum or count of fewer rows than this is too easily met by chance."""
 _MOST_BARE = 20
 """If more rows than this hold nothing but figures, they are the table's ordinary rows."""
 _MESSAGE = (
@@ -42,20 +45,27 @@ def rows_of_totals(frame: pl.DataFrame, skipped: pl.Series, name: str, line_of: 
     last_ordinary_row = is_ordinary.arg_true()[-1]
     found = []
     for row in captioned:
-        suspect = _Suspect(columns, row, has_caption=True)
-        at_foot = row > last_ordinary_row
-        if suspect.is_like_a_case():
-            if at_foot and suspect.adds_up():
-                raise InputError(_MESSAGE, name, line_of(row))
-        elif suspect.adds_up() or suspect.is_only_an_id():
-            found.append(row)
-        elif at_foot or suspect.figures:
+        kind = _kind_of(_Suspect(columns, row, has_caption=True), at_foot=row > last_ordinary_row)
+        if kind == "unclear":
             raise InputError(_MESSAGE, name, line_of(row))
+        if kind == "totals":
+            found.append(row)
     for row in bare:
         suspect = _Suspect(columns, row, has_caption=False)
-        if not suspect.is_like_a_case() and suspect.adds_up():
+        if suspect.has_unusual_figure() and suspect.adds_up():
             found.append(row)
     return found
+
+
+def _kind_of(suspect: "_Suspect", at_foot: bool) -> Literal["case", "totals", "unclear"]:
+    if suspect.is_like_a_case():
+        return "unclear" if at_foot and suspect.adds_up() else "case"
+    if suspect.is_only_an_id():
+        return "totals"
+    # Among the other rows, an empty cell is too little to go by. Totals get there when cases are added below them.
+    if not at_foot and not suspect.has_unusual_figure():
+        return "case"
+    return "totals" if suspect.adds_up() else "unclear"
 
 
 def _suspects(frame: pl.DataFrame, skipped: pl.Series) -> tuple[list[int], list[int]]:
@@ -138,7 +148,7 @@ class _Column:
     def counts_rows_above(self, row: int, text: str) -> bool:
         rows, filled, _ = self._running.row(row)
         digits = re.sub(r"\D", "", text)
-        return digits in (str(rows), str(filled))
+        return any(digits == str(count) for count in (rows, filled) if count >= _FEWEST_ROWS)
 
     def adds_up(self, row: int) -> bool:
         """Whether this row's figure is the sum or mean of the numbers above it, or the count of the texts."""
@@ -147,7 +157,7 @@ class _Column:
             return self.counts_rows_above(row, text)
         _, filled, total = self._running.row(row)
         number = self.numbers[row]
-        if number is None or not filled:
+        if number is None or filled < _FEWEST_ROWS:
             return False
         decimals = re.search(r"[.,]([0-9]+)$", text)
         if decimals is None:
@@ -164,7 +174,8 @@ class _Suspect:
         filled = [column for column in columns if column.cells[row] is not None]
         self._caption_column = filled[0]
         self._caption = self._caption_column.cells[row] if has_caption else ""
-        self.figures = filled[1:] if has_caption else filled
+        self._caption_has_count = re.search(r"[0-9]", self._caption) is not None
+        self._figures = filled[1:] if has_caption else filled
         """The columns in which it has a figure."""
         self._others = [column for column in columns if not (has_caption and column is self._caption_column)]
 
@@ -173,12 +184,17 @@ class _Suspect:
             return False
         return all(column.is_usual(self._row) for column in self._others)
 
+    def has_unusual_figure(self) -> bool:
+        if self._caption_has_count:
+            return True
+        return not all(column.is_usual(self._row) for column in self._figures)
+
     def is_only_an_id(self) -> bool:
-        return self._caption_column.name == "id" and not self.figures
+        return self._caption_column.name == "id" and not self._figures
 
     def adds_up(self) -> bool:
         """Whether it has a figure, and each figure follows from the rows above."""
-        checks = [column.adds_up(self._row) for column in self.figures]
-        if re.search(r"[0-9]", self._caption):
+        checks = [column.adds_up(self._row) for column in self._figures]
+        if self._caption_has_count:
             checks.append(self._caption_column.counts_rows_above(self._row, self._caption))
         return bool(checks) and all(checks)
