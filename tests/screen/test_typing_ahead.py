@@ -20,7 +20,7 @@ def hold(monkeypatch):
 
         def waiting(*arguments, **options):
             if threading.current_thread() is not threading.main_thread():
-                go.wait(20)
+                go.wait(120)
             return real(*arguments, **options)
 
         monkeypatch.setattr(owner, name, waiting)

@@ -180,7 +180,7 @@ class Dispatcher:
 
     def receive(self, typed: Typed) -> None:
         """Put a key or a paste in `typed_ahead`, from which the app takes it once it can be read."""
-        had_notice = self.kept or self.typed_ahead
+        had_notice = bool(self.kept or self.typed_ahead)
         self.kept = None
         self.typed_ahead.add(typed)
         if had_notice:
