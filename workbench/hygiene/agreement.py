@@ -35,9 +35,18 @@ def agreement_of(labels: Sequence[tuple[str, str]]) -> Agreement | None:
     """`labels` has each case's first and second label."""
     if not labels:
         return None
-    size, agreed = len(labels), sum(first == second for first, second in labels)
-    firsts, seconds = (Counter(side) for side in zip(*labels, strict=True))
+    size = len(labels)
+    agreed = sum(first == second for first, second in labels)
+    firsts = Counter(first for first, _ in labels)
+    seconds = Counter(second for _, second in labels)
     by_chance = sum(firsts[label] * seconds[label] for label in firsts) / size
-    pairs = Counter((min(pair), max(pair)) for pair in sorted(labels) if pair[0] != pair[1])
-    kappa = (agreed - by_chance) / (size - by_chance) if by_chance < size else None
-    return Agreement(size, agreed, kappa, [Confusion(pair, cases) for pair, cases in pairs.most_common()])
+    kappa = None
+    if by_chance < size:
+        kappa = (agreed - by_chance) / (size - by_chance)
+
+    pairs: Counter[tuple[str, str]] = Counter()
+    for first, second in sorted(labels):
+        if first != second:
+            pairs[min(first, second), max(first, second)] += 1
+    confused = [Confusion(pair, cases) for pair, cases in pairs.most_common()]
+    return Agreement(size, agreed, kappa, confused)

@@ -21,18 +21,27 @@ def with_names(cases: Cases, messages: Sequence[str]) -> list[str]:
     """The messages, with a file and line in place of each derived id."""
     if "id" in cases.values and not cases.values["id"].has_nulls():
         return list(messages)
-    ids = pl.Series([found[0] for message in messages for found in _DERIVED_ID.finditer(message)], dtype=pl.String)
-    names = {cases.ids[row]: name_of(cases, row) for row in cases.ids.is_in(ids.implode()).arg_true()}
-    return [_DERIVED_ID.sub(lambda found: names.get(found[0], found[0]), message) for message in messages]
+    ids: list[str] = []
+    for message in messages:
+        ids += [found[0] for found in _DERIVED_ID.finditer(message)]
+    rows = cases.ids.is_in(pl.Series(ids, dtype=pl.String).implode()).arg_true()
+    names = {cases.ids[row]: name_of(cases, row) for row in rows}
+
+    def named(found: re.Match[str]) -> str:
+        return names.get(found[0], found[0])
+
+    return [_DERIVED_ID.sub(named, message) for message in messages]
 
 
 def id_named(cases: Cases, name: str) -> str:
     """The id of the case at `FILE:LINE`. Any other name is returned as it is."""
     file, _, line = name.rpartition(":")
-    for at, table in enumerate(cases.tables if name not in cases.ids and line.isdecimal() else ()):
-        if table.name == file:
-            rows = (cases.meta["file"] == at).arg_true()
-            return next(
-                (str(cases.ids[row]) for place, row in enumerate(rows) if table.line_of(place) == int(line)), name
-            )
+    files = [table.name for table in cases.tables]
+    if name in cases.ids or not line.isdecimal() or file not in files:
+        return name
+    number = files.index(file)
+    rows = (cases.meta["file"] == number).arg_true()
+    for place, row in enumerate(rows):
+        if cases.tables[number].line_of(place) == int(line):
+            return str(cases.ids[row])
     return name

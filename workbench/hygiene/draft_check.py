@@ -61,26 +61,34 @@ class DraftWarning(Struct, frozen=True):
 class DraftChecker:
     def __init__(self, suite: Suite, cases: Cases, veiled: pl.Series, earlier: "DraftChecker | None" = None) -> None:
         """Inputs that are unchanged since an `earlier` checker are not normalised again, which saves time."""
-        self.suite, self.cases, self.veiled, self.texts = suite, cases, veiled, Texts(suite, cases)
+        self.suite = suite
+        self.cases = cases
+        self.veiled = veiled
+        self.texts = Texts(suite, cases)
         self._inputs = self.texts.raw(cases.values)
         keys = earlier._keys_of(self._inputs) if earlier else keys_of(self._inputs)
         self.rows = comparable(self.texts, cases.meta, cases.values, keys)
-        self.balance, self.labels = Balance(cases, suite.spec.holdout_share), known_labels(suite, cases)
+        self.balance = Balance(cases, suite.spec.holdout_share)
+        self.labels = known_labels(suite, cases)
         # The form asks about the same label and input several times for each keystroke.
         self._labels: dict[str | None, str | None] = {}
         self._last_related: tuple[object, pl.DataFrame] = None, self.rows.clear()
 
     def _keys_of(self, inputs: pl.Series) -> pl.Series:
+        """The keys of these inputs. Those before the first changed input are reused."""
         shared = min(len(inputs), len(self._inputs))
-        same = (inputs.head(shared) != self._inputs.head(shared)).append(pl.Series([True])).arg_max() or 0
-        return pl.concat([self.rows["key"].head(same), keys_of(inputs.slice(same))], rechunk=True)
+        differs = inputs.head(shared) != self._inputs.head(shared)
+        unchanged = differs.append(pl.Series([True])).arg_max() or 0
+        reused = self.rows["key"].head(unchanged)
+        return pl.concat([reused, keys_of(inputs.slice(unchanged))], rechunk=True)
 
     def is_holdout(self, split: str | None) -> bool:
         return split is not None and fold(split) == fold(self.suite.spec.split)
 
     def label_of(self, cells: Cells) -> str | None:
         """The label in these cells, spelled as the existing cases spell it."""
-        if (typed := cells.get(self.cases.label_column or "")) not in self._labels:
+        typed = cells.get(self.cases.label_column or "")
+        if typed not in self._labels:
             self._labels[typed] = values_of(self.cases, [typed])[0]
         return self._labels[typed]
 
@@ -103,31 +111,39 @@ class DraftChecker:
             items = self.cases.kind(key).items(values_of(self.cases, [cells[key]], key))
             lacking = [value for value in items["value"].drop_nulls() if fold(value) not in text]
             if lacking:
-                yield DraftWarning(
-                    "not_in_text", f"The input does not contain {one_line(lacking[0], 40)!r}.", "correct"
-                )
+                message = f"The input does not contain {one_line(lacking[0], 40)!r}."
+                yield DraftWarning("not_in_text", message, "correct")
 
     def _mistyped_labels(self, value: str | None) -> Iterator[DraftWarning]:
         """Warns of new labels that resemble known ones. Each remedy replaces that label and keeps the others."""
-        kind, values = self.cases.kind(), pl.Series([value], dtype=pl.String)
+        kind = self.cases.kind()
+        values = pl.Series([value], dtype=pl.String)
         for label in kind.labels(values):
-            if label not in self.labels and (like := likely_meant(label, self.labels)):
-                message = f"{one_line(label, 40)!r} is a new label, and resembles {like!r}."
-                yield DraftWarning("similar_label", message, "label", label=kind.renamed(values, {label: like})[0])
+            if label in self.labels:
+                continue
+            meant = likely_meant(label, self.labels)
+            if meant:
+                message = f"{one_line(label, 40)!r} is a new label, and resembles {meant!r}."
+                corrected = kind.renamed(values, {label: meant})[0]
+                yield DraftWarning("similar_label", message, "label", label=corrected)
 
     def related(self, draft: CaseDraft, own: str | None = None) -> pl.DataFrame:
         """The draft's `comparable` row, then those of the cases with the same or a similar input, or its group."""
-        cells = nested(draft.cells, self.cases.values.columns)
-        values = pl.DataFrame([cells or {"": None}], schema=dict.fromkeys(cells or [""], pl.String))
-        meta = {"id": _DRAFT, "label": self.label_of(draft.cells), "split": draft.split}
-        meta_frame = pl.DataFrame(meta, schema=dict.fromkeys(meta, pl.String))
-        flags = {"holdout": self.is_holdout(draft.split), "must_pass": draft.must_pass}
-        new = comparable(self.texts, meta_frame.with_columns(**flags), values)
-        (searched, found), wanted = self._last_related, new.select("key", "wording", "group").row(0)
+        new = self._row_of(draft)
+        wanted = new.select("key", "wording", "group").row(0)
+        searched, found = self._last_related
         if searched != wanted:
             found = self.rows.filter(related_to(self.rows, new))
             self._last_related = wanted, found
         return pl.concat([new, found.filter(pl.col("id").ne_missing(own))])
+
+    def _row_of(self, draft: CaseDraft) -> pl.DataFrame:
+        cells = nested(draft.cells, self.cases.values.columns) or {"": None}
+        values = pl.DataFrame([cells], schema=dict.fromkeys(cells, pl.String))
+        texts = {"id": _DRAFT, "label": self.label_of(draft.cells), "split": draft.split}
+        meta = pl.DataFrame(texts, schema=dict.fromkeys(texts, pl.String))
+        meta = meta.with_columns(holdout=self.is_holdout(draft.split), must_pass=draft.must_pass)
+        return comparable(self.texts, meta, values)
 
     def _repeats(self, draft: CaseDraft, own: str | None) -> list[DraftWarning]:
         """Runs the audit's own rules on the draft and its related cases."""
@@ -144,27 +160,40 @@ class DraftChecker:
         return [self._warning(draft, kind, rows, ids) for kind, ids in others.items() if ids]
 
     def _warning(self, draft: CaseDraft, kind: str, rows: pl.DataFrame, ids: list[str]) -> DraftWarning:
-        new, about_label = rows.row(0, named=True), kind in ("conflict", "near_conflict")
+        new = rows.row(0, named=True)
+        about_label = kind in ("conflict", "near_conflict")
         others = rows.slice(1).filter(pl.col("id").is_in(ids))
         if kind != "duplicate":
             differing = "label" if about_label else "holdout"
             others = others.filter(pl.col(differing) != new[differing])
-        first, ids = others.row(0, named=True), others["id"].head(20).to_list()
+        first = others.row(0, named=True)
+        ids = others["id"].head(20).to_list()
+
         place = f"{first['split'] or ''} case".strip()
         [names] = with_names(self.cases, [some(ids, 3, others.height)])
         message = f"{_OPENINGS[kind]} {place} {names}"
         if about_label:
             message += f", which is {first['named']}"
-        row = self.cases.ids.index_of(first["id"]) or 0
-        message += "." if self.veiled[row] else f": “{one_line(self.texts.raw(self.cases.values[row])[0], 80)}”"
-        remedy: Remedy
+        message += self._ending(first["id"])
+
         if about_label:
-            remedy = "dispute" if kind == "conflict" else "label"
-        elif new["key"] and new["key"] in others["key"]:
+            remedy: Remedy = "dispute" if kind == "conflict" else "label"
+            return DraftWarning(kind, message, remedy, tuple(ids), first["label"])
+        if new["key"] and new["key"] in others["key"]:
             remedy = "discard"
         elif new["holdout"]:
             remedy = "dev"
-        else:
+        elif draft.must_pass or draft.cells.get(ORIGIN):
             # A case that is readable, or was written with an answer in view, does not belong in the holdout.
-            remedy = "discard" if draft.must_pass or draft.cells.get(ORIGIN) else "holdout"
-        return DraftWarning(kind, message, remedy, tuple(ids), first["label"] if about_label else None)
+            remedy = "discard"
+        else:
+            remedy = "holdout"
+        return DraftWarning(kind, message, remedy, tuple(ids))
+
+    def _ending(self, id: str) -> str:
+        """Ends a message about a case, with its input if that is readable."""
+        row = self.cases.ids.index_of(id) or 0
+        if self.veiled[row]:
+            return "."
+        text = self.texts.raw(self.cases.values[row])[0]
+        return f": “{one_line(text, 80)}”"

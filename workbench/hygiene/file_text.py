@@ -31,7 +31,8 @@ _SEPARATOR = "\x01"
 _CONTINUATION = bytes(range(0x80, 0xC0))
 _SPARE = (string.ascii_uppercase + string.punctuation + "\x02\x03\x04\x05\x06\x07").encode()
 _TABLE = bytes.maketrans(string.ascii_uppercase.encode() + _CONTINUATION, string.ascii_lowercase.encode() + _SPARE)
-_DROPPED = bytes(set(range(256)) - set((string.ascii_letters + string.digits).encode() + _CONTINUATION))
+_KEPT = (string.ascii_letters + string.digits).encode() + _CONTINUATION
+_DROPPED = bytes(set(range(256)) - set(_KEPT))
 
 _ESCAPED_SPACE = re.compile(rb"\\\\*[nrt]")
 _ESCAPED_LETTERS = re.compile(rb"\\u[0-9a-fA-F]{4}(?:\\u[0-9a-fA-F]{4})*")
@@ -45,16 +46,21 @@ def _unescaped(data: bytes) -> bytes:
         units = bytes.fromhex(found[0].replace(b"\\u", b"").decode())
         return units.decode("utf-16-be", "ignore").encode().replace(_SEPARATOR.encode(), b"")
 
-    return _ENTITY.sub(b"", _ESCAPED_SPACE.sub(b"", _ESCAPED_LETTERS.sub(letters, data)))
+    data = _ESCAPED_LETTERS.sub(letters, data)
+    data = _ESCAPED_SPACE.sub(b"", data)
+    return _ENTITY.sub(b"", data)
 
 
 def letters_of_texts(texts: pl.Series) -> pl.Series:
     """The letters and digits of each text. The texts must not be null."""
     if texts.is_empty():
         return texts.cast(pl.String)
-    joined = texts.str.replace_all(_SEPARATOR, "", literal=True).str.join(_SEPARATOR).cast(pl.Binary).item()
-    letters = _unescaped(joined).translate(_TABLE, _DROPPED.replace(_SEPARATOR.encode(), b""))
-    return pl.Series(texts.name, [letters]).cast(pl.String).str.split(_SEPARATOR).explode()
+    # The texts are joined, so that one call translates them all.
+    cleaned = texts.str.replace_all(_SEPARATOR, "", literal=True)
+    joined = cleaned.str.join(_SEPARATOR).cast(pl.Binary).item()
+    dropped = _DROPPED.replace(_SEPARATOR.encode(), b"")
+    letters = pl.Series(texts.name, [_unescaped(joined).translate(_TABLE, dropped)])
+    return letters.cast(pl.String).str.split(_SEPARATOR).explode()
 
 
 def letters_of_file(path: Path) -> Iterator[str]:

@@ -124,7 +124,10 @@ class Finding(Struct, frozen=True):
 
 
 def targets_of(findings: Sequence[Finding]) -> list[str]:
-    return list(dict.fromkeys(id for finding in findings for id in finding.targets))
+    ids: list[str] = []
+    for finding in findings:
+        ids += finding.targets
+    return list(dict.fromkeys(ids))
 
 
 def size_of(findings: Sequence[Finding]) -> int:
@@ -134,7 +137,13 @@ def size_of(findings: Sequence[Finding]) -> int:
 
 def findings_heading(findings: Sequence[Finding]) -> str:
     """The heading for findings of one kind. It counts their cases, or their labels if they name no case."""
-    kind, labels = FINDING_KINDS[findings[0].kind], sum(finding.label is not None for finding in findings)
-    size = count(cases, "case") if (cases := size_of(findings)) else count(labels, "label") if labels else ""
-    title = f"{'✗' if kind.serious else '!'} {kind.title}"
-    return f"{title}: {size}" if size else title
+    kind = FINDING_KINDS[findings[0].kind]
+    sign = "✗" if kind.serious else "!"
+    title = f"{sign} {kind.title}"
+    cases = size_of(findings)
+    if cases:
+        return f"{title}: {count(cases, 'case')}"
+    labels = sum(finding.label is not None for finding in findings)
+    if labels:
+        return f"{title}: {count(labels, 'label')}"
+    return title

@@ -19,8 +19,14 @@ from workbench.hygiene.file_text import letters_of_file, letters_of_texts
 from workbench.hygiene.texts import Texts, batches
 from workbench.suite.model import Suite
 
-_SHORT, _LONG, _CUT, _LONGEST = 6, 16, 40, 80
-"""Lengths in letters and digits. Of a text that is longer than the last two, those beginnings are searched for."""
+# These are lengths in letters and digits.
+_SHORT = 6
+"""A shorter text is not searched for."""
+_LONG = 16
+"""A text of this length is not in a file by chance."""
+_CUT = 40
+_LONGEST = 80
+"""Of a text that is longer than these two, those beginnings are searched for."""
 _FEWEST_SHORT = 5
 """A short text may be in a rule by chance. Short texts count only in a file with this many, and half of them all."""
 _BATCH_LETTERS = 32 * limits.MB
@@ -33,7 +39,8 @@ class HoldoutSearch:
     """Searches each version of a file once. Here a key is the letters of a holdout text, and it is known by its row."""
 
     def __init__(self, suite: Suite, cases: Cases, kept: KeptRows | None = None) -> None:
-        self.suite, self.cases = suite, cases
+        self.suite = suite
+        self.cases = cases
         self._kept = kept or KeptRows()
         # Must-pass cases are requirements that everybody may read, so quoting one is no finding.
         self._secret = cases.meta["holdout"] & ~cases.meta["must_pass"]
@@ -57,7 +64,8 @@ class HoldoutSearch:
 
     def _texts(self, chosen: pl.Series) -> pl.DataFrame:
         """The `text` of each input column of some cases. A cell of JSON also gives each of the strings in it."""
-        rows, parts = chosen.arg_true(), [pl.DataFrame(schema={"case": pl.UInt32, "text": pl.String})]
+        rows = chosen.arg_true()
+        parts = [pl.DataFrame(schema={"case": pl.UInt32, "text": pl.String})]
         for name in Texts(self.suite, self.cases).prose:
             cells = pl.DataFrame({"case": rows, "text": self.cases.column(name).filter(chosen)})
             nested = cells.filter(col("text").str.contains(r'^[\[{]\s*["\[{]'))
@@ -75,13 +83,11 @@ class HoldoutSearch:
         # In the order of the cases, an added case moves no other text, so their keys are reused.
         texts = texts.sort("case", maintain_order=True)
         keys = texts.select("case", key=self._kept.apply(_keys_of, texts["text"]))
-        # An example is often cut short. A beginning that different texts share is only a stock phrase.
-        cut = keys.filter(col("key").str.len_bytes() > _CUT).with_columns(whole="key", key=col("key").str.head(_CUT))
-        stock = cut.filter(_may_be_repeated(cut["key"])).filter(col("whole").n_unique().over("key") > 1)["key"]
-        keys = pl.concat([keys, cut.filter(~col("key").is_in(stock.implode())).drop("whole")])
+        keys = pl.concat([keys, _cut_short(keys)])
         size = col("key").str.len_bytes()
         keys = keys.filter(size >= _SHORT).with_columns(short=size < _LONG)
-        return keys.with_columns(start=col("key").str.head(pl.when("short").then(_SHORT).otherwise(_LONG)))
+        start_size = pl.when("short").then(_SHORT).otherwise(_LONG)
+        return keys.with_columns(start=col("key").str.head(start_size))
 
     @cached_property
     def _readable(self) -> pl.Series:
@@ -97,13 +103,16 @@ class HoldoutSearch:
             return hits
         found = [_occurrences(blocks, self.keys) for blocks in _in_batches(files.items())]
         if found:
-            hits |= {digest: rows["row"].unique() for (digest,), rows in pl.concat(found).group_by("digest")}
+            for (digest,), rows in pl.concat(found).group_by("digest"):
+                hits[digest] = rows["row"].unique()
         return hits
 
     def _stored(self, files: Mapping[str, Path]) -> dict[str, pl.Series]:
         """What earlier searches of these files found."""
         hits = {}
-        for digest in (digest for digest, path in files.items() if _is_large(path)):
+        for digest, path in files.items():
+            if not _is_large(path):
+                continue
             with suppress(OSError, msgspec.DecodeError):
                 rows = msgspec.json.decode(self._cache_file(digest).read_bytes(), type=list[int])
                 hits[digest] = pl.Series(rows, dtype=pl.UInt32)
@@ -123,20 +132,36 @@ class HoldoutSearch:
             self._cache_file(digest).write_bytes(msgspec.json.encode(rows.to_list()))
 
     def _cases_with(self, rows: pl.Series) -> pl.Series:
+        """The cases that count as found in a file which holds the keys in these rows."""
         if rows.is_empty():
             return rows
         keys = self.keys[rows]
-        all_short = self.keys["case"].filter(self.keys["short"]).n_unique()
         if keys["short"].all() and keys.height < _FEWEST_SHORT:
             return pl.Series(dtype=pl.UInt32)
+
         # The file may have taken a text from dev, if a readable case has it too, whole or as a part.
-        also_readable = _occurrences(self._readable.to_frame("letters").with_columns(digest=pl.lit("")), keys)["row"]
+        readable = self._readable.to_frame("letters").with_columns(digest=pl.lit(""))
+        also_readable = _occurrences(readable, keys)["row"]
         harmless = pl.int_range(keys.height, eager=True).is_in(also_readable.implode())
-        all_short -= keys["case"].filter(harmless & keys["short"]).n_unique()
+        all_short = _short_cases(self.keys) - _short_cases(keys.filter(harmless))
         keys = keys.filter(~harmless)
-        if keys["case"].filter(keys["short"]).n_unique() < max(_FEWEST_SHORT, all_short / 2):
+        if _short_cases(keys) < max(_FEWEST_SHORT, all_short / 2):
             keys = keys.filter(~col("short"))
         return keys["case"].unique().sort()
+
+
+def _short_cases(keys: pl.DataFrame) -> int:
+    return keys["case"].filter(keys["short"]).n_unique()
+
+
+def _cut_short(keys: pl.DataFrame) -> pl.DataFrame:
+    """The beginnings of the long keys, since an example is often cut short."""
+    long = keys.filter(col("key").str.len_bytes() > _CUT)
+    cut = long.with_columns(whole="key", key=col("key").str.head(_CUT))
+    # A beginning that different texts share is only a stock phrase.
+    repeated = cut.filter(_may_be_repeated(cut["key"]))
+    stock = repeated.filter(col("whole").n_unique().over("key") > 1)["key"]
+    return cut.filter(~col("key").is_in(stock.implode())).drop("whole")
 
 
 def _letters(texts: pl.Series) -> pl.Series:
@@ -161,7 +186,9 @@ def _is_large(path: Path) -> bool:
 
 def _in_batches(files: Iterable[tuple[str, Path]]) -> Iterator[pl.DataFrame]:
     """The `letters` of the files, block by block, each with its file's `digest`. Small files share a batch."""
-    schema, blocks, size = {"digest": pl.String, "letters": pl.String}, [], 0
+    schema = {"digest": pl.String, "letters": pl.String}
+    blocks = []
+    size = 0
     for digest, path in files:
         if not path.is_file():
             continue
@@ -170,7 +197,8 @@ def _in_batches(files: Iterable[tuple[str, Path]]) -> Iterator[pl.DataFrame]:
             size += len(letters)
             if size > _BATCH_LETTERS:
                 yield pl.DataFrame(blocks, schema, orient="row")
-                blocks, size = [], 0
+                blocks = []
+                size = 0
     if blocks:
         yield pl.DataFrame(blocks, schema, orient="row")
 
@@ -192,7 +220,10 @@ def _starts_in(letters: pl.Series, starts: pl.Series) -> pl.Series:
         return _found_in(letters, starts).explode().drop_nulls().unique()
     # With few letters and many keys, as when a rule file is saved, it is quicker to list all that the letters hold.
     text = letters.str.join("").item()
-    return pl.Series([text[at : at + size] for size in (_SHORT, _LONG) for at in range(len(text))], dtype=pl.String)
+    pieces = []
+    for size in (_SHORT, _LONG):
+        pieces += [text[at : at + size] for at in range(len(text))]
+    return pl.Series(pieces, dtype=pl.String)
 
 
 def _found_in(letters: pl.Series, keys: pl.Series) -> pl.Series:

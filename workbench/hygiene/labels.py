@@ -19,7 +19,9 @@ ENOUGH = 10
 """The holdout cases that a label needs. With fewer, one case moves its recall by over a tenth."""
 MOST_LABELS = 2_000
 """With more distinct labels than this, they are free-text answers and not classes."""
-_GAP, _SIGMAS = 0.02, 3.5
+_GAP = 0.02
+_SIGMAS = 3.5
+"""A label's shares of the two splits differ if they are this far apart, and by this many standard errors."""
 _FEWEST_FOR_SHARE = 20  # cases; a smaller set does not show what share its authors want
 
 
@@ -41,18 +43,30 @@ class Balance:
         """Each label's cases in the holdout, and in dev."""
         self.holdout = int(cases.meta["holdout"].sum())
         self.dev = len(cases) - self.holdout
-        # The share is rounded to 5%, or each new case would move the target for the next.
-        has_share = len(cases) >= _FEWEST_FOR_SHARE and self.holdout and self.dev
-        observed = min(max(round(20 * self.holdout / len(cases)), 1), 19) / 20 if has_share else SHARE
-        self.share = share or observed
+        self.share = share or self._present_share()
         """The share of new cases that should go to the holdout."""
+
+    def _present_share(self) -> float:
+        """It is rounded to 5%, or each new case would move the target for the next."""
+        total = self.holdout + self.dev
+        if total < _FEWEST_FOR_SHARE or not self.holdout or not self.dev:
+            return SHARE
+        twentieths = round(20 * self.holdout / total)
+        return min(max(twentieths, 1), 19) / 20
 
     def suits_holdout(self, label: str | None) -> bool:
         """Whether a new case with this label should go to the holdout, to keep the label near the target share."""
-        holdout, dev = self.counts.get(label, (0, 0)) if label else (self.holdout, self.dev)
+        if label:
+            holdout, dev = self.counts.get(label, (0, 0))
+        else:
+            holdout = self.holdout
+            dev = self.dev
+        if holdout == 0 and dev > 0:
+            return True
         # A close call goes to the side that the whole set is short of.
-        shortfall = min(max(self.share * (self.holdout + self.dev) - self.holdout, -0.4), 0.4)
-        return (holdout == 0 and dev > 0) or holdout + 0.5 < self.share * (holdout + dev + 1) + shortfall
+        shortfall = self.share * (self.holdout + self.dev) - self.holdout
+        nudge = min(max(shortfall, -0.4), 0.4)
+        return holdout + 0.5 < self.share * (holdout + dev + 1) + nudge
 
 
 def known_labels(suite: Suite, cases: Cases) -> list[str]:
@@ -61,7 +75,10 @@ def known_labels(suite: Suite, cases: Cases) -> list[str]:
     if not suite.spec.labels:
         return used
     # The list also holds the older names of the labels of `also` fields.
-    others = [label for field in suite.spec.also or () if len(cases) for label in field_labels(cases, field)]
+    others: list[str] = []
+    if len(cases):
+        for field in suite.spec.also or ():
+            others += field_labels(cases, field)
     names = pl.Series([*used, *others, *suite.spec.labels], dtype=pl.String)
     first = fold_all(names, cases.match_case).is_first_distinct()
     start = len(used) + len(others)
@@ -125,8 +142,15 @@ def _without_separators(label: str) -> str:
 def spelling_findings(cases: Cases, balance: Balance) -> Iterator[Finding]:
     """Only a rare label counts as a typo. Two common labels, such as `valid` and `invalid`, are both meant."""
     sizes = {label: sum(sides) for label, sides in balance.counts.items()}
-    for label, size in sizes.items() if len(sizes) <= MOST_LABELS else ():
-        if size <= ENOUGH and (like := likely_meant(label, [other for other in sizes if sizes[other] >= 2 * size])):
-            ids = cases.ids.filter(cases.kind().having(cases.meta["label"], [label])).to_list()
-            message = f"{label!r} ({count(size, 'case')}) resembles {like!r} ({sizes[like]:,})"
-            yield Finding("similar_label", ids, message, ids, like, typo=label)
+    if len(sizes) > MOST_LABELS:
+        return
+    for label, size in sizes.items():
+        if size > ENOUGH:
+            continue
+        commoner = [other for other in sizes if sizes[other] >= 2 * size]
+        meant = likely_meant(label, commoner)
+        if meant:
+            has_label = cases.kind().having(cases.meta["label"], [label])
+            ids = cases.ids.filter(has_label).to_list()
+            message = f"{label!r} ({count(size, 'case')}) resembles {meant!r} ({sizes[meant]:,})"
+            yield Finding("similar_label", ids, message, ids, meant, typo=label)

@@ -41,7 +41,8 @@ def near_pairs(texts: pl.Series, kinds: pl.Series | None = None) -> pl.DataFrame
     pairs = candidate_pairs(texts)
     if kinds is not None:
         kinds = kinds.gather(order)
-        pairs = pairs.filter((kinds.gather(pairs["a"]) != kinds.gather(pairs["b"])).fill_null(True))
+        differ = kinds.gather(pairs["a"]) != kinds.gather(pairs["b"])
+        pairs = pairs.filter(differ.fill_null(True))
     found = _confirmed(texts, pairs.sort("a", "b"))
     rows = [order.gather(found[side]).alias(side) for side in "ab"]
     return found.with_columns(a=pl.min_horizontal(rows), b=pl.max_horizontal(rows)).sort("a", "b")
@@ -51,24 +52,37 @@ def pairs_with_first(texts: pl.Series) -> pl.DataFrame:
     """Like `near_pairs`, but only for pairs with row 0, which is quick enough for every keystroke."""
     others = texts.to_frame("text").with_row_index("b").slice(1).drop_nulls()
     if others.height > _SHORTLIST:
-        longest = sorted(dict.fromkeys(words(texts.head(1))[0]), key=len, reverse=True)[:_SEARCH_WORDS]
-        each = pl.col("text")
-        shared = pl.sum_horizontal(0, *(each.str.contains(word, literal=True) * len(word) for word in longest))
-        apart = (each.str.len_bytes().cast(pl.Int64) - len(texts[0].encode())).abs()
-        others = others.top_k(_SHORTLIST, by=shared - apart / 4)
-    return _confirmed(texts, others.select(a=pl.lit(0, pl.UInt32), b="b").sort("b"))
+        others = others.top_k(_SHORTLIST, by=_rough_likeness(texts[0]))
+    pairs = others.select(a=pl.lit(0, pl.UInt32), b="b")
+    return _confirmed(texts, pairs.sort("b"))
+
+
+def _rough_likeness(first: str) -> pl.Expr:
+    """High for a `text` that has the longest words of the first, and is about as long."""
+    distinct = dict.fromkeys(words(pl.Series([first]))[0])
+    longest = sorted(distinct, key=len, reverse=True)[:_SEARCH_WORDS]
+    text = pl.col("text")
+    shared = [text.str.contains(word, literal=True) * len(word) for word in longest]
+    apart = (text.str.len_bytes().cast(pl.Int64) - len(first.encode())).abs()
+    return pl.sum_horizontal(0, *shared) - apart / 4
 
 
 def _confirmed(texts: pl.Series, pairs: pl.DataFrame) -> pl.DataFrame:
     """Those pairs of rows that are near-duplicates, with their similarity."""
-    long = (texts.gather(pairs["a"]).str.len_chars() >= _LONG) | (texts.gather(pairs["b"]).str.len_chars() >= _LONG)
+    first_is_long = texts.gather(pairs["a"]).str.len_chars() >= _LONG
+    second_is_long = texts.gather(pairs["b"]).str.len_chars() >= _LONG
+    is_long = first_is_long | second_is_long
     scores = pl.zeros(pairs.height, pl.Float64, eager=True)
-    for rows, compare in ((long.arg_true(), _by_word_pairs), ((~long).arg_true(), _by_characters)):
-        if len(rows):
-            ones, others = (pairs[side].gather(rows) for side in "ab")
-            compared = pl.concat([ones, others]).unique().sort()
-            places = zip(compared.search_sorted(ones), compared.search_sorted(others), strict=True)
-            scores = scores.scatter(rows, pl.Series(compare(texts.gather(compared), places), dtype=pl.Float64))
+    for chosen, compare in ((is_long, _by_word_pairs), (~is_long, _by_characters)):
+        rows = chosen.arg_true()
+        if rows.is_empty():
+            continue
+        ones = pairs["a"].gather(rows)
+        others = pairs["b"].gather(rows)
+        compared = pl.concat([ones, others]).unique().sort()
+        places = zip(compared.search_sorted(ones), compared.search_sorted(others), strict=True)
+        similarities = compare(texts.gather(compared), places)
+        scores = scores.scatter(rows, pl.Series(similarities, dtype=pl.Float64))
     return pairs.with_columns(similarity=scores).filter(pl.col("similarity") > 0)
 
 
@@ -83,20 +97,31 @@ def _by_word_pairs(texts: pl.Series, places: Iterable[tuple[int, int]]) -> Itera
         return set(found[row].to_list())
 
     for a, b in places:
-        share = 2 * len(word_pairs(a) & word_pairs(b)) / (len(word_pairs(a)) + len(word_pairs(b)) or 1)
-        yield 1.0 if texts[a] == texts[b] else share if share >= _LONG_ALIKE else 0.0
+        one = word_pairs(a)
+        other = word_pairs(b)
+        share = 2 * len(one & other) / max(1, len(one) + len(other))
+        if texts[a] == texts[b]:
+            yield 1.0
+        elif share >= _LONG_ALIKE:
+            yield share
+        else:
+            yield 0.0
 
 
 def _by_characters(texts: pl.Series, places: Iterable[tuple[int, int]]) -> Iterator[float]:
     plain = texts.to_list()
     # Polars sorts lists of text many times slower.
-    sorted_words = [" ".join(sorted(text.split(" "))) for part in batches(texts) for text in words(part).list.join(" ")]
+    sorted_words = []
+    for part in batches(texts):
+        spaced = words(part).list.join(" ")
+        sorted_words += [" ".join(sorted(text.split(" "))) for text in spaced]
     return (_similarity(a, b, plain, sorted_words) for a, b in places)
 
 
 def _similarity(a: int, b: int, plain: list[str], sorted_words: list[str]) -> float:
     """The share that two rows have in common, or 0 unless they are near-duplicates."""
-    one, other = plain[a], plain[b]
+    one = plain[a]
+    other = plain[b]
     if one == other:
         return 1.0
     is_short = min(len(one), len(other)) < _SHORT
@@ -107,8 +132,10 @@ def _similarity(a: int, b: int, plain: list[str], sorted_words: list[str]) -> fl
         if share < _GREETED or share <= best:
             continue
         added = abs(len(left) - len(right))
-        only_adds = edits - added <= (0 if is_short else 2) and _adds_little(one, other, share)
-        if only_adds or share >= (_MISTYPED if edits <= 2 else _ALIKE):
+        slips_allowed = 0 if is_short else 2
+        only_adds = edits - added <= slips_allowed and _adds_little(one, other, share)
+        least_share = _MISTYPED if edits <= 2 else _ALIKE
+        if only_adds or share >= least_share:
             best = share
     if best and is_short:
         numbers = sorted(_NUMBERS.findall(one)), sorted(_NUMBERS.findall(other))

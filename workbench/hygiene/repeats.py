@@ -23,14 +23,13 @@ def comparable(texts: Texts, meta: pl.DataFrame, values: pl.DataFrame, keys: pl.
     if texts.label_kind.quotes_input and REWORDS in values:
         # A rewording moves its source's entities, so their new places are no conflict.
         label = pl.when(values[REWORDS].is_null()).then(label)
+    is_copy = [values[name].is_not_null() for name in ("probe_of", REWORDS) if name in values]
     return meta.select("id", label, "split", "holdout", "must_pass").with_columns(
         named=texts.label_kind.named(meta["label"]),
         key=keys,
         wording=texts.wording(values, keys),
         group=groups_of(values),
-        on_purpose=pl.any_horizontal(
-            False, *(values[it].is_not_null() for it in ("probe_of", REWORDS) if it in values)
-        ),
+        on_purpose=pl.any_horizontal(False, *is_copy),
     )
 
 
@@ -45,21 +44,35 @@ def related_to(rows: pl.DataFrame, one: pl.DataFrame) -> pl.Series:
 
 def exact_repeats(rows: pl.DataFrame) -> Iterator[Finding]:
     repeated = rows.filter(col("key").is_not_null() & col("key").is_duplicated())
-    for name, among, what in (("key", repeated, "the same input as"), ("group", rows, "the same group as")):
-        both = among.filter(on_both_sides(among[name], among["holdout"]))
-        for _, in_holdout, dev in both.group_by(name, maintain_order=True).agg(**_SIDES).iter_rows():
-            message = f"holdout {some(in_holdout, 4)}: {what} dev {some(dev, 4)}"
-            yield Finding("leak", [*dev, *in_holdout], message, in_holdout, likeness=1 if name == "key" else None)
-    for _, ids, labels in (
-        repeated.filter(CONFLICTING).group_by("key", maintain_order=True).agg("id", "named").iter_rows()
-    ):
+    yield from _leaks(repeated, "key", "the same input as", likeness=1)
+    yield from _leaks(rows, "group", "the same group as", likeness=None)
+    yield from _conflicts(repeated)
+    yield from _duplicates(repeated)
+
+
+def _leaks(rows: pl.DataFrame, column: str, relation: str, likeness: float | None) -> Iterator[Finding]:
+    leaking = rows.filter(on_both_sides(rows[column], rows["holdout"]))
+    sides = leaking.group_by(column, maintain_order=True).agg(**_SIDES)
+    for _, in_holdout, dev in sides.iter_rows():
+        message = f"holdout {some(in_holdout, 4)}: {relation} dev {some(dev, 4)}"
+        yield Finding("leak", [*dev, *in_holdout], message, in_holdout, likeness=likeness)
+
+
+def _conflicts(repeated: pl.DataFrame) -> Iterator[Finding]:
+    inputs = repeated.filter(CONFLICTING).group_by("key", maintain_order=True).agg("id", "named")
+    for _, ids, labels in inputs.iter_rows():
         each = some([f"{id} is {label}" for id, label in zip(ids, labels, strict=True)], 4)
         yield Finding("conflict", ids, f"the same input, but {each}", likeness=1)
+
+
+def _duplicates(repeated: pl.DataFrame) -> Iterator[Finding]:
     # Bias probes and rewordings are copies on purpose. Of other copies, the must-pass one or the first is kept.
     copies = repeated.filter(~col("on_purpose")).sort(~col("must_pass"), maintain_order=True)
-    found = copies.group_by("key", "split", "label", maintain_order=True).agg("id").filter(col("id").list.len() > 1)
-    for split, ids in found.select("split", "id").iter_rows():
-        message = f"{some(ids, 4)}: the same input{f' in {split}' if split else ''}"
+    alike = copies.group_by("key", "split", "label", maintain_order=True).agg("id")
+    for split, ids in alike.filter(col("id").list.len() > 1).select("split", "id").iter_rows():
+        message = f"{some(ids, 4)}: the same input"
+        if split:
+            message += f" in {split}"
         yield Finding("duplicate", ids, message, ids[1:], likeness=1)
 
 
@@ -67,30 +80,37 @@ def near_repeats(
     rows: pl.DataFrame, all_prose: bool, search: Callable[[pl.Series, pl.Series], pl.DataFrame] = near_pairs
 ) -> Iterator[Finding]:
     """Near-leaks and near-conflicts. Texts with the same split and label can be neither, so they are not compared."""
-    if not (all_prose and 1 < rows["label"].n_unique() <= MOST_LABELS):
+    labels_can_conflict = all_prose and 1 < rows["label"].n_unique() <= MOST_LABELS
+    if not labels_can_conflict:
         if rows["holdout"].n_unique() < 2:
             return
         rows = rows.with_columns(label=pl.lit(None, pl.String))
     kind = pl.struct("holdout", "label").hash()
+    only_kind = pl.when(kind.n_unique() == 1).then(kind.first())
     texts = (
         rows.drop_nulls("wording")
         .group_by("wording", maintain_order=True)
-        .agg("id", col("label", "named").first(), kind=pl.when(kind.n_unique() == 1).then(kind.first()), **_SIDES)
+        .agg("id", col("label", "named").first(), kind=only_kind, **_SIDES)
     )
     pairs = search(texts["wording"], texts["kind"])
     yield from _near_leaks(texts, pairs)
-    ones, others = (texts.select(col("id").list.first(), "label", "named")[pairs[side]] for side in "ab")
-    differ = (ones["label"] != others["label"]).fill_null(False)
-    found = zip(
-        ones.filter(differ).rows(), others.filter(differ).rows(), pairs["similarity"].filter(differ), strict=True
-    )
-    for (one, _, label), (other, _, its), alike in found:
-        message = f"{one} is {label}, but {other} is {its} ({alike:.0%} alike)"
+    yield from _near_conflicts(texts, pairs)
+
+
+def _near_conflicts(texts: pl.DataFrame, pairs: pl.DataFrame) -> Iterator[Finding]:
+    differ = texts["label"].gather(pairs["a"]) != texts["label"].gather(pairs["b"])
+    pairs = pairs.filter(differ)
+    cases = texts.select(col("id").list.first(), "named")
+    ones = cases[pairs["a"]].rows()
+    others = cases[pairs["b"]].rows()
+    for (one, label), (other, other_label), alike in zip(ones, others, pairs["similarity"], strict=True):
+        message = f"{one} is {label}, but {other} is {other_label} ({alike:.0%} alike)"
         yield Finding("near_conflict", [one, other], message, likeness=alike)
 
 
 def _near_leaks(texts: pl.DataFrame, pairs: pl.DataFrame) -> Iterator[Finding]:
-    in_holdout, dev = texts["in_holdout"].list.len() > 0, texts["dev"].list.len() > 0
+    in_holdout = texts["in_holdout"].list.len() > 0
+    dev = texts["dev"].list.len() > 0
     pairs = pl.concat([pairs, pairs.select(a="b", b="a", similarity="similarity")])
     # An input that is on both sides is a leak already.
     pairs = pairs.filter((in_holdout & ~dev).gather(pairs["a"]) & dev.gather(pairs["b"]))
@@ -101,8 +121,7 @@ def _near_leaks(texts: pl.DataFrame, pairs: pl.DataFrame) -> Iterator[Finding]:
         .group_by("a", maintain_order=True)
         .agg(col("dev").head(4), col("similarity").first())
     )
-    for ids, others, alike in zip(
-        texts["in_holdout"].gather(found["a"]).to_list(), found["dev"].to_list(), found["similarity"], strict=True
-    ):
+    found = found.with_columns(ids=texts["in_holdout"].gather(found["a"]))
+    for ids, others, alike in found.select("ids", "dev", "similarity").iter_rows():
         message = f"holdout {some(ids, 4)}: nearly the same input as dev {some(others)} ({alike:.0%} alike)"
         yield Finding("near_leak", [*others, *ids], message, ids, likeness=alike)

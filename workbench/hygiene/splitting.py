@@ -34,7 +34,8 @@ def to_holdout(
 
     Pass `near=False` for inputs that are not prose, where nearly equal inputs are unrelated.
     """
-    rows = pl.DataFrame({"text": normalised(texts.cast(pl.String)), "label": labels.cast(pl.String)}).with_columns(
+    rows = pl.DataFrame({"text": normalised(texts.cast(pl.String)), "label": labels.cast(pl.String)})
+    rows = rows.with_columns(
         text=pl.col("text").fill_null(""),
         label=folded(pl.col("label"), False).fill_null(""),
         group=folded(pl.lit(groups, pl.String), False),
@@ -42,43 +43,70 @@ def to_holdout(
         requested=pl.lit(requested, pl.Boolean),
     )
     rows = rows.with_columns(family=_families(rows["text"], rows["group"], near))
-    rows = rows.with_columns(side=pl.coalesce("placed", pl.col("placed", "requested").min().over("family")))
-    wanted = {label: _quota(size, share) for label, size in rows["label"].value_counts().iter_rows()}
-    in_holdout = Counter(dict(rows.filter("side")["label"].value_counts().iter_rows()))
-    unplaced = rows.filter(pl.col("side").is_null()).group_by("family").agg("label", first=pl.col("text").min())
+    side_of_family = pl.col("placed", "requested").min().over("family")
+    rows = rows.with_columns(side=pl.coalesce("placed", side_of_family))
+    is_chosen = pl.col("family").is_in(_families_for_holdout(rows, share))
+    return rows.select(holdout=pl.coalesce("side", is_chosen)).to_series()
+
+
+def _families_for_holdout(rows: pl.DataFrame, share: float) -> list[int]:
+    """Chooses among the families that have no `side` yet."""
+    unplaced = rows.filter(pl.col("side").is_null())
+    total = _label_counts(rows)
+    in_holdout = _label_counts(rows.filter("side"))
+    left = _label_counts(unplaced)
+    wanted = {label: _quota(size, share) for label, size in total.items()}
+
+    families = unplaced.group_by("family").agg("label", first=pl.col("text").min())
     # Sorting by hash shuffles the same way in any row order. Single cases come last, to even out the shares.
-    unplaced = unplaced.sort(pl.col("label").list.len() == 1, pl.lit(digests(unplaced["first"])), "first")
+    is_single = pl.col("label").list.len() == 1
+    families = families.sort(is_single, pl.lit(digests(families["first"])), "first")
+
     chosen = []
-    left = Counter(dict(rows.filter(pl.col("side").is_null())["label"].value_counts().iter_rows()))
-    total = Counter(dict(rows["label"].value_counts().iter_rows()))
-    for family, members in unplaced.select("family", "label").iter_rows():
-        sizes = Counter(members)
+    for family, labels in families.select("family", "label").iter_rows():
+        sizes = Counter(labels)
         left.subtract(sizes)
-        # Aim at each label's share of the cases seen so far, so that large families do not all fall in one split.
-        shortfall = {label: wanted[label] * (1 - left[label] / total[label]) - in_holdout[label] for label in sizes}
         # Take the family if that brings its labels closer to their aims, by squared error.
-        if sum(size * (2 * shortfall[label] - size) for label, size in sorted(sizes.items())) > 0:
+        improvement = 0.0
+        for label, size in sorted(sizes.items()):
+            # Aim at the label's share of the cases seen so far, so that large families do not all fall in one split.
+            aim = wanted[label] * (1 - left[label] / total[label])
+            shortfall = aim - in_holdout[label]
+            improvement += size * (2 * shortfall - size)
+        if improvement > 0:
             chosen.append(family)
             in_holdout.update(sizes)
-    return rows.select(holdout=pl.coalesce("side", pl.col("family").is_in(chosen))).to_series()
+    return chosen
+
+
+def _label_counts(rows: pl.DataFrame) -> Counter[str]:
+    return Counter(dict(rows["label"].value_counts().iter_rows()))
 
 
 def _quota(size: int, share: float) -> int:
     """A label's number of holdout cases. A label with two cases or more has some in both splits."""
-    return min(max(round(size * share), 1), size - 1) if 0 < share < 1 and size > 1 else round(size * share)
+    quota = round(size * share)
+    if 0 < share < 1 and size > 1:
+        return min(max(quota, 1), size - 1)
+    return quota
 
 
 def _families(texts: pl.Series, groups: pl.Series, near: bool) -> pl.Series:
     """Each row's family number, found by union-find."""
-    distinct, own = texts.unique().sort(), texts.rank("dense") - 1
-    links = [pl.DataFrame({"a": own, "group": groups}).drop_nulls().select("a", b=pl.col("a").min().over("group"))]
+    distinct = texts.unique().sort()
+    own = texts.rank("dense") - 1
+    grouped = pl.DataFrame({"a": own, "group": groups}).drop_nulls()
+    links = [grouped.select("a", b=pl.col("a").min().over("group"))]
     if near:
         links.append(near_pairs(distinct).select(pl.col("a", "b").cast(own.dtype)))
     parent: dict[int, int] = {}
 
     def root(member: int) -> int:
-        while (above := parent.get(member, member)) != member:
-            parent[member] = member = parent.get(above, above)
+        while parent.get(member, member) != member:
+            # Skipping a generation keeps later searches short.
+            above = parent[member]
+            parent[member] = parent.get(above, above)
+            member = parent[member]
         return member
 
     for a, b in pl.concat(links).unique().iter_rows():

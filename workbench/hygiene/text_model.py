@@ -17,7 +17,9 @@ from sklearn.svm import LinearSVC
 
 MOST_EXAMPLES = 20_000
 """One fit learns from a sample of this size. More would slow it, and change few suggestions."""
-_CHARACTERS, _FOLDS, _BLOCK = 1_000, 5, 5_000
+_CHARACTERS = 1_000
+_FOLDS = 5
+_BLOCK = 5_000
 # A word counts by its first five letters, which joins most of its forms. Scripts without spaces count by character.
 _WORD = r"(?:(?=([\u0e00-\u0eff\u3040-\u9fff]|\w{1,5}))(?:[\u0e00-\u0eff\u3040-\u9fff]|\w+))"
 _MARGIN_WEIGHT = 14
@@ -44,11 +46,14 @@ def fitted(words: Any, classes: NDArray[np.intp], size: int) -> Callable[[Any], 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # A new set has nearly as many labels as cases, and scikit-learn warns of that.
         bayes = MultinomialNB(alpha=0.03).fit(words, classes)
-        svm = LinearSVC(C=0.3, tol=1, dual=True, random_state=0).fit(words, classes) if len(seen) > 1 else None
+        svm = None
+        if len(seen) > 1:
+            svm = LinearSVC(C=0.3, tol=1, dual=True, random_state=0).fit(words, classes)
 
     def scores(rows: Any) -> Scores:
         margins = svm.decision_function(rows) if svm else np.zeros((rows.shape[0], 1))
-        margins = np.stack([-margins, margins], axis=1) if margins.ndim == 1 else margins
+        if margins.ndim == 1:  # With two classes, the SVM scores only the second.
+            margins = np.stack([-margins, margins], axis=1)
         joint = bayes.predict_log_proba(rows) + _MARGIN_WEIGHT * margins
         found = np.full((rows.shape[0], size), -np.inf)
         found[:, seen] = joint - np.logaddexp.reduce(joint, axis=1, keepdims=True)
@@ -62,7 +67,9 @@ def sampled(rows: NDArray[np.intp], classes: NDArray[np.intp]) -> NDArray[np.int
     if len(rows) <= MOST_EXAMPLES:
         return rows
     frame = pl.DataFrame({"row": rows, "class": classes[rows]}).sample(fraction=1, shuffle=True, seed=0)
-    return frame.sort(pl.int_range(pl.len()).over("class"), maintain_order=True)["row"].head(MOST_EXAMPLES).to_numpy()
+    place_in_class = pl.int_range(pl.len()).over("class")
+    in_turns = frame.sort(place_in_class, maintain_order=True)
+    return in_turns["row"].head(MOST_EXAMPLES).to_numpy()
 
 
 def numbered(labels: pl.Series) -> tuple[pl.Series, NDArray[np.intp]]:
@@ -90,23 +97,29 @@ def cross_validated(texts: pl.Series, labels: pl.Series, step: Callable[[int, in
     The lead is null if the fold's model saw no case of the given label. `step(fold, folds)` reports progress.
     """
     names, classes = numbered(labels)
-    every, vectorizer = np.arange(len(classes)), vectorizer_for(len(classes))
+    every = np.arange(len(classes))
+    vectorizer = vectorizer_for(len(classes))
     if len(every) > MOST_EXAMPLES:
-        words = vectorizer.fit(beginnings(texts.gather(sampled(every, classes)))).transform(beginnings(texts))
+        sample = texts.gather(sampled(every, classes))
+        words = vectorizer.fit(beginnings(sample)).transform(beginnings(texts))
     else:
         words = vectorizer.fit_transform(beginnings(texts))
     # Each label's cases are spread over the folds, so that every fold can learn it.
     folds = np.argsort(np.argsort(classes, kind="stable")) % _FOLDS
-    suggested, lead = np.zeros(len(every), np.intp), np.zeros(len(every))
+    suggested = np.zeros(len(every), np.intp)
+    lead = np.zeros(len(every))
     for fold in range(min(_FOLDS, len(every))):
         step(fold, _FOLDS)
-        known, unseen = sampled(every[folds != fold], classes), every[folds == fold]
+        known = sampled(every[folds != fold], classes)
+        unseen = every[folds == fold]
         scores_of = fitted(words[known], classes[known], len(names))
         for start in range(0, len(unseen), _BLOCK):
             rows = unseen[start : start + _BLOCK]
-            scores, given = scores_of(words[rows]), (np.arange(len(rows)), classes[rows])
+            scores = scores_of(words[rows])
+            given = (np.arange(len(rows)), classes[rows])
             own = scores[given]
             scores[given] = -np.inf
-            suggested[rows], lead[rows] = scores.argmax(axis=1), scores.max(axis=1) - own
+            suggested[rows] = scores.argmax(axis=1)
+            lead[rows] = scores.max(axis=1) - own
     frame = pl.DataFrame({"suggested": names.gather(suggested), "lead": lead})
     return frame.with_columns(pl.when(pl.col("lead").is_finite()).then("lead"))

@@ -22,7 +22,9 @@ from workbench.hygiene.text_model import Scores, beginnings, fitted, numbered, s
 Rows = NDArray[np.intp]
 
 MOST_GROUPS = 30
-_ROWS_PER_GROUP, _DIMENSIONS, _TELLING_WORDS = 8, 40, 4
+_ROWS_PER_GROUP = 8
+_DIMENSIONS = 40
+_TELLING_WORDS = 4
 _COMMON_WORD_WEIGHT = 0.25
 _WORDS = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{1,2}|[^\W\d_]{2,}(?:['’][^\W\d_]+)?")
 
@@ -54,10 +56,13 @@ class TextSpace:
         """Learns from labelled texts, and scores each of its own."""
         names, classes = numbered(labels)
         rows = sampled(np.arange(len(classes)), classes)
-        words, classes = self._vectorizer.transform(beginnings(texts.gather(rows))), classes[rows]
-        centres = normalize(np.vstack([np.asarray(words[classes == at].mean(axis=0)) for at in range(len(names))]))
+        words = self._vectorizer.transform(beginnings(texts.gather(rows)))
+        classes = classes[rows]
+        means = [np.asarray(words[classes == number].mean(axis=0)) for number in range(len(names))]
+        centres = normalize(np.vstack(means))
         likeness = np.asarray(normalize(self._words) @ centres.T)
-        return Guesses(names.to_list(), np.bincount(classes), fitted(words, classes, len(names))(self._words), likeness)
+        scores_of = fitted(words, classes, len(names))
+        return Guesses(names.to_list(), np.bincount(classes), scores_of(self._words), likeness)
 
     def groups(self, rows: Rows) -> list[Group]:
         """Groups these texts by their words. Close-knit groups come first, and so do those unlike the ones before."""
@@ -71,7 +76,8 @@ class TextSpace:
         members = [np.flatnonzero(found == group) for group in np.unique(found)]
         means = np.array([points[own].mean(axis=0) for own in members])
         # The points have length 1, so their mean is the longer, the closer they lie together.
-        centres, closeness = normalize(means), np.linalg.norm(means, axis=1)
+        closeness = np.linalg.norm(means, axis=1)
+        centres = normalize(means)
         worth = closeness**2 * np.array([len(own) for own in members]) ** 0.25
         word_sets = [set(_WORDS.findall(self._texts[row].casefold())) for row in rows]
         everywhere = Counter(word for words in word_sets for word in words)
@@ -87,9 +93,12 @@ class TextSpace:
         """The texts in a few dimensions, in which words that occur together count as alike."""
         words = self._words[rows]
         shared = np.asarray((words > 0).sum(axis=0)).ravel() > 1
+        if not shared.any():
+            return np.zeros((len(rows), 1))
         if min(len(rows), shared.sum()) <= _DIMENSIONS:
-            return normalize(words[:, shared].toarray()) if shared.any() else np.zeros((len(rows), 1))
-        return normalize(TruncatedSVD(_DIMENSIONS, n_iter=3, random_state=0).fit_transform(normalize(words[:, shared])))
+            return normalize(words[:, shared].toarray())
+        reduction = TruncatedSVD(_DIMENSIONS, n_iter=3, random_state=0)
+        return normalize(reduction.fit_transform(normalize(words[:, shared])))
 
 
 def _most_different_first(centres: Scores, worth: Scores) -> list[int]:
@@ -107,7 +116,8 @@ def _telling_words(texts: list[set[str]], everywhere: Counter[str]) -> list[str]
 
     def weight(word: str) -> float:
         is_common = word in ENGLISH_STOP_WORDS or "'" in word or "’" in word
-        return inside[word] ** 2 / everywhere[word] * (_COMMON_WORD_WEIGHT if is_common else 1)
+        factor = _COMMON_WORD_WEIGHT if is_common else 1
+        return inside[word] ** 2 / everywhere[word] * factor
 
     shared = [word for word in inside if inside[word] > 1] or list(inside)
     ranked = sorted(shared, key=lambda word: (-weight(word), word))

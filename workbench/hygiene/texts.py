@@ -38,13 +38,12 @@ class Texts:
     """Reads a suite's input from rows of cells. A template's fixed words are left out, as all cases share them."""
 
     def __init__(self, suite: Suite, cases: Cases) -> None:
-        self.columns, self.structured = input_columns(suite.spec.input), cases.structured
+        self.columns = input_columns(suite.spec.input)
+        self.structured = cases.structured
         self.prose = self.columns
         if self.structured:
             sample = cases.values.head(1000)
-            self.prose = [
-                name for name in self.columns if _cells(sample, name).str.contains(r"\pL[ ,]+\pL|\p{Lo}").any()
-            ]
+            self.prose = [name for name in self.columns if _has_prose(_cells(sample, name))]
         self.label_kind = cases.kind()
         self.all_prose = self.prose == self.columns and not self.label_kind.quotes_input
         """Whether similar inputs should share a label. In a record or among entities, one value may change it."""
@@ -56,7 +55,8 @@ class Texts:
         if self.structured:
             # In a record, minus signs and cell boundaries matter. `−` and `|` are not punctuation, so keys keep them.
             cells = [each.str.replace_all(r"(^|[:,\[] ?)-(\d)", "${1}−${2}") for each in cells]
-        return pl.select(pl.concat_str(cells, separator=" | " if self.structured else " ")).to_series()
+        separator = " | " if self.structured else " "
+        return pl.select(pl.concat_str(cells, separator=separator)).to_series()
 
     def shown(self, values: pl.DataFrame) -> pl.Series:
         """The texts for people to read, with a mark between the columns."""
@@ -75,6 +75,10 @@ class Texts:
             return words_of(keys)
         cells = [pl.lit(_cells(values, name)) for name in self.prose or [""]]
         return normalised(pl.select(pl.concat_str(cells, separator=" ")).to_series())
+
+
+def _has_prose(cells: pl.Series) -> bool:
+    return cells.str.contains(r"\pL[ ,]+\pL|\p{Lo}").any()
 
 
 def _cells(values: pl.DataFrame, name: str) -> pl.Series:
@@ -127,13 +131,16 @@ def normalised(texts: pl.Series) -> pl.Series:
 def _normalised(texts: pl.Series) -> pl.Series:
     lower = texts.str.to_lowercase()
     # Unicode folding is slow, and ASCII texts do not need it.
-    if len(rows := (texts.str.len_bytes() != texts.str.len_chars()).arg_true()):
-        others = texts.gather(rows).str.normalize("NFKC").str.to_lowercase()
-        lower = lower.scatter(rows, others.str.replace_many(["ß", "ς"], ["ss", "σ"]).str.replace_all(r"\p{Cf}", ""))
+    beyond_ascii = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()
+    if len(beyond_ascii):
+        others = texts.gather(beyond_ascii).str.normalize("NFKC").str.to_lowercase()
+        others = others.str.replace_many(["ß", "ς"], ["ss", "σ"]).str.replace_all(r"\p{Cf}", "")
+        lower = lower.scatter(beyond_ascii, others)
     keys = lower.str.replace_all(_GAP, " ").str.strip_chars()
     # A text of nothing but punctuation is compared as it is.
-    if len(rows := (keys == "").arg_true()):
-        keys = keys.scatter(rows, texts.gather(rows).str.strip_chars().replace("", None))
+    wordless = (keys == "").arg_true()
+    if len(wordless):
+        keys = keys.scatter(wordless, texts.gather(wordless).str.strip_chars().replace("", None))
     return keys.alias("key")
 
 
@@ -142,7 +149,8 @@ def groups_of(values: pl.DataFrame) -> pl.Series:
     group = folded(pl.lit(_cells(values, "group")), False)
     if REWORDS in values:
         ids = _cells(values, "id")
-        source = pl.coalesce(values[REWORDS], pl.when(ids.is_in(values[REWORDS].implode())).then(ids))
+        is_reworded = ids.is_in(values[REWORDS].implode())
+        source = pl.coalesce(values[REWORDS], pl.when(is_reworded).then(ids))
         group = pl.coalesce(group, "case " + source)
     return pl.select(group=group).to_series()
 
