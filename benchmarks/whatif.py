@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.terminal import terminal
-from benchmarks.timing import WORKBENCH
+from benchmarks.timing import WORKBENCH, seconds
 
 FINE_RIGHT = "\x1b[1;5C"
 SUITE = """cases = "cases/set.parquet"
@@ -56,8 +56,8 @@ def timed(work, *arguments):
     return work(*arguments), time.perf_counter() - start
 
 
-def spread(seconds: list[float]) -> str:
-    return f"median {statistics.median(seconds) * 1000:.1f} ms, worst {max(seconds) * 1000:.1f} ms"
+def spread(times: list[float]) -> str:
+    return f"median {statistics.median(times) * 1000:.1f} ms, worst {max(times) * 1000:.1f} ms"
 
 
 def peak_mb() -> float:
@@ -86,10 +86,10 @@ def recompute(suite: Path) -> None:
     scores = result.gate.evidence.candidate.outcomes["score"].to_numpy()
     ours, theirs = [], []
     for step in range(20, 60):
-        view, seconds = timed(view_of, exploration, WhatIfSettings(step / 100))
-        ours.append(seconds)
-        matrix, seconds = timed(confusion_matrix, truth, scores >= step / 100)
-        theirs.append(seconds)
+        view, taken = timed(view_of, exploration, WhatIfSettings(step / 100))
+        ours.append(taken)
+        matrix, taken = timed(confusion_matrix, truth, scores >= step / 100)
+        theirs.append(taken)
         assert matrix[1, 1] == sum(reading.counts.hits for reading in view.verdicts)
     print(f"a step's recompute   {spread(ours)} (target 10 ms): all lines and tracks, on dev and holdout")
     print(f"one confusion_matrix {spread(theirs)}, {statistics.median(theirs) / statistics.median(ours):.1f} x a step")
@@ -107,7 +107,7 @@ def screen(root: Path) -> None:
         term.wait("What-if", 120)
         opened = press("4", "misses", 120)
         print(f"first figures        {opened:.2f} s after the pane's key")
-        print(f"passing ranges       {opened + press('', 'ecommended', 120):.2f} s after it")
+        print(f"passing ranges       {opened + press('', 'ecommended', 120):.2f} s after it (target 1 s)")
         term.drain(1)
         steps = []
         for step in range(51, 81):
@@ -123,12 +123,19 @@ def screen(root: Path) -> None:
             print(f"held for {held:3} repeats the last is on screen {lag * 1000:.0f} ms after its key")
 
 
+def sweep(root: Path) -> None:
+    gate = seconds([WORKBENCH, "gate"], root)
+    swept = seconds([WORKBENCH, "sweep"], root)
+    print(f"workbench sweep      {swept:.2f} s, {swept / gate:.1f} x workbench gate")
+
+
 def main() -> None:
     size = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
     print(f"{size:,} cases, load average {os.getloadavg()[0]:.1f}")
     with tempfile.TemporaryDirectory() as folder:
         suite = write_project(Path(folder), size)
         screen(Path(folder))
+        sweep(Path(folder))
         recompute(suite)
 
 
