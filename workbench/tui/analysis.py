@@ -27,6 +27,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 STALE = "The files have changed since this result. See the message at the top."
 READ_ONLY = "A saved run is read-only. Open the suite in a checkout to do that."
+_MANY_CASES = 20_000
+_DRAWING_SECONDS = 0.05
+"""With many cases, work on a new result waits this long, since it would otherwise slow the drawing of that result."""
 
 
 class ShownSnapshot(Snapshot, frozen=True):
@@ -206,6 +209,10 @@ class Analysis(Generic[T]):
             self.last = (run.result, value)
             self._tell()
 
+        delay = self._delay
+        if not self._is_current and len(run.cases) > _MANY_CASES:
+            delay = max(delay, _DRAWING_SECONDS)
+
         def start(spend: bool) -> None:
             self._error = self._progress = None
             latest.background.start(
@@ -215,7 +222,7 @@ class Analysis(Generic[T]):
                 self._fail,
                 progress=self._advance,
                 until_save=self._asks_systems,
-                delay=self._delay,
+                delay=delay,
                 spend=spend,
             )
             if latest._source.snapshot.running:
