@@ -5,7 +5,7 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.content import Content
 
-from workbench.reports.holdout_size import lacks_cases, size_footnote, size_sentence, size_title
+from workbench.reports.holdout_size import lacks_cases, size_footnote, size_matters, size_sentence, size_title
 from workbench.result.result import Result
 from workbench.run.holdout_size import HoldoutSize, holdout_size
 from workbench.run.plan import plan_gate
@@ -24,8 +24,8 @@ def _measure(study: Study) -> HoldoutSize:
 
 
 def _sentences(size: HoldoutSize, width: int) -> list[Content]:
-    if not any(line.parts for line in size.lines):
-        return [toned("No requirement is about a share of the cases, so any number of cases will do.")]
+    if not size_matters(size):
+        return [toned("Every requirement counts cases, so any number of cases will do.")]
     sentences = []
     for line in size.lines:
         sign = toned("! ", "warn") if lacks_cases(line) else toned("· ", "muted")
