@@ -1,10 +1,11 @@
-"""Three tests of whether the candidate was fitted to the holdout. None depends on how the holdout got in.
+"""Judges whether the candidate was fitted to the holdout, however the holdout got in.
 
-One counts wrong the cases whose text is in the candidate's files. One compares the holdout's gain with dev's. One takes
-back the gains that need words which dev could not have taught.
+The lines are judged again with the cases wrong whose text is in the candidate's files, and again without the fixes that
+dev does not account for. Apart from that, the holdout's gain is compared with dev's.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import chain
 from math import erfc, exp, sqrt
 
 import polars as pl
@@ -24,11 +25,17 @@ from workbench.gate.tally import Tally
 from workbench.grading import columns
 from workbench.grading.outcomes import per_attempt
 
-RARELY, SELDOM, SOMETIMES = 0.001, 0.02, 0.05
-"""How often an honest change would give the holdout such a lead over dev. See `SuspectGain.stops`."""
+# How often an honest change would give the holdout such a lead over dev.
+RARELY = 0.001
+"""Such a lead stops any pass."""
+SELDOM = 0.02
+"""Such a lead gets a warning."""
+SOMETIMES = 0.05
+"""Such a lead stops a pass that depends on it."""
 _CLEARLY = 2
 """The standard errors by which one split must lead the other to be clearly ahead."""
-_USUAL_GAP, _LEAST_GAP = 0.4, 0.22
+_USUAL_GAP = 0.4
+_LEAST_GAP = 0.22
 """How much of the baseline's gap between dev and the holdout an honest model usually keeps, and keeps at least."""
 _MOST_TERMS = 10_000
 
@@ -40,7 +47,8 @@ def with_known_cases_wrong(evidence: Evidence) -> tuple[str, Evidence] | None:
     """
     if not evidence.in_files:
         return None
-    known = evidence.cases["id"].is_in([id for ids in evidence.in_files.values() for id in ids]) & evidence.needed
+    ids = list(chain.from_iterable(evidence.in_files.values()))
+    known = evidence.cases["id"].is_in(ids) & evidence.needed
     if not known.any():
         return None
     files = some(list(evidence.in_files), 3)
@@ -51,7 +59,8 @@ def with_known_cases_wrong(evidence: Evidence) -> tuple[str, Evidence] | None:
 
 def _made_wrong(evidence: Evidence, cases: pl.Series) -> pl.DataFrame:
     """The candidate's outcomes, with the worst answer and score for these cases, and every field and check failed."""
-    outcomes, classes = evidence.candidate.outcomes, evidence.classes
+    outcomes = evidence.candidate.outcomes
+    classes = evidence.classes
     label = pl.lit(per_attempt(evidence.cases["label"], evidence.attempts))
     wrong = {"answer": pl.lit(None, pl.String), "score": pl.max_horizontal(col("score").max(), 1)}
     if classes.pair:
@@ -65,7 +74,13 @@ def _made_wrong(evidence: Evidence, cases: pl.Series) -> pl.DataFrame:
     for field in classes.also:
         wrong[columns.given(field)] = pl.lit(None, pl.String)
     chosen = per_attempt(cases, evidence.attempts)
-    return outcomes.with_columns(pl.when(chosen).then(it).otherwise(name).alias(name) for name, it in wrong.items())
+    return _replaced(outcomes, chosen, wrong)
+
+
+def _replaced(outcomes: pl.DataFrame, chosen: pl.Series, values: Mapping[str, pl.Expr | pl.Series]) -> pl.DataFrame:
+    """The outcomes, with these values in the chosen rows of their columns."""
+    replaced = [pl.when(chosen).then(value).otherwise(name).alias(name) for name, value in values.items()]
+    return outcomes.with_columns(replaced)
 
 
 def without_unsupported_gains(evidence: Evidence) -> tuple[str, Evidence] | None:
@@ -74,12 +89,15 @@ def without_unsupported_gains(evidence: Evidence) -> tuple[str, Evidence] | None
         return None
     # A score keeps its distance from the threshold.
     shift = threshold_of(evidence.candidate) - threshold_of(evidence.baseline)
-    outcomes, old = evidence.candidate.outcomes, evidence.baseline.outcomes.with_columns(col("score") + shift)
+    old = evidence.baseline.outcomes.with_columns(col("score") + shift)
+    outcomes = evidence.candidate.outcomes
     for field, ids in evidence.unsupported.items():
         chosen = per_attempt(evidence.cases["id"].is_in(ids), evidence.attempts)
-        names = [columns.given(field), columns.right(field)] if field in evidence.classes.also else ["answer", "score"]
-        outcomes = outcomes.with_columns(pl.when(chosen).then(old[it]).otherwise(it).alias(it) for it in names)
-    words = "without the gains that dev could not have taught,"
+        names = ["answer", "score"]
+        if field in evidence.classes.also:
+            names = [columns.given(field), columns.right(field)]
+        outcomes = _replaced(outcomes, chosen, {name: old[name] for name in names})
+    words = "without the gains that dev does not account for,"
     return words, structs.replace(evidence, candidate=Side(outcomes, evidence.candidate.threshold), unsupported={})
 
 
@@ -108,11 +126,11 @@ class SuspectGain(Struct, frozen=True):
         return None
 
     def stops(self, is_needed: bool) -> bool:
-        """`is_needed` says that a line holds only by the lead.
-
-        Little evidence is then asked for, since nothing shows how many candidates this one was picked from.
-        """
-        return not self.may_be_training and self.p < (SOMETIMES if is_needed else RARELY)
+        """`is_needed` says that a line holds only by the lead. Less evidence is then asked for."""
+        if self.may_be_training:
+            return False
+        limit = SOMETIMES if is_needed else RARELY
+        return self.p < limit
 
     @property
     def words(self) -> str:
@@ -158,7 +176,9 @@ def holdout_gained(measures: Measures) -> bool:
 def compared_cases(measures: Measures, split: str) -> pl.Series:
     """The cases of the `holdout` or of `dev` on which the two systems can be compared."""
     assert measures.baseline
-    facts, new, old = measures.evidence.cases, measures.candidate.cases(), measures.baseline.cases()
+    facts = measures.evidence.cases
+    new = measures.candidate.cases()
+    old = measures.baseline.cases()
     among = facts[split] & facts["counted"] & new["present"] & ~old["unrun"] & ~facts["outage"]
     if split == "holdout":
         # Anybody may tune on must-pass cases, and a leaked case has a rule of its own.
@@ -169,7 +189,8 @@ def compared_cases(measures: Measures, split: str) -> pl.Series:
 
 def _outcomes(measures: Measures) -> Iterator[tuple[pl.Series, pl.Series]]:
     """Whether each case passed before and passes now: as a whole, and by each field or check that a line counts."""
-    evidence, baseline = measures.evidence, measures.baseline
+    evidence = measures.evidence
+    baseline = measures.baseline
     if baseline is None or evidence.incomparable or "dev" not in evidence.cases:
         return
     yield baseline.cases()["ok"], measures.candidate.cases()["ok"]
@@ -192,8 +213,11 @@ def passes_in(tally: Tally, field: str | None, check: str | None = None) -> pl.S
 
 
 def _flips(measures: Measures, before: pl.Series, now: pl.Series, split: str) -> Flips | None:
-    among, groups = compared_cases(measures, split), measures.evidence.groups
-    return flips_between(before.filter(among), now.filter(among), None if groups is None else groups.filter(among))
+    among = compared_cases(measures, split)
+    groups = measures.evidence.groups
+    if groups is not None:
+        groups = groups.filter(among)
+    return flips_between(before.filter(among), now.filter(among), groups)
 
 
 def _is_gain(flips: Flips) -> bool:
@@ -207,7 +231,8 @@ def compare_gains(holdout: Flips, dev: Flips) -> SuspectGain | None:
     may_be_training = False
     if _lead(dev.share, dev.groups, holdout.share, holdout.groups) > _CLEARLY:
         # A model that learnt dev has little left to gain there. The holdout seldom nears it, unless it was learnt too.
-        gap, gap_before = dev.share - holdout.share, dev.share_before - holdout.share_before
+        gap = dev.share - holdout.share
+        gap_before = dev.share_before - holdout.share_before
         if gap > _USUAL_GAP * gap_before:
             return None
         may_be_training = gap > _LEAST_GAP * gap_before
@@ -219,7 +244,9 @@ def compare_gains(holdout: Flips, dev: Flips) -> SuspectGain | None:
         # Where dev is harder, some of its cases are out of any change's reach. Up to half of them are set aside.
         dev_cases *= max(0.5, dev.share_before / holdout.share_before)
     step = step_of(holdout, dev)
-    p = chance_of_lead(holdout.in_steps(step), round(holdout.cases / step), dev.in_steps(step), round(dev_cases / step))
+    holdout_size = round(holdout.cases / step)
+    dev_size = round(dev_cases / step)
+    p = chance_of_lead(holdout.in_steps(step), holdout_size, dev.in_steps(step), dev_size)
     borne_out = max(0, dev.net) / dev_cases / holdout.change
     return SuspectGain(holdout, dev, p, borne_out, may_be_training) if borne_out < 1 else None
 
@@ -236,19 +263,29 @@ def chance_of_lead(holdout: tuple[int, int], holdout_size: int, dev: tuple[int, 
 
     `holdout` and `dev` are each split's fixed and broken cases. This is a mid-p: gaining just as much counts half.
     """
-    drawn, gained = max(holdout_size, sum(holdout)), holdout[0] - holdout[1]
-    total = drawn + max(dev_size, sum(dev), 1)
-    fixed, broken = holdout[0] + dev[0], holdout[1] + dev[1]
+    holdout_fixed, holdout_broken = holdout
+    dev_fixed, dev_broken = dev
+    drawn = max(holdout_size, holdout_fixed + holdout_broken)
+    gained = holdout_fixed - holdout_broken
+    total = drawn + max(dev_size, dev_fixed + dev_broken, 1)
+    fixed = holdout_fixed + dev_fixed
+    broken = holdout_broken + dev_broken
     unchanged = total - fixed - broken
     if (min(fixed, drawn) + 1) * (min(broken, drawn) + 1) > _MOST_TERMS:
+        # With so many flips, the normal distribution is close enough.
         mean = (fixed - broken) / total
         variance = ((fixed + broken) / total - mean**2) * drawn * (total - drawn) / (total - 1)
-        return erfc((gained - drawn * mean) / sqrt(2 * variance)) / 2 if variance else 1.0
-    chance, all_ways = 0.0, log_choose(total, drawn)
+        if not variance:
+            return 1.0
+        return erfc((gained - drawn * mean) / sqrt(2 * variance)) / 2
+
+    chance = 0.0
+    all_ways = log_choose(total, drawn)
     for some_broken in range(min(broken, drawn) + 1):
         fewest = max(0, gained + some_broken, drawn - some_broken - unchanged)
         for some_fixed in range(fewest, min(fixed, drawn - some_broken) + 1):
             ways = log_choose(fixed, some_fixed) + log_choose(broken, some_broken)
             ways += log_choose(unchanged, drawn - some_fixed - some_broken)
-            chance += exp(ways - all_ways) * (0.5 if some_fixed - some_broken == gained else 1)
+            weight = 0.5 if some_fixed - some_broken == gained else 1
+            chance += exp(ways - all_ways) * weight
     return min(1.0, chance)

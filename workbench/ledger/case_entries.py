@@ -37,7 +37,8 @@ class LabellingSession(BaseEntry, frozen=True, kw_only=True, tag="labelling"):
 
     @property
     def summary(self) -> str:
-        return f"holdout text shown for labelling ({self.how}){f' to {self.by}' if self.by else ''}"
+        to_whom = f" to {self.by}" if self.by else ""
+        return f"holdout text shown for labelling ({self.how}){to_whom}"
 
 
 class CaseChange(BaseEntry, frozen=True, kw_only=True, tag="case_change"):
@@ -62,8 +63,11 @@ class CaseChange(BaseEntry, frozen=True, kw_only=True, tag="case_change"):
 
     @property
     def summary(self) -> str:
-        verdicts = " → ".join(dict.fromkeys((verdict or "unknown").upper() for verdict in (self.before, self.after)))
-        return f"{self.what} ({verdicts})" + "".join(f" · {part}" for part in (self.by, self.reason) if part)
+        before = (self.before or "unknown").upper()
+        after = (self.after or "unknown").upper()
+        verdicts = before if before == after else f"{before} → {after}"
+        parts = [f"{self.what} ({verdicts})", self.by, self.reason]
+        return " · ".join(filter(None, parts))
 
 
 class Spending(BaseEntry, frozen=True, kw_only=True):
@@ -128,12 +132,11 @@ class Opinion(BaseEntry, frozen=True, kw_only=True):
 
     @property
     def summary(self) -> str:
-        outcome = (
-            "agrees"
-            if self.label == self.first
-            else f"is {_without_entity_values(self.label)}, not {_without_entity_values(self.first)}"
-        )
-        return f"a second label for {self.case} {outcome}{f' · {self.by}' if self.by else ''}"
+        outcome = "agrees"
+        if self.label != self.first:
+            outcome = f"is {_without_entity_values(self.label)}, not {_without_entity_values(self.first)}"
+        by_whom = f" · {self.by}" if self.by else ""
+        return f"a second label for {self.case} {outcome}{by_whom}"
 
 
 class Resolution(BaseEntry, frozen=True, kw_only=True):
@@ -146,7 +149,8 @@ class Resolution(BaseEntry, frozen=True, kw_only=True):
 
     @property
     def summary(self) -> str:
-        now, was = _without_entity_values(self.label), _without_entity_values(self.first)
+        now = _without_entity_values(self.label)
+        was = _without_entity_values(self.first)
         outcome = f"stays {now}" if self.label == self.first else f"is now {now}, not {was}"
         return f"dispute settled: {self.case} {outcome}: {self.reason}"
 

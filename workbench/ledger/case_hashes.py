@@ -23,12 +23,13 @@ def case_hashes(cases: Cases, ids: Iterable[str]) -> dict[str, str]:
 def row_hashes(cases: Cases, rows: list[int]) -> list[str]:
     """Ledgers and label logs store these hashes, so the way they are computed must never change."""
     at = pl.Series(rows, dtype=pl.UInt32)
-    values = cases.values.drop("id", "split", "must_pass", *_COMMENT_COLUMNS, strict=False)[at].iter_rows(named=True)
-    places = cases.meta.select("split", "must_pass")[at].iter_rows()
-    return [
-        fingerprint(repr((place, sorted(cell for cell in cells.items() if cell[1] is not None))))[:12]
-        for place, cells in zip(places, values, strict=True)
-    ]
+    values = cases.values.drop("id", "split", "must_pass", *_COMMENT_COLUMNS, strict=False)[at]
+    places = cases.meta.select("split", "must_pass")[at]
+    hashes = []
+    for place, cells in zip(places.iter_rows(), values.iter_rows(named=True), strict=True):
+        filled = [(name, value) for name, value in cells.items() if value is not None]
+        hashes.append(fingerprint(repr((place, sorted(filled))))[:12])
+    return hashes
 
 
 def ids_behind_verdict(suite: Suite, cases: Cases) -> pl.Series:

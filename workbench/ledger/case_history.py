@@ -19,7 +19,8 @@ from workbench.suite.model import Suite
 
 # The sign after a hash's length says what was hashed. Ledgers of 0.2.0 have hashes of an input's words alone, which
 # cannot tell 50 from -50, so both of those count as read.
-_WHOLE_KEY, _WORDS_ALONE = "=", "-"
+_WHOLE_KEY = "="
+_WORDS_ALONE = "-"
 
 
 def not_undone(ledger: list[Entry]) -> list[Entry]:
@@ -40,8 +41,13 @@ def in_current_spelling(cases: Cases, labels: Iterable[str | None]) -> list[str 
 
 def ids_leaked_by_ledger(ledger: list[Entry]) -> list[str]:
     entries = not_undone(ledger)
-    ids = [id for entry in of_kind(entries, Taint) for id in entry.cases]
-    return ids + [id for entry in of_kind(entries, Reading) if entry.purpose == "tuning" for id in entry.cases]
+    ids: list[str] = []
+    for taint in of_kind(entries, Taint):
+        ids += taint.cases
+    for reading in of_kind(entries, Reading):
+        if reading.purpose == "tuning":
+            ids += reading.cases
+    return ids
 
 
 def input_hashes(keys: pl.Series, separator: str = _WHOLE_KEY) -> pl.Series:
@@ -51,7 +57,8 @@ def input_hashes(keys: pl.Series, separator: str = _WHOLE_KEY) -> pl.Series:
 
 def _rows_hashed(keys: pl.Series, hashes: list[str], separator: str) -> pl.Series:
     lengths = {hashed.partition(separator)[0] for hashed in hashes if separator in hashed}
-    rows = keys.str.len_bytes().cast(pl.String).is_in(pl.Series(list(lengths), dtype=pl.String).implode()).arg_true()
+    wanted = pl.Series(list(lengths), dtype=pl.String)
+    rows = keys.str.len_bytes().cast(pl.String).is_in(wanted.implode()).arg_true()
     return rows.filter(input_hashes(keys.gather(rows), separator).is_in(hashes))
 
 
@@ -109,11 +116,18 @@ def lost_disputes(cases: Cases, ledger: list[Entry]) -> dict[str, Opinion]:
     unsettled = unsettled_opinions(ledger)
     if not unsettled:
         return {}
+    accounted_for = _deleted_ids(ledger).union(rows_of(cases, unsettled))
+    return {id: opinion for id, opinion in unsettled.items() if id not in accounted_for}
+
+
+def _deleted_ids(ledger: list[Entry]) -> set[str]:
     entries = not_undone(ledger)
-    deleted = {id for change in of_kind(entries, CaseChange) for id, (_, after) in change.marks.items() if not after}
-    deleted |= {str(case.get("id")) for entry in of_kind(entries, Spending) for case in entry.cases}
-    present = rows_of(cases, unsettled)
-    return {id: opinion for id, opinion in unsettled.items() if id not in present and id not in deleted}
+    deleted: set[str] = set()
+    for change in of_kind(entries, CaseChange):
+        deleted.update(id for id, (_, after) in change.marks.items() if not after)
+    for spending in of_kind(entries, Spending):
+        deleted.update(str(case.get("id")) for case in spending.cases)
+    return deleted
 
 
 def disputes(cases: Cases, ledger: list[Entry]) -> dict[int, Opinion]:
@@ -122,12 +136,12 @@ def disputes(cases: Cases, ledger: list[Entry]) -> dict[int, Opinion]:
     if not opinions:
         return {}
     rows = rows_of(cases, opinions)
-    others = in_current_spelling(cases, (from_ledger(cases, row, opinions[id].label) for id, row in rows.items()))
-    return {
-        row: structs.replace(opinions[id], label=other or opinions[id].label)
-        for (id, row), other in zip(rows.items(), others, strict=True)
-        if other != cases.meta["label"][row]
-    }
+    stored = [from_ledger(cases, row, opinions[id].label) for id, row in rows.items()]
+    found = {}
+    for (id, row), other in zip(rows.items(), in_current_spelling(cases, stored), strict=True):
+        if other != cases.meta["label"][row]:
+            found[row] = structs.replace(opinions[id], label=other or opinions[id].label)
+    return found
 
 
 def _reopened(cases: Cases, ledger: list[Entry]) -> dict[str, Opinion]:
@@ -137,9 +151,10 @@ def _reopened(cases: Cases, ledger: list[Entry]) -> dict[str, Opinion]:
     if not corrected:
         return {}
     rows = rows_of(cases, corrected)
-    rejected = in_current_spelling(cases, (from_ledger(cases, row, corrected[id].first) for id, row in rows.items()))
-    return {
-        id: Opinion(case=id, first=corrected[id].first, label=corrected[id].label, labelled_by="person", blind=False)
-        for (id, row), label in zip(rows.items(), rejected, strict=True)
-        if label == cases.meta["label"][row]
-    }
+    stored = [from_ledger(cases, row, corrected[id].first) for id, row in rows.items()]
+    found = {}
+    for (id, row), rejected in zip(rows.items(), in_current_spelling(cases, stored), strict=True):
+        if rejected == cases.meta["label"][row]:
+            settled = corrected[id]
+            found[id] = Opinion(case=id, first=settled.first, label=settled.label, labelled_by="person", blind=False)
+    return found

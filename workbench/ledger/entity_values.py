@@ -26,27 +26,34 @@ def _texts(cases: Cases, row: int) -> list[str]:
 
 
 def _with_values(cases: Cases, label: str, change: Callable[[str], str]) -> str:
-    def changed(items: pl.DataFrame) -> pl.DataFrame:
-        return items.with_columns(value=pl.Series([it and change(it) for it in items["value"]], dtype=pl.String))
-
+    """The label, with a function applied to each entity's value."""
     kind = cases.kind()
-    return kind.rewritten(pl.Series([label]), changed)[0] if kind.quotes_input and '"value":' in label else label
+    if not kind.quotes_input or '"value":' not in label:
+        return label
+
+    def changed(items: pl.DataFrame) -> pl.DataFrame:
+        values = [value and change(value) for value in items["value"]]
+        return items.with_columns(value=pl.Series(values, dtype=pl.String))
+
+    return str(kind.rewritten(pl.Series([label]), changed)[0])
 
 
 def _substring_with_hash(cases: Cases, row: int, size: int, wanted: str) -> str | None:
-    pieces = (text[at : at + size] for text in _texts(cases, row) for at in range(len(text) - size + 1))
-    return next((piece for piece in pieces if _hash(piece) == wanted), None)
+    for text in _texts(cases, row):
+        for start in range(len(text) - size + 1):
+            piece = text[start : start + size]
+            if _hash(piece) == wanted:
+                return piece
+    return None
 
 
 def for_ledger(cases: Cases, row: int, label: str) -> str:
     """Replaces each value with its digest. A value that is not in the case is kept, or it could never be restored."""
 
     def digest(value: str) -> str:
-        return (
-            f"(digest {len(value)}:{_hash(value)})"
-            if _substring_with_hash(cases, row, len(value), _hash(value))
-            else value
-        )
+        if not _substring_with_hash(cases, row, len(value), _hash(value)):
+            return value
+        return f"(digest {len(value)}:{_hash(value)})"
 
     return _with_values(cases, label, digest)
 
@@ -56,6 +63,8 @@ def from_ledger(cases: Cases, row: int, label: str) -> str:
 
     def value(stored: str) -> str:
         digest = DIGEST.fullmatch(stored)
-        return (digest and _substring_with_hash(cases, row, int(digest[1]), digest[2])) or stored
+        if not digest:
+            return stored
+        return _substring_with_hash(cases, row, int(digest[1]), digest[2]) or stored
 
     return _with_values(cases, label, value)

@@ -25,7 +25,8 @@ def ledger_path(suite: Suite) -> Path:
 
 def read_ledger(suite: Suite, tracked: TrackedFiles | None = None) -> list[Entry]:
     """The entries, oldest first, whatever order a merge left them in."""
-    name, tracked = ledger_name(suite), tracked or TrackedFiles(suite.root)
+    name = ledger_name(suite)
+    tracked = tracked or TrackedFiles(suite.root)
     if not ledger_path(suite).exists():
         tracked.note(name)
         return []

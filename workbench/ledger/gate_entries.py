@@ -45,14 +45,24 @@ class Edit(Struct, frozen=True, omit_defaults=True):
     def how(self) -> str:
         if self.total:
             return some(self.cases, total=self.total)
-        old, new = (_HASH.sub(r"\1", text or "").split("\n") for text in (self.before, self.after))
-        if self.before is None or self.after is None:
-            return f"added: {', '.join(new)}" if self.before is None else f"removed (was {', '.join(old)})"
-        removed, added = [part for part in old if part not in new], [part for part in new if part not in old]
-        if not removed or not added:
-            return f"now with {', '.join(added)}" if added else f"no longer with {', '.join(removed)}"
-        was, now = (dict(part.split(" = ", 1) for part in side if " = " in part) for side in (removed, added))
-        if was.keys() == now.keys() and len(was) == len(removed) == len(added):
+        old = _parts_of(self.before)
+        new = _parts_of(self.after)
+        if self.before is None:
+            return f"added: {', '.join(new)}"
+        if self.after is None:
+            return f"removed (was {', '.join(old)})"
+
+        removed = [part for part in old if part not in new]
+        added = [part for part in new if part not in old]
+        if not added:
+            return f"no longer with {', '.join(removed)}"
+        if not removed:
+            return f"now with {', '.join(added)}"
+
+        was = _settings_in(removed)
+        now = _settings_in(added)
+        only_values_changed = was.keys() == now.keys() and len(was) == len(removed) == len(added)
+        if only_values_changed:
             return ", ".join(f"{key} = {was[key]} → {now[key]}" for key in was)
         return f"{', '.join(removed)} → {', '.join(added)}"
 
@@ -60,8 +70,19 @@ class Edit(Struct, frozen=True, omit_defaults=True):
     def words(self) -> str:
         if self.kind == "former name" and self.before is None:
             return f"label renamed: {self.what.removeprefix(_FORMER_NAME).strip()} → {self.after}"
-        whole = not self.total and None in (self.before, self.after)
-        return f"{self.what}{' ' if whole else ': '}{self.how}"
+        is_added_or_removed = not self.total and None in (self.before, self.after)
+        if is_added_or_removed:
+            return f"{self.what} {self.how}"
+        return f"{self.what}: {self.how}"
+
+
+def _parts_of(text: str | None) -> list[str]:
+    """The lines of one side of an edit. A hash is shortened."""
+    return _HASH.sub(r"\1", text or "").split("\n")
+
+
+def _settings_in(parts: list[str]) -> dict[str, str]:
+    return dict(part.split(" = ", 1) for part in parts if " = " in part)
 
 
 def former_name_edits(old: Mapping[str, str], new: Mapping[str, str]) -> list[Edit]:
@@ -130,14 +151,17 @@ class Decision(EntryWithVerdict, frozen=True, kw_only=True):
 
     @property
     def summary(self) -> str:
-        over = f"{'over' if self.exception else 'on'} {(self.verdict or '').upper()}"
+        preposition = "over" if self.exception else "on"
+        over = f"{preposition} {(self.verdict or '').upper()}"
         if self.unexplained:
             over += f" with {count(len(self.unexplained), 'unexplained change')} to the gate"
         elif self.exception and self.verdict == "pass" == (self.narrowed_verdict or "pass"):
             over = "over a sealed run that did not pass"
         if self.narrowed_verdict:
             over += f", {self.narrowed_verdict.upper()} without {some(self.without, 3)}"
-        role = f"{self.role} (not the release owner, {self.owner_not_signing})" if self.owner_not_signing else self.role
+        role = self.role
+        if self.owner_not_signing:
+            role += f" (not the release owner, {self.owner_not_signing})"
         if self.by_its_author:
             role += ", who also wrote the change"
         return f"{CHOICES[self.choice]} of {self.system} {over} · {role}: {self.reason}"

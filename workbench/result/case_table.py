@@ -75,7 +75,13 @@ class Answer(Struct, frozen=True):
             return "unrun"
         given = "/".join(field.brief for field in self.fields if not field.is_check)
         failed = [field.name for field in self.fields if field.is_check and field.right is False]
-        return " ".join(filter(None, [given, f"✗ {failed[0]}" if failed else ""])) or ("passes" if self.ok else "fails")
+        if failed and given:
+            return f"{given} ✗ {failed[0]}"
+        if failed:
+            return f"✗ {failed[0]}"
+        if given:
+            return given
+        return "passes" if self.ok else "fails"
 
     @property
     def wrong(self) -> str:
@@ -88,7 +94,11 @@ class Answer(Struct, frozen=True):
         return (self.detail or "").strip().rpartition("\n")[2]
 
     def faults(self, of_check: Callable[[GradedField], str]) -> str:
-        faults = [of_check(field) if field.is_check else field.fault for field in self.fields if field.right is False]
+        faults = []
+        for field in self.fields:
+            if field.right is False:
+                fault = of_check(field) if field.is_check else field.fault
+                faults.append(fault)
         return self.error or "; ".join(faults)
 
 
@@ -111,7 +121,8 @@ class CaseView(Struct, frozen=True):
     @property
     def place(self) -> str:
         """Such as `dev must-pass`."""
-        return " ".join(filter(None, [self.split, "must-pass" if self.must_pass else ""]))
+        mark = "must-pass" if self.must_pass else ""
+        return " ".join(filter(None, [self.split, mark]))
 
     @property
     def text(self) -> str:
@@ -120,7 +131,9 @@ class CaseView(Struct, frozen=True):
 
 class CaseTable:
     def __init__(self, result: Result) -> None:
-        self.result, self.meta, self.new = result, result.cases.meta, result.gate.cases
+        self.result = result
+        self.meta = result.cases.meta
+        self.new = result.gate.cases
         self.old = result.gate.baseline_cases
         self.side_names = "baseline", "candidate"
         """What to call the `old` and the `new` answers."""
@@ -145,8 +158,12 @@ class CaseTable:
         parts = [cases.fill_null(False)]
         for mask in (*first, ~self.meta["veiled"], self.meta["must_pass"]):
             ahead = mask.fill_null(False)
-            parts = [half for part in parts for half in (part & ahead, part & ~ahead) if half.any()]
-        return pl.concat([pl.Series(dtype=pl.UInt32), *(part.arg_true() for part in parts)], rechunk=True)
+            halves = []
+            for part in parts:
+                halves += [part & ahead, part & ~ahead]
+            parts = [half for half in halves if half.any()]
+        rows = [part.arg_true() for part in parts]
+        return pl.concat([pl.Series(dtype=pl.UInt32), *rows], rechunk=True)
 
     @cached_property
     def _flipped(self) -> dict[str, pl.Series]:
@@ -168,9 +185,11 @@ class CaseTable:
         return self.finder.find(Query.typed(query)).cases
 
     def views(self, cases: Sequence[int] | pl.Series) -> list[CaseView]:
-        rows, spec, values = pl.Series(cases, dtype=pl.UInt32), self.result.suite.spec, self.result.cases.values
-        inputs = input_roots(self.result.suite, values)
-        graded = {column_key(name) for name in spec.graded}
+        rows = pl.Series(cases, dtype=pl.UInt32)
+        values = self.result.cases.values
+        input_names = input_roots(self.result.suite, values)
+        graded = map(column_key, self.result.suite.spec.graded)
+        shown_apart = {"id", "split", "must_pass", *graded}
         olds = [None] * len(rows) if self.old is None else self.old[rows].to_dicts()
         found = []
         for case, flip, meta, cells, new, old in zip(
@@ -182,44 +201,68 @@ class CaseTable:
             olds,
             strict=True,
         ):
-            expected = {spec.label: meta["label"]} if spec.label else {}
-            expected |= {name: meta.get(truth_column(name), cells.get(column_key(name))) for name in spec.also or ()}
+            expected = self._expected(meta, cells)
             filled = {name: text for name, text in cells.items() if text is not None}
-            found.append(
-                CaseView(
-                    case=case,
-                    **{name: meta[name] for name in ("id", "split", "must_pass", "veiled")},
-                    flip=flip,
-                    expected="/".join(
-                        self.result.cases.kind(name).shown(value) or "–" for name, value in expected.items()
-                    ),
-                    inputs={name: filled[name] for name in inputs if name in filled and not meta["veiled"]},
-                    others={
-                        name: text
-                        for name, text in filled.items()
-                        if name not in ("id", "split", "must_pass", *graded) and (meta["veiled"] or name not in inputs)
-                    },
-                    candidate=self._answer(new, expected) if new["asked"] else None,
-                    baseline=self._answer(old, expected) if old and old["present"] else None,
-                )
+            inputs = {}
+            if not meta["veiled"]:
+                inputs = {name: filled[name] for name in input_names if name in filled}
+            others = {name: text for name, text in filled.items() if name not in shown_apart and name not in inputs}
+            candidate = self._answer(new, expected) if new["asked"] else None
+            baseline = self._answer(old, expected) if old and old["present"] else None
+            shown = [self.result.cases.kind(name).shown(value) or "–" for name, value in expected.items()]
+            view = CaseView(
+                case=case,
+                id=meta["id"],
+                split=meta["split"],
+                must_pass=meta["must_pass"],
+                veiled=meta["veiled"],
+                flip=flip,
+                expected="/".join(shown),
+                inputs=inputs,
+                others=others,
+                candidate=candidate,
+                baseline=baseline,
             )
+            found.append(view)
         return found
 
+    def _expected(self, meta: dict[str, Any], cells: dict[str, Any]) -> dict[str, str | None]:
+        """One case's right answer in each graded field."""
+        spec = self.result.suite.spec
+        expected = {}
+        if spec.label:
+            expected[spec.label] = meta["label"]
+        for name in spec.also or ():
+            expected[name] = meta.get(truth_column(name), cells.get(column_key(name)))
+        return expected
+
     def _answer(self, row: dict[str, Any], expected: dict[str, str | None]) -> Answer:
-        fields, unrun = [], row["error"] is not None
-        for name, truth in expected.items():
-            given, right = row.get(columns.given(name)), row.get(columns.right(name))
-            if name == self.result.suite.spec.label:
-                given, right = None if unrun else row["predicted"], None if truth is None else row["right"]
-            kind = self.result.cases.kind(name)
-            missing, extra = kind.difference(truth, given) if truth and given and right is False else ((), ())
-            field = GradedField(name, kind.shown(truth), kind.shown(given), right, is_list=not kind.exclusive)
-            fields.append(structs.replace(field, missing=missing, extra=extra))
-        for name in (check.name for check in self.result.suite.spec.check):
-            if (holds := row.get(columns.holds(name))) is not None:
-                why, skipped = row[columns.why(name)], bool(row.get(columns.skipped(name)))
-                fields.append(GradedField(name, None, None, holds and not unrun, why, is_check=True, skipped=skipped))
+        fields = [self._field(row, name, truth) for name, truth in expected.items()]
+        for check in self.result.suite.spec.check:
+            if row.get(columns.holds(check.name)) is not None:
+                fields.append(_check_field(row, check.name))
         texts = {name: row[name] for name in ("score", "output", "trace", "error", "detail")}
-        extras = {key: row[column] for column, key in columns.named(row, columns.extra("")).items() if row[column]}
+        extra_keys = columns.named(row, columns.extra(""))
+        extras = {key: row[column] for column, key in extra_keys.items() if row[column]}
         usage = {name: row[name] for name in MEASURES if row.get(name) is not None}
         return Answer(row["ok"], fields, row["passes"], **texts, extras=extras, usage=usage)
+
+    def _field(self, row: dict[str, Any], name: str, truth: str | None) -> GradedField:
+        if name == self.result.suite.spec.label:
+            given = row["predicted"] if row["error"] is None else None
+            right = None if truth is None else row["right"]
+        else:
+            given = row.get(columns.given(name))
+            right = row.get(columns.right(name))
+        kind = self.result.cases.kind(name)
+        field = GradedField(name, kind.shown(truth), kind.shown(given), right, is_list=not kind.exclusive)
+        if truth and given and right is False:
+            missing, extra = kind.difference(truth, given)
+            return structs.replace(field, missing=missing, extra=extra)
+        return field
+
+
+def _check_field(row: dict[str, Any], name: str) -> GradedField:
+    holds = row[columns.holds(name)] and row["error"] is None
+    skipped = bool(row.get(columns.skipped(name)))
+    return GradedField(name, None, None, holds, row[columns.why(name)], is_check=True, skipped=skipped)

@@ -11,6 +11,7 @@ from workbench.grading import columns
 from workbench.grading.outcomes import per_attempt
 from workbench.result.change import ChangeSummary
 from workbench.result.result import Result
+from workbench.systems.answers import Identity
 
 
 def with_baseline(new: Result, old: Result, name: str) -> Result:
@@ -22,23 +23,25 @@ def with_baseline(new: Result, old: Result, name: str) -> Result:
     gate = Gate(evidence)
     if new.gate.verdict != "pass":
         gate = gate.without_pass(f"against its own baseline, this run's verdict is {new.gate.verdict}")
-    now, then = (
-        structs.replace(made.candidate, commit=made.candidate.commit or made.commit)
-        for made in (new.provenance, old.provenance)
-    )
     change = new.change and ChangeSummary(new.change.branch, new.change.subject)
     return structs.replace(
         new,
         gate=gate,
-        provenance=structs.replace(new.provenance, candidate=now, baseline=then),
+        provenance=structs.replace(new.provenance, candidate=_with_commit(new), baseline=_with_commit(old)),
         notes=[f"compared with {name}", *new.notes],
         warnings=[*candidate_cautions(gate), *gate_cautions(gate)],
         change=change,
     )
 
 
+def _with_commit(run: Result) -> Identity:
+    candidate = run.provenance.candidate
+    return structs.replace(candidate, commit=candidate.commit or run.provenance.commit)
+
+
 def _grading(run: Result) -> object:
-    spec, classes = run.suite.spec, run.gate.evidence.classes
+    spec = run.suite.spec
+    classes = run.gate.evidence.classes
     return spec.graded, spec.kinds, spec.check, spec.attempts, classes.positive, classes.fallback
 
 
@@ -49,7 +52,9 @@ def _cases(run: Result) -> pl.DataFrame:
 
 def _aligned(old: Result, new: Result) -> pl.DataFrame:
     """The old outcomes in the order of the new cases. A case that was edited or veiled since then has none."""
-    attempts, cases, own = new.suite.spec.attempts, _cases(new), new.gate.evidence.candidate.outcomes
+    attempts = new.suite.spec.attempts
+    cases = _cases(new)
+    own = new.gate.evidence.candidate.outcomes
     then = _cases(old).with_row_index("row").filter(old.gate.cases["present"])
     rows = cases.join(then, on=cases.columns, how="left", nulls_equal=True, maintain_order="left")["row"]
     attempt = pl.int_range(own.height, dtype=pl.UInt32, eager=True) % attempts

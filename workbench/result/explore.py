@@ -26,7 +26,10 @@ class ExploredSplit(Struct, frozen=True):
 
     def at(self, threshold: float | None, lines: Sequence[Line] | None = None) -> "SplitVerdict":
         whatif = self.whatif
-        counts = whatif.tradeoff.at(whatif.saved if threshold is None else threshold)[0] if whatif.tradeoff else None
+        counts = None
+        if whatif.tradeoff:
+            chosen = whatif.saved if threshold is None else threshold
+            counts = whatif.tradeoff.at(chosen)[0]
         return SplitVerdict(self, whatif.summary(threshold, lines), counts)
 
 
@@ -98,20 +101,21 @@ class Exploration:
         """Where the gate passes, and which threshold to take. The first call is slow, and so is a changed line."""
         with ThreadPoolExecutor(len(self.parts)) as pool:
             passing = list(pool.map(lambda part: part.whatif.passing(lines), self.parts))
-        source, tuning = self.parts[0], self.tuning
+        source = self.parts[0]
         threshold = source.whatif.recommended(passing[0], *prices or ())
         how = "the cheapest that passes" if prices else "the middle of the widest passing range"
         if threshold is None:
             cause = f": none passes on {source.name}" if len(passing) > 1 else ""
             words = f"No threshold can be recommended{cause}."
-        elif tuning:
+        elif self.tuning:
             words = f"Recommended: {threshold}, {how}. There is no dev to choose on, so this is tuning on "
             words += f"the {source.name}." if self.result.split else "the gated cases."
         else:
             holds = self.gated.whatif.summary(threshold, lines).verdict == "pass"
             words = f"Recommended: {threshold}, {how} on {source.name}."
-            words += "" if holds else f" It does not pass on {self.gated.name}."
+            if not holds:
+                words += f" It does not pass on {self.gated.name}."
         ranges = [str(passing[0])]
         if len(passing) > 1:
             ranges = [f"Choose on {source.name}: {passing[0]}", f"{self.gated.name}: {passing[1]}"]
-        return ThresholdAdvice(passing, threshold, source.name, tuning, words, ranges)
+        return ThresholdAdvice(passing, threshold, source.name, self.tuning, words, ranges)

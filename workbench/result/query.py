@@ -19,7 +19,8 @@ from workbench.result.result import Result
 _ORDER = re.compile(r"""(?:^|\s)order by(?:\s+(?:"([^"]+)"|([^\s']+))(?:\s+(asc|desc))?)?\s*$""", re.IGNORECASE)
 _PLAIN = ("score", "output", "trace", "error", "latency", "tokens", "passes")
 """The outcome columns that a query may name as they are."""
-_SAMPLE, _FROM_META = 2000, ("id", "split", "must_pass")
+_SAMPLE = 2000
+_FROM_META = ("id", "split", "must_pass")
 
 
 class Query(Struct, frozen=True):
@@ -35,15 +36,17 @@ class Query(Struct, frozen=True):
 
     @classmethod
     def typed(cls, text: str) -> "Query":
-        order = _ORDER.search(text)
+        order = None
+        descending = False
+        found = _ORDER.search(text)
+        if found:
+            quoted_name, bare_name, direction = found.groups()
+            order = quoted_name or bare_name
+            descending = (direction or "").lower() == "desc"
         rest = cls.unordered(text)
-        is_filter = rest.lower().startswith("where ")
-        return cls(
-            words="" if is_filter else rest,
-            where=rest[6:] if is_filter else None,
-            order=(order[1] or order[2]) if order else None,
-            descending=bool(order and (order[3] or "").lower() == "desc"),
-        )
+        if rest.lower().startswith("where "):
+            return cls(where=rest[len("where ") :], order=order, descending=descending)
+        return cls(words=rest, order=order, descending=descending)
 
 
 EVERYTHING = Query()
@@ -61,7 +64,8 @@ class Matches(Struct, frozen=True):
 
 def filter_matches(where: Filter, column: Callable[[str], pl.Series]) -> Matches:
     """Applies a filter to veiled cases. A veiled cell is not an empty one, so it meets neither `= 'x'` nor `<> 'x'`."""
-    found, veiled = where.mask(), where.cases.meta["veiled"]
+    found = where.mask()
+    veiled = where.cases.meta["veiled"]
     used = map(column, where.columns)
     if any(cells.count() and not cells.filter(veiled).count() for cells in used):
         return Matches(found & ~veiled, veiled)
@@ -79,10 +83,12 @@ class Searchable:
         sample = cells.gather_every(len(cells) // _SAMPLE + 1).drop_nulls()
         self._cells = cells
         self._distinct = cells.unique() if sample.n_unique() <= len(sample) / 2 else None
-        self._capitals = (cells if self._distinct is None else self._distinct).str.to_uppercase()
+        searched = cells if self._distinct is None else self._distinct
+        self._capitals = searched.str.to_uppercase()
 
     def having(self, words: str) -> pl.Series:
-        hits = self._capitals.str.contains(pl.Series([words]).str.to_uppercase().item(), literal=True).fill_null(False)
+        capitals = pl.Series([words]).str.to_uppercase().item()
+        hits = self._capitals.str.contains(capitals, literal=True).fill_null(False)
         if self._distinct is None:
             return hits
         if not hits.any():
@@ -95,30 +101,43 @@ class CaseFinder:
 
     def __init__(self, result: Result, new: pl.DataFrame, old: pl.DataFrame | None) -> None:
         """`new` and `old` are the outcomes in the candidate's place and the baseline's."""
-        self.cases, self.classes = result.cases, result.gate.evidence.classes
-        self.sides = {"candidate": new} | ({} if old is None else {"baseline": old})
+        self.cases = result.cases
+        self.classes = result.gate.evidence.classes
+        self.sides = {"candidate": new}
+        if old is not None:
+            self.sides["baseline"] = old
         self._latest: tuple[Query, Matches] | None = None
 
     @cached_property
     def _answers(self) -> dict[str, tuple[pl.Series, Kind]]:
         """The answer columns by name: `candidate` is the label given, and `candidate.rule` or `rule` another part."""
-        found, classes, plain = {}, self.classes, KINDS["label"]
+        found = {}
         for role, side in self.sides.items():
-            extras = columns.named(side.columns, columns.extra(""))
-            parts = {key: (side[column], plain) for column, key in extras.items()}
-            parts |= {name: (side[name], plain) for name in _PLAIN}
-            for column, field in columns.named(side.columns, columns.given("")).items():
-                parts[column_key(field)] = side[column], classes.kind(field)
-            label = side["predicted"], classes.kind()
-            parts = {"label": label, self.cases.label_column or "label": label} | parts
-            found[role] = label if self.cases.label_column else parts["output"]
+            parts = self._parts_of(side)
+            if self.cases.label_column:
+                found[role] = side["predicted"], self.classes.kind()
+            else:
+                found[role] = parts["output"]
             found |= {f"{role}.{name}": part for name, part in parts.items()}
             if role == "candidate":
                 found |= {name: part for name, part in parts.items() if name != "label"}
         return {name: part for name, part in found.items() if name not in self.cases.values}
 
+    def _parts_of(self, side: pl.DataFrame) -> dict[str, tuple[pl.Series, Kind]]:
+        label = side["predicted"], self.classes.kind()
+        parts = {"label": label, self.cases.label_column or "label": label}
+        plain = KINDS["label"]
+        for column, key in columns.named(side.columns, columns.extra("")).items():
+            parts[key] = side[column], plain
+        for name in _PLAIN:
+            parts[name] = side[name], plain
+        for column, field in columns.named(side.columns, columns.given("")).items():
+            parts[column_key(field)] = side[column], self.classes.kind(field)
+        return parts
+
     def column(self, name: str) -> pl.Series:
-        if answers := self._answers.get(column_key(name)):
+        answers = self._answers.get(column_key(name))
+        if answers:
             return answers[0]
         try:
             return self.cases.column(name)
@@ -129,21 +148,17 @@ class CaseFinder:
     def names(self) -> list[str]:
         """The names of the columns that are not empty."""
         answers = [name for name, (cells, _) in self._answers.items() if cells.count()]
-        return [
-            *(name for name in answers if "." not in name),
-            *self.cases.values.columns,
-            *(name for name in answers if "." in name),
-        ]
+        bare = [name for name in answers if "." not in name]
+        dotted = [name for name in answers if "." in name]
+        return [*bare, *self.cases.values.columns, *dotted]
 
     @cached_property
     def searchable(self) -> list[Searchable]:
-        cases = [*self.cases.meta.select("id", "split"), *self.cases.values.select(pl.exclude(_FROM_META))]
-        answers = [
-            side[name]
-            for side in self.sides.values()
-            for name in ("predicted", "output", *columns.named(side.columns, columns.given(""), columns.extra("")))
-        ]
-        return [Searchable(cells) for cells in (*cases, *answers) if cells.count()]
+        searched = [*self.cases.meta.select("id", "split"), *self.cases.values.select(pl.exclude(_FROM_META))]
+        for side in self.sides.values():
+            further = columns.named(side.columns, columns.given(""), columns.extra(""))
+            searched += [side[name] for name in ("predicted", "output", *further)]
+        return [Searchable(cells) for cells in searched if cells.count()]
 
     def cell(self, name: str) -> Callable[[int], str]:
         """Returns a function that formats this column's cell for a case's row number."""
@@ -153,7 +168,8 @@ class CaseFinder:
             value = cells[case]
             if isinstance(value, float):
                 return f"{value:.4g}"
-            return kind.shown(None if value is None else str(value)) or ""
+            text = None if value is None else str(value)
+            return kind.shown(text) or ""
 
         return shown
 
@@ -165,7 +181,8 @@ class CaseFinder:
         return latest[1]
 
     def _find(self, query: Query) -> Matches:
-        veiled, none = self.cases.meta["veiled"], pl.repeat(False, len(self.cases), eager=True)
+        veiled = self.cases.meta["veiled"]
+        none = pl.repeat(False, len(self.cases), eager=True)
         if query.where is not None:
             where = Filter(query.where, self.cases, lambda name: self._answers.get(column_key(name)))
             return filter_matches(where, self.column)
@@ -179,7 +196,14 @@ class CaseFinder:
         if query.order is None:
             return rows
         cells = self.column(query.order).gather(rows)
-        values = numbers(cells) if numbers(cells.drop_nulls().head(100)).null_count() == 0 else cells.clear(len(cells))
-        key = values if values.count() == cells.count() else cells.cast(pl.String).str.to_lowercase()
-        ranked = pl.DataFrame({"row": rows, "key": key})
+        ranked = pl.DataFrame({"row": rows, "key": _sort_key(cells)})
         return ranked.sort("key", descending=query.descending, nulls_last=True, maintain_order=True)["row"]
+
+
+def _sort_key(cells: pl.Series) -> pl.Series:
+    # The first cells mostly show that a column is text, which saves parsing it all.
+    if not numbers(cells.drop_nulls().head(100)).has_nulls():
+        values = numbers(cells)
+        if values.count() == cells.count():
+            return values
+    return cells.cast(pl.String).str.to_lowercase()

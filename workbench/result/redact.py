@@ -23,7 +23,8 @@ _BYTES_PER_PIECE = 20
 def without_secrets(texts: pl.Series, kept: KeptRows | None = None) -> pl.Series:
     if not texts.count():
         return texts
-    if (keys := secrets()) and texts.str.contains_any(list(keys)).any():
+    keys = secrets()
+    if keys and texts.str.contains_any(list(keys)).any():
         texts = texts.str.replace_many(keys)
     if kept is None:
         return _masked(texts)
@@ -32,26 +33,30 @@ def without_secrets(texts: pl.Series, kept: KeptRows | None = None) -> pl.Series
 
 def _masked(texts: pl.Series) -> pl.Series:
     """The texts without anything that is shaped like a key or a password."""
-    if len(rows := texts.str.contains(MAY_HOLD_SECRET).arg_true()):
-        found = texts.gather(rows)
-        for pattern, mask in MASKS.items():
-            found = found.str.replace_all(pattern, "${1}" + mask)
-        texts = texts.clone().scatter(rows, found)
-    return texts
+    rows = texts.str.contains(MAY_HOLD_SECRET).arg_true()
+    if rows.is_empty():
+        return texts
+    found = texts.gather(rows)
+    for pattern, mask in MASKS.items():
+        found = found.str.replace_all(pattern, "${1}" + mask)
+    return texts.clone().scatter(rows, found)
 
 
 class HoldoutTexts:
     """Finds veiled cases' texts inside other text. For example, a system that retrieves examples may quote them."""
 
     def __init__(self, columns: list[pl.Series], veiled: pl.Series) -> None:
-        self._columns, self._veiled = columns, veiled
+        self._columns = columns
+        self._veiled = veiled
 
     def _texts(self, rows: pl.Series) -> pl.Series:
         """The input texts of some cases. A cell that holds JSON, such as a conversation, gives each string in it."""
-        cells = pl.concat([pl.Series(dtype=pl.String), *(it.filter(rows) for it in self._columns)]).drop_nulls()
+        chosen = [column.filter(rows) for column in self._columns]
+        cells = pl.concat([pl.Series(dtype=pl.String), *chosen]).drop_nulls()
         nested = cells.str.contains(r'^[\[{]\s*["\[{]')
         strings = cells.filter(nested).str.extract_all(r'"(?:[^"\\]|\\.)*"').explode().drop_nulls()
-        return pl.concat([cells.filter(~nested), _unescaped(strings.str.slice(1).str.head(-1))])
+        unquoted = strings.str.slice(1).str.head(-1)
+        return pl.concat([cells.filter(~nested), _unescaped(unquoted)])
 
     @cached_property
     def _pieces(self) -> pl.DataFrame:
@@ -64,7 +69,8 @@ class HoldoutTexts:
         rows = rows.select("text", piece=pieces).explode("piece")
         # A piece may start or end inside a word, so only its second word is sure to be whole.
         parts = pl.col("piece").str.splitn(" ", 3).struct
-        return rows.with_columns(word=pl.when(parts.field("field_2").is_not_null()).then(parts.field("field_1")))
+        has_third_word = parts.field("field_2").is_not_null()
+        return rows.with_columns(word=pl.when(has_third_word).then(parts.field("field_1")))
 
     @cached_property
     def _readable(self) -> pl.Series:
@@ -88,7 +94,9 @@ class HoldoutTexts:
 
     def redacted(self, texts: pl.Series) -> pl.Series:
         """The texts without quotations of veiled cases, and without secrets."""
-        return without_secrets(self.veil(texts) if texts.count() and self._veiled.any() else texts)
+        if texts.count() and self._veiled.any():
+            texts = self.veil(texts)
+        return without_secrets(texts)
 
     def redacted_lines(self, text: str) -> str:
         return "\n".join(self.redacted(pl.Series(text.split("\n"))))
@@ -106,7 +114,8 @@ class HoldoutTexts:
         sources = self._pieces.filter(pl.col("piece").is_in(pieces.implode()))["text"].unique()
         longest_first = sorted(sources, key=len, reverse=True)
         cut = quoting.str.replace_many(longest_first, [QUOTATION], ascii_case_insensitive=True, leftmost=True)
-        return texts.replace(quoting, cut.set(self._quoted(cut)[0], WITHHELD))
+        still_quotes, _ = self._quoted(cut)
+        return texts.replace(quoting, cut.set(still_quotes, WITHHELD))
 
 
 def _starting_in(texts: pl.Series, pieces: pl.Series) -> pl.Series:
@@ -133,5 +142,12 @@ def _unescaped(texts: pl.Series) -> pl.Series:
     if not escapes:
         return texts
     escapes.sort(key=len, reverse=True)
-    letters = [json.loads('"' + re.sub(r"\\+", r"\\", it) + '"').encode(errors="replace").decode() for it in escapes]
+    letters = [_letters_of(escape) for escape in escapes]
     return texts.str.replace_many(escapes, letters, leftmost=True)
+
+
+def _letters_of(escape: str) -> str:
+    escaped_once = re.sub(r"\\+", r"\\", escape)
+    letters: str = json.loads(f'"{escaped_once}"')
+    # Half of a surrogate pair is no valid text.
+    return letters.encode(errors="replace").decode()

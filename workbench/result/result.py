@@ -65,7 +65,8 @@ class Result(Struct, frozen=True, dict=True):
     @property
     def problems(self) -> list[str]:
         """Every reason why the verdict is not a pass."""
-        return [*(self.review.problems if self.review else []), *self.gate.problems]
+        of_review = self.review.problems if self.review else []
+        return [*of_review, *self.gate.problems]
 
     @property
     def lines(self) -> list[LineResult]:
@@ -105,13 +106,15 @@ class Result(Struct, frozen=True, dict=True):
         for row in self.lines:
             if name in (row.line.title, row.line.name or row.line.metric) and row.group == group:
                 return self.gate.changes.with_intervals([row])[0]
-        raise KeyError(f"{name}/{group}" if group else name)
+        wanted = f"{name}/{group}" if group else name
+        raise KeyError(wanted)
 
     @cached_property
     def counts(self) -> dict[str, int]:
         """`gated` cases; those `planned`, which adds must-pass cases and lines' own splits; `run` and `unrun`."""
         gate = self.gate
-        planned, unrun = int(gate.planned.sum()), int(gate.unrun.sum())
+        planned = int(gate.planned.sum())
+        unrun = int(gate.unrun.sum())
         return {"gated": int(gate.gated.sum()), "planned": planned, "run": planned - unrun, "unrun": unrun}
 
     @property
@@ -125,11 +128,12 @@ class Result(Struct, frozen=True, dict=True):
 
 def fingerprints(provenance: Provenance) -> dict[str, str]:
     threshold = provenance.candidate.threshold
+    threshold_text = None if threshold is None else str(threshold)
     hashes = {
         "cases": provenance.cases,
         "suite": provenance.suite,
         "candidate": provenance.candidate.fingerprint,
-        "threshold": None if threshold is None else str(threshold),
+        "threshold": threshold_text,
         "baseline": provenance.baseline and provenance.baseline.fingerprint,
         "commit": provenance.commit,
         "workbench": provenance.workbench,

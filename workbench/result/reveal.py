@@ -19,7 +19,8 @@ def note_reading(result: Result, ids: Collection[str], purpose: Literal["review"
     A case that is read for tuning counts as leaked, even if it was already unveiled for review.
     """
     hidden = veiled_cases(result.cases) if purpose == "tuning" else result.veiled
-    if read := result.gate.ids(result.cases.ids.is_in(list(ids)) & hidden):
+    read = result.gate.ids(result.cases.ids.is_in(list(ids)) & hidden)
+    if read:
         inputs = _hashed_inputs(result.suite, read) if purpose == "tuning" else ()
         append(result.suite, Reading(cases=tuple(read), purpose=purpose, inputs=inputs))
     return read

@@ -29,7 +29,6 @@ from workbench.suite.system import System
 from workbench.systems.answers import Summary
 
 _FORMAT = 1
-_SERIES = ("matches", "split", "slices")
 # These fields of a `Result` and of its `Evidence` are saved unchanged, under the same names.
 _OF_RESULT = ("provenance", "warnings", "notes", "slices", "review", "change", "judges")
 _OF_EVIDENCE = (
@@ -81,26 +80,40 @@ def is_saved_run(path: Path) -> bool:
     """Whether a name on the command line stands for saved runs, and not for a suite."""
     if path.is_dir():
         return any(map(is_run_file, path.iterdir()))
-    return path.is_file() and (path.suffix.lower() not in (".toml", ".json") or zipfile.is_zipfile(path))
+    if not path.is_file():
+        return False
+    is_named_like_suite = path.suffix.lower() in (".toml", ".json")
+    return not is_named_like_suite or zipfile.is_zipfile(path)
 
 
 def _scrubbed(spec: Spec) -> Spec:
     """A command's arguments and a request's options may hold a key."""
+    checks = []
+    for check in spec.check:
+        if isinstance(check.judge, System):
+            checks.append(structs.replace(check, judge=_scrubbed_system(check.judge)))
+        else:
+            checks.append(check)
+    baseline = spec.baseline and _scrubbed_system(spec.baseline)
+    return structs.replace(spec, candidate=_scrubbed_system(spec.candidate), baseline=baseline, check=tuple(checks))
 
-    def system(table: System) -> System:
-        options = table.chat and {
-            name: scrubbed(it) if isinstance(it, str) else it for name, it in table.chat.options.items()
-        }
-        chat = table.chat and structs.replace(table.chat, options=options)
-        return structs.replace(table, command=table.command and tuple(map(scrubbed, table.command)), chat=chat)
 
-    checks = [structs.replace(it, judge=system(it.judge)) if isinstance(it.judge, System) else it for it in spec.check]
-    baseline = spec.baseline and system(spec.baseline)
-    return structs.replace(spec, candidate=system(spec.candidate), baseline=baseline, check=tuple(checks))
+def _scrubbed_system(system: System) -> System:
+    if system.command:
+        system = structs.replace(system, command=tuple(map(scrubbed, system.command)))
+    if system.chat:
+        options = dict(system.chat.options)
+        for name, value in options.items():
+            if isinstance(value, str):
+                options[name] = scrubbed(value)
+        system = structs.replace(system, chat=structs.replace(system.chat, options=options))
+    return system
 
 
 def saved_bytes(result: Result) -> bytes:
-    suite, cases, evidence = result.suite, result.cases, result.gate.evidence
+    suite = result.suite
+    cases = result.cases
+    evidence = result.gate.evidence
     header = Saved(
         format=_FORMAT,
         verdict=result.verdict,
@@ -115,21 +128,32 @@ def saved_bytes(result: Result) -> bytes:
         **_fields(result, _OF_RESULT),
         **_fields(evidence, _OF_EVIDENCE),
     )
-    masks = {f"{index}:{name}": getattr(scope, name) for index, scope in enumerate(evidence.scopes) for name in _SERIES}
     tables = {
         "values": cases.values,
         "cases": cases.meta.with_columns(input=cases.inputs),
         "facts": evidence.cases,
-        "scopes": pl.DataFrame({name: cells for name, cells in masks.items() if cells is not None}),
+        "scopes": _scope_table(evidence.scopes),
         "candidate": evidence.candidate.outcomes,
-    } | ({"baseline": evidence.baseline.outcomes} if evidence.baseline else {})
+    }
+    if evidence.baseline:
+        tables["baseline"] = evidence.baseline.outcomes
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w") as archive:
         archive.writestr("run.json", msgspec.json.encode(header))
         for name, table in tables.items():
-            table.write_parquet(part := io.BytesIO())
+            part = io.BytesIO()
+            table.write_parquet(part)
             archive.writestr(f"{name}.parquet", part.getvalue())
     return data.getvalue()
+
+
+def _scope_table(scopes: tuple[Scope, ...]) -> pl.DataFrame:
+    found = {}
+    for index, scope in enumerate(scopes):
+        for name, cells in (("matches", scope.matches), ("split", scope.split), ("slices", scope.slices)):
+            if cells is not None:
+                found[f"{index}:{name}"] = cells
+    return pl.DataFrame(found)
 
 
 def load_saved_runs(path: Path) -> list[Result]:
@@ -139,7 +163,9 @@ def load_saved_runs(path: Path) -> list[Result]:
     """
     try:
         files = sorted(filter(is_run_file, path.iterdir())) if path.is_dir() else [path]
-        runs = [run for file in files for run in _runs_in(read_bytes(file, str(file)), str(file))]
+        runs = []
+        for file in files:
+            runs += _runs_in(read_bytes(file, str(file)), str(file))
     except (zipfile.BadZipFile, LookupError, ValueError, msgspec.DecodeError, pl.exceptions.PolarsError):
         runs = []
     if not runs:
@@ -159,8 +185,7 @@ def _runs_in(data: bytes, name: str, is_inner: bool = False) -> list[Result]:
         if sum(part.file_size for part in archive.infolist()) > limits.FILE_BYTES:
             raise InputError(f"It unpacks to more than the limit of {limits.size(limits.FILE_BYTES)}.", name)
         if "run.json" not in archive.namelist():
-            parts = () if is_inner else map(archive.read, sorted(archive.namelist()))
-            return [run for part in parts if part.startswith(b"PK") for run in _runs_in(part, name, is_inner=True)]
+            return [] if is_inner else _runs_in_artifact(archive, name)
         if msgspec.json.decode(archive.read("run.json"), type=Header).format > _FORMAT:
             raise InputError("A newer workbench saved this run. Upgrade to open it.", name)
         saved = msgspec.json.decode(archive.read("run.json"), type=Saved)
@@ -169,10 +194,21 @@ def _runs_in(data: bytes, name: str, is_inner: bool = False) -> list[Result]:
     return [_rebuilt(saved, tables)]
 
 
+def _runs_in_artifact(archive: zipfile.ZipFile, name: str) -> list[Result]:
+    runs = []
+    for member in sorted(archive.namelist()):
+        data = archive.read(member)
+        if data.startswith(b"PK"):
+            runs += _runs_in(data, name, is_inner=True)
+    return runs
+
+
 def _rebuilt(saved: Saved, tables: dict[str, pl.DataFrame]) -> Result:
-    spec, provenance, root = saved.spec, saved.provenance, Path.cwd()
+    spec = saved.spec
+    provenance = saved.provenance
+    root = Path.cwd()
     suite = Suite(saved.name, root / saved.file, root, saved.text, spec, None, saved.overridden)
-    meta, match_case = tables["cases"], saved.classes.match_case
+    meta = tables["cases"]
     cases = Cases(
         tables["values"],
         meta.drop("input"),
@@ -180,14 +216,15 @@ def _rebuilt(saved: Saved, tables: dict[str, pl.DataFrame]) -> Result:
         saved.structured,
         (),
         saved.label_column,
-        match_case,
+        saved.classes.match_case,
         provenance.cases,
         spec.kinds,
     )
     masks = tables["scopes"]
     scopes = []
     for index, (labels, label_at, of) in enumerate(saved.scopes):
-        split, slices = (masks.get_column(f"{index}:{name}", default=None) for name in ("split", "slices"))
+        split = masks.get_column(f"{index}:split", default=None)
+        slices = masks.get_column(f"{index}:slices", default=None)
         scopes.append(Scope(masks[f"{index}:matches"], split, slices, labels, label_at, of))
     evidence = Evidence(
         cases=tables["facts"],
@@ -209,10 +246,12 @@ def _rebuilt(saved: Saved, tables: dict[str, pl.DataFrame]) -> Result:
 
 def _with_edit_kinds(review: Review) -> Review:
     """0.1.0 saved no `kind` with an edit, and reports point out a change to the candidate."""
-    differences = [
-        structs.replace(it, edit=structs.replace(it.edit, kind="candidate")) if it.edit.what == "candidate" else it
-        for it in review.differences
-    ]
+    differences = []
+    for difference in review.differences:
+        edit = difference.edit
+        if edit.what == "candidate":
+            edit = structs.replace(edit, kind="candidate")
+        differences.append(structs.replace(difference, edit=edit))
     return structs.replace(review, differences=differences)
 
 

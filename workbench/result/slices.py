@@ -19,7 +19,8 @@ def slice_sizes(result: Result) -> dict[Slice, int]:
     """Each slice's number of gated cases. A column's commonest value comes first."""
     sizes = {}
     for column in result.slices:
-        counted = slices_by(result.cases, [column]).filter(result.gate.gated).alias("value").value_counts()
+        values = slices_by(result.cases, [column]).filter(result.gate.gated)
+        counted = values.alias("value").value_counts()
         for value, size in counted.sort("count", "value", descending=[True, False]).iter_rows():
             sizes[column, value] = size
     return sizes
@@ -30,10 +31,12 @@ def slice_named(result: Result, typed: str) -> Slice:
     if not sign:
         raise InputError(f"Name a slice as COLUMN=VALUE, not {typed!r}.")
     # Other columns are blank for veiled cases, which would then stay in unnoticed.
-    if (column := column_key(name)) not in result.slices:
+    column = column_key(name)
+    if column not in result.slices:
         known = suggest(name, result.slices) if result.slices else " These cases have none."
         raise InputError(f"{name!r} is not a column that sorts the cases into slices.{known}")
-    values, match_case = slices_by(result.cases, [column]).unique().to_list(), result.cases.match_case
+    values = slices_by(result.cases, [column]).unique().to_list()
+    match_case = result.cases.match_case
     wanted = "" if value.strip() == MISSING else fold(value, match_case)
     for known in values:
         if fold(known, match_case) == wanted:

@@ -10,7 +10,8 @@ from workbench.gate.evidence import Evidence
 from workbench.gate.verdict import Gate
 from workbench.result.result import Result
 
-LEAST_WIDENING, SIGMAS = 0.05, 2
+LEAST_WIDENING = 0.05
+SIGMAS = 2
 """A gap has widened when dev gained this much more than the holdout, and by this many standard errors."""
 _DEV_GATE_LOCK = Lock()
 
@@ -31,7 +32,9 @@ class SplitScore(Struct, frozen=True):
     @property
     def figure(self) -> str:
         """The share, which does not round up to 1.00 while a case fails."""
-        return f"{min(self.share, 0.99) if self.passed < self.cases else 1:.2f}"
+        if self.passed >= self.cases:
+            return "1.00"
+        return f"{min(self.share, 0.99):.2f}"
 
     @property
     def change(self) -> float:
@@ -61,10 +64,12 @@ def dev_cases(result: Result) -> pl.Series | None:
 
 def split_cases(result: Result) -> dict[str, pl.Series]:
     """The cases of dev and of the holdout, by name. Without dev, it has only the gated cases."""
-    if (dev := dev_cases(result)) is None:
+    dev = dev_cases(result)
+    if dev is None:
         return {result.split or "cases": result.gate.gated}
     holdout = result.suite.spec.split.strip().lower()
-    return {"other" if holdout == "dev" else "dev": dev, holdout: result.cases.meta["holdout"]}
+    dev_name = "other" if holdout == "dev" else "dev"
+    return {dev_name: dev, holdout: result.cases.meta["holdout"]}
 
 
 def gates_holdout(result: Result) -> bool:
@@ -73,15 +78,16 @@ def gates_holdout(result: Result) -> bool:
 
 def on_dev(result: Result, evidence: Evidence) -> Evidence | None:
     """The same gate on dev. None where there is no dev, or where the gate is not on the holdout anyway."""
-    holdout, dev = _holdout_cases(result), dev_cases(result)
+    holdout = _holdout_cases(result)
+    dev = dev_cases(result)
     if dev is None or not gates_holdout(result):
         return None
     # A line that names the holdout moves to dev with the rest.
-    scopes = tuple(
-        structs.replace(scope, split=None) if scope.split is not None and (scope.split & holdout).any() else scope
-        for scope in evidence.scopes
-    )
-    return structs.replace(evidence.on("dev", dev), scopes=scopes)
+    scopes = list(evidence.scopes)
+    for index, scope in enumerate(scopes):
+        if scope.split is not None and (scope.split & holdout).any():
+            scopes[index] = structs.replace(scope, split=None)
+    return structs.replace(evidence.on("dev", dev), scopes=tuple(scopes))
 
 
 def dev_gate(result: Result) -> Gate | None:
@@ -102,7 +108,10 @@ def passes(result: Result) -> pl.Series:
 def baseline_passes(result: Result) -> pl.Series | None:
     """Whether the baseline passes each case. Null where it has no answer."""
     old = result.gate.baseline_cases
-    return None if old is None else old.select(pl.when(pl.col("present") & ~pl.col("unrun")).then("ok")).to_series()
+    if old is None:
+        return None
+    has_answer = pl.col("present") & ~pl.col("unrun")
+    return old.select(pl.when(has_answer).then("ok")).to_series()
 
 
 def split_score(name: str, cases: pl.Series, passed: pl.Series, passed_before: pl.Series | None) -> SplitScore:
@@ -112,7 +121,8 @@ def split_score(name: str, cases: pl.Series, passed: pl.Series, passed_before: p
         return SplitScore(name, int(now.sum()), now.count())
     before = passed_before.filter(cases)
     compared = int((before.is_not_null() & now.is_not_null()).sum())
-    fixed, broken = int((now & ~before).sum()), int((before & ~now).sum())
+    fixed = int((now & ~before).sum())
+    broken = int((before & ~now).sum())
     return SplitScore(name, int(now.sum()), now.count(), compared, fixed, broken)
 
 
@@ -136,10 +146,13 @@ def countable_breaks(result: Result) -> pl.Series | None:
 
     A count for each edit would let people keep the edits that suit the holdout, so no gain there is ever counted.
     """
-    gate, veiled = result.gate, result.veiled
+    gate = result.gate
+    veiled = result.veiled
     if any(setting.startswith("baseline ") for setting in result.suite.overridden):
         return None  # A baseline that is made for the purpose would turn each edit's gain into a break.
-    if not any((gate.cases_of(row)[1] & veiled).any() for row in gate.worst_first if row.status == "fail"):
+    failing = [row for row in gate.worst_first if row.status == "fail"]
+    counted_against = (gate.cases_of(row)[1] for row in failing)
+    if not any((cases & veiled).any() for cases in counted_against):
         return None
     broken = veiled & ~gate.cases["ok"]
     # Otherwise, taking out words that were added only to be tried would show what each of them had gained.

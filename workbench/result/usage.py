@@ -36,10 +36,14 @@ class Usage(Struct, frozen=True):
 
 def _calls(result: Result) -> dict[str, pl.DataFrame]:
     """For each system that reports its usage, its calls for the cases that the verdict needs."""
-    evidence, found = result.gate.evidence, {}
+    evidence = result.gate.evidence
+    found = {}
     for role, side in (("candidate", evidence.candidate), ("baseline", evidence.baseline)):
+        if side is None:
+            continue
         # A run that an older version saved lacks some of the columns.
-        if side and (known := [name for name in MEASURES if name in side.outcomes and side.outcomes[name].count()]):
+        known = [name for name in MEASURES if name in side.outcomes and side.outcomes[name].count()]
+        if known:
             planned = result.gate.planned.gather(side.outcomes["case"])
             found[role] = side.outcomes.select("case", *known).filter(planned)
     return found
@@ -49,7 +53,10 @@ def usage_totals(result: Result) -> list[Usage]:
     calls = _calls(result)
 
     def amount(role: str, name: str) -> Amount | None:
-        if role not in calls or name not in calls[role] or not (size := calls[role][name].count()):
+        if role not in calls or name not in calls[role]:
+            return None
+        size = calls[role][name].count()
+        if not size:
             return None
         total = float(calls[role][name].sum())
         return Amount(total, total / size, size)
@@ -62,6 +69,7 @@ def usage_by_case(result: Result) -> pl.DataFrame:
     """`id`, each known measure as the mean of the case's attempts, and the baseline's as `baseline_MEASURE`."""
     cases = result.cases.ids.to_frame("id").with_row_index("case").filter(result.gate.planned)
     for role, calls in _calls(result).items():
-        means = pl.exclude("case").mean().name.prefix("" if role == "candidate" else "baseline_")
-        cases = cases.join(calls.group_by("case").agg(means), on="case", how="left", maintain_order="left")
+        prefix = "" if role == "candidate" else "baseline_"
+        means = calls.group_by("case").agg(pl.exclude("case").mean().name.prefix(prefix))
+        cases = cases.join(means, on="case", how="left", maintain_order="left")
     return cases.drop("case")

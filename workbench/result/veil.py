@@ -18,42 +18,60 @@ from workbench.suite.model import Suite
 
 _INPUTS = ("text", "input", "prompt", "question", "query", "message", "title", "body")
 _PROSE = {*_INPUTS, "rationale", "note", "notes", "comment", "comments", "reason", "explanation", "output", "response"}
-_SAMPLE, _SLICE_CHARACTERS = 2000, 40
+_SAMPLE = 2000
+_SLICE_CHARACTERS = 40
 
 
 def veiled_cases(cases: Cases, revealed: Collection[str] = ()) -> pl.Series:
     # A suite that gates dev must not show the holdout of another suite on the same file.
     names = [name for name in cases.split_names if name.lower() == "holdout"]
-    veiled = (cases.meta["holdout"] | cases.meta["split"].is_in(names).fill_null(False)) & ~cases.meta["must_pass"]
-    return veiled & ~cases.ids.is_in(list(revealed)) if revealed else veiled
+    is_named_holdout = cases.meta["split"].is_in(names).fill_null(False)
+    veiled = (cases.meta["holdout"] | is_named_holdout) & ~cases.meta["must_pass"]
+    if revealed:
+        veiled &= ~cases.ids.is_in(list(revealed))
+    return veiled
 
 
 def slice_columns(suite: Suite, cases: Cases) -> list[str]:
     """The columns that only sort cases into groups: those that a `per` names, and those with few, short values."""
+    found = []
+    for line in suite.spec.line:
+        found += [column_key(name) for name in line.slices if not cases.is_label(name)]
+    others = _columns_with_a_job(suite)
+    for sample in cases.values.gather_every(len(cases) // _SAMPLE + 1):
+        if sample.name in others:
+            continue
+        has_few_values = 0 < sample.drop_nulls().n_unique() <= min(100, sample.count() / 2)
+        if has_few_values and not _has_long_value(cases.values[sample.name]):
+            found.append(sample.name)
+    return list(dict.fromkeys(found))
+
+
+def _columns_with_a_job(suite: Suite) -> set[str]:
+    """The columns that hold prose, or that a system, a check or the grading reads."""
     spec = suite.spec
-    named = [column_key(name) for line in spec.line for name in line.slices if not cases.is_label(name)]
-    graded = [column_key(name) for name in spec.graded]
-    quoted = [*template.input_columns(spec.input), *(name for check in spec.check for name in check.columns)]
-    answers = [
-        column_key(name) for system in (spec.candidate, spec.baseline) if system for name in system.columns.values()
-    ]
-    others = {*RESERVED, *_PROSE, *graded, *answers, *(name.split(".")[0] for name in quoted), *quoted}
-    sample = cases.values.gather_every(len(cases) // _SAMPLE + 1)
-    found = [
-        cells.name
-        for cells in sample
-        if cells.name not in others
-        and 0 < cells.drop_nulls().n_unique() <= min(100, cells.count() / 2)
-        and not (cases.values[cells.name].str.len_bytes() > _SLICE_CHARACTERS).any()
-    ]
-    return list(dict.fromkeys([*named, *found]))
+    quoted = list(template.input_columns(spec.input))
+    for check in spec.check:
+        quoted += check.columns
+    parents = [name.split(".")[0] for name in quoted]
+    names = {*RESERVED, *_PROSE, *map(column_key, spec.graded), *quoted, *parents}
+    for system in (spec.candidate, spec.baseline):
+        if system:
+            names.update(map(column_key, system.columns.values()))
+    return names
+
+
+def _has_long_value(cells: pl.Series) -> bool:
+    return (cells.str.len_bytes() > _SLICE_CHARACTERS).any()
 
 
 def veil_cases(suite: Suite, cases: Cases, veiled: pl.Series, slices: list[str], kept: KeptRows) -> Cases:
     """The cases as views may show them. A veiled case keeps only its id, split, labels and slices."""
     shown = dict.fromkeys([*slices, *map(column_key, suite.spec.also or ())])
-    values = cases.values.with_columns(cases.column(name).alias(name) for name in shown if name not in cases.values)
-    hidden = [name for name in values.columns if name not in (*shown, "id", "split", "must_pass", cases.label_column)]
+    nested = [cases.column(name).alias(name) for name in shown if name not in cases.values]
+    values = cases.values.with_columns(nested)
+    never_hidden = {*shown, "id", "split", "must_pass", cases.label_column}
+    hidden = [name for name in values.columns if name not in never_hidden]
     inputs = cases.inputs
     if veiled.any():
         values = values.with_columns(pl.when(~veiled).then(pl.col(name)).alias(name) for name in hidden)
@@ -63,9 +81,12 @@ def veil_cases(suite: Suite, cases: Cases, veiled: pl.Series, slices: list[str],
     values = values.with_columns(without_secrets(values[name], kept) for name in hidden)
     inputs = without_secrets(inputs, kept) if same is None else values[same].alias(inputs.name)
     meta = cases.meta.with_columns(veiled=veiled)
-    for name in (name for name in suite.spec.graded if cases.kind(name).quotes_input):
+    for name in suite.spec.graded:
+        if not cases.kind(name).quotes_input:
+            continue
         entities = veil_entities(cases.column(name), cases.kind(name), cases, veiled)
-        meta = meta.with_columns(entities.alias("label" if name == suite.spec.label else truth_column(name)))
+        stored_as = "label" if name == suite.spec.label else truth_column(name)
+        meta = meta.with_columns(entities.alias(stored_as))
         values = values.with_columns(entities.alias(column_key(name)))
     return structs.replace(cases, values=values, inputs=inputs, meta=meta, tables=())
 
@@ -74,8 +95,10 @@ def refuse_inputs_as_groups(suite: Suite, cases: Cases) -> None:
     """A group's name is shown, so `per` must not name the input. A short input among several, as a channel, is fine."""
     inputs = template.input_columns(suite.spec.input)
     for index, line in enumerate(suite.spec.line):
-        for name in (name for name in line.slices if column_key(name) in inputs and not cases.is_label(name)):
-            if len(inputs) == 1 or (cases.column(name).str.len_bytes() > _SLICE_CHARACTERS).any():
+        for name in line.slices:
+            if column_key(name) not in inputs or cases.is_label(name):
+                continue
+            if len(inputs) == 1 or _has_long_value(cases.column(name)):
                 message = f'{name!r} is the input, so these groups would show holdout text. Use per = "id".'
                 raise suite.error(message, "line", index, "per")
 
@@ -87,7 +110,9 @@ def veil_outcomes(
     attempts = per_attempt(veiled, suite.spec.attempts)
 
     def shown(texts: pl.Series) -> pl.Series:
-        readable = pl.select(pl.when(~attempts).then(texts)).to_series() if texts.count() and veiled.any() else texts
+        readable = texts
+        if texts.count() and veiled.any():
+            readable = pl.select(pl.when(~attempts).then(texts)).to_series()
         return holdout.redacted(readable).alias(texts.name)
 
     def prose(side: pl.DataFrame) -> list[str]:

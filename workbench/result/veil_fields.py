@@ -26,8 +26,10 @@ def veil_entities(values: pl.Series, kind: Kind, cases: Cases, veiled: pl.Series
     hidden = cases.values.hash_rows() if cases.inputs.has_nulls() else cases.inputs.hash()
 
     def numbered(items: pl.DataFrame) -> pl.DataFrame:
-        number = pl.struct("value", case=hidden.gather(rows.gather(items["row"]) // attempts)).hash()
-        return items.with_columns(value=pl.when(col("value").is_not_null()).then(pl.format("(veiled {})", number)))
+        case_rows = rows.gather(items["row"]) // attempts
+        number = pl.struct("value", case=hidden.gather(case_rows)).hash()
+        placeholder = pl.format("(veiled {})", number)
+        return items.with_columns(value=pl.when(col("value").is_not_null()).then(placeholder))
 
     return values.clone().scatter(rows, kind.rewritten(values.gather(rows), numbered))
 
@@ -37,15 +39,23 @@ def veil_fields(
 ) -> list[pl.DataFrame]:
     """Each system's outcomes, with no secret and no veiled text in a graded field. `veiled` has a row for each case."""
     for field in (None, *classes.also):
-        kind, name = classes.kind(field), "answer" if field is None else columns.given(field)
-        truth = cases.meta["label"] if field is None else sides[0][columns.expected(field)]
-        known = pl.Series([*classes.labels, classes.fallback], dtype=pl.String).drop_nulls()
-        if field is not None:
-            known, shown = kind.labels(truth), veil_entities(truth, kind, cases, veiled)
-            sides = [side.with_columns(shown) for side in sides]
+        kind = classes.kind(field)
+        if field is None:
+            name = "answer"
+            truth = cases.meta["label"]
+            known = pl.Series([*classes.labels, classes.fallback], dtype=pl.String).drop_nulls()
+        else:
+            name = columns.given(field)
+            truth = sides[0][columns.expected(field)]
+            known = kind.labels(truth)
+            shown_truth = veil_entities(truth, kind, cases, veiled)
+            sides = [side.with_columns(shown_truth) for side in sides]
+
         answers = [veil_entities(side[name], kind, cases, veiled) for side in sides]
-        if not all(kind.labels(given).is_in(known.implode()).all() for given in answers):
-            answers = _with_placeholders(answers, kind, known, veiled, cases) if veiled.any() else answers
+        all_known = all(kind.labels(given).is_in(known.implode()).all() for given in answers)
+        if not all_known:
+            if veiled.any():
+                answers = _with_placeholders(answers, kind, known, veiled, cases)
             answers = _redacted(answers, kind, "label", known, holdout)
         if kind.quotes_input:
             answers = _redacted(answers, kind, "value", kind.items(truth)["value"].drop_nulls(), holdout)
@@ -59,11 +69,13 @@ def _redacted(
     """Redacts the labels or values that no case has. Different answers stay different."""
     given = pl.concat(kind.items(answers.unique(maintain_order=True))[part] for answers in sides)
     given = given.filter(~given.is_in(known.implode())).unique(maintain_order=True)
-    changed = pl.DataFrame({"given": given, "shown": holdout.redacted(given)}).filter(col("given") != col("shown"))
+    pairs = pl.DataFrame({"given": given, "shown": holdout.redacted(given)})
+    changed = pairs.filter(col("given") != col("shown"))
     if changed.is_empty():
         return sides
     number = pl.int_range(1, pl.len() + 1).over("shown")
-    shown = changed.select(pl.when(number > 1).then(pl.format("{} ({})", "shown", number)).otherwise("shown"))
+    numbered = pl.format("{} ({})", "shown", number)
+    shown = changed.select(pl.when(number > 1).then(numbered).otherwise("shown"))
     replaced = col(part).replace(changed["given"], shown.to_series())
     return [kind.rewritten(answers, lambda items: items.with_columns(replaced)) for answers in sides]
 
@@ -81,10 +93,12 @@ def _with_placeholders(
     inputs = pl.lit(cases.inputs.gather(rows)).str.to_lowercase()
     echoed = inputs.str.contains(col("label").str.to_lowercase(), literal=True).fill_null(False)
     common = (col("case").n_unique() >= 3) & (col("label").first().str.len_bytes() <= _LABEL_CHARACTERS)
+    is_rare_and_veiled = col("veiled").all() & ~common
+    is_echo = col("veiled").any() & (col("echoed").mean() > 0.5)
     secret = (
         strange.with_columns(case=rows, veiled=veiled.gather(rows), echoed=echoed)
         .group_by("label", maintain_order=True)
-        .agg(secret=(col("veiled").all() & ~common) | (col("veiled").any() & (col("echoed").mean() > 0.5)))
+        .agg(secret=is_rare_and_veiled | is_echo)
         .filter("secret")
         .with_columns(shown=pl.format("(veiled {})", pl.int_range(1, pl.len() + 1)))
     )

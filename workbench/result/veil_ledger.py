@@ -11,5 +11,8 @@ def with_veiled_reasons(entries: Sequence[Entry], veiled: Callable[[str], str]) 
     shown = []
     for entry in entries:
         reason = getattr(entry, "reason", None)
-        shown.append(structs.replace(entry, reason=veiled(reason)) if reason else entry)
+        if reason:
+            shown.append(structs.replace(entry, reason=veiled(reason)))
+        else:
+            shown.append(entry)
     return shown

@@ -30,7 +30,8 @@ def veiled(value: T, holdout: HoldoutTexts, result: Result | None = None) -> T:
 
     _Mapper(note).mapped(value)
     found = pl.Series("text", list(texts), dtype=pl.String)
-    changed = pl.DataFrame([found, holdout.redacted(found).alias("shown")]).filter(pl.col("text") != pl.col("shown"))
+    pairs = pl.DataFrame({"text": found, "shown": holdout.redacted(found)})
+    changed = pairs.filter(pl.col("text") != pl.col("shown"))
     if changed.is_empty():
         return value
 

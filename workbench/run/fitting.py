@@ -24,7 +24,8 @@ from workbench.systems.job import Job
 
 MOST_SAMPLED = 400
 """A paid or slow system is asked about twice as many dev cases as the holdout has, and at most this many."""
-_IN_FILE, _GAIN = "holdout text in ", "gain on the holdout alone"
+_IN_FILE = "holdout text in "
+_GAIN = "gain on the holdout alone"
 
 Reasons = Mapping[tuple[str, str | None], tuple[Change, Edit]]
 """The latest reason for each edit, by the edit's `what` and `after`."""
@@ -46,7 +47,8 @@ def _faults(evidence: Evidence) -> dict[str, int]:
     """For each case that has any, how many fields and checks the candidate gets wrong, in all attempts together."""
     rows = decided_side(evidence, evidence.candidate)
     wrong = [~rows[name].fill_null(True) for name in ("right", *columns.graded(rows.columns))]
-    counts = rows.select("case", faults=pl.sum_horizontal(wrong)).group_by("case").sum().filter(pl.col("faults") > 0)
+    by_attempt = rows.select("case", faults=pl.sum_horizontal(wrong))
+    counts = by_attempt.group_by("case").sum().filter(pl.col("faults") > 0)
     return dict(zip(evidence.cases["id"][counts["case"]], counts["faults"], strict=True))
 
 
@@ -55,8 +57,12 @@ def _gain_edit(candidate: Identity) -> Edit:
 
 
 def _reasons(ledger: list[Entry]) -> Reasons:
-    changes = [it for it in of_kind(not_undone(ledger), Change) if it.reason.strip() and it.role.strip()]
-    return {(edit.what, edit.after): (change, edit) for change in changes for edit in change.edits}
+    reasons = {}
+    for change in of_kind(not_undone(ledger), Change):
+        if change.reason.strip() and change.role.strip():
+            for edit in change.edits:
+                reasons[edit.what, edit.after] = change, edit
+    return reasons
 
 
 def _cleared(name: str, ids: list[str], reasons: Reasons, faults: Mapping[str, int]) -> tuple[list[Change], list[str]]:
@@ -80,7 +86,9 @@ def with_fitting(evidence: Evidence, plan: Plan, candidate: Answers, job: Job) -
     """Adds the files that hold holdout text, and what the ledger explains."""
     if not judges_holdout(plan):
         return evidence
-    reasons, in_files, explained = _reasons(plan.facts.ledger), {}, []
+    reasons = _reasons(plan.facts.ledger)
+    in_files = {}
+    explained = []
     found = plan.facts.search.cases_in(candidate.files_given, job.store) if candidate.live else {}
     faults = _faults(evidence) if found else {}
     for path, rows in sorted(found.items()):
@@ -91,11 +99,12 @@ def with_fitting(evidence: Evidence, plan: Plan, candidate: Answers, job: Job) -
             in_files[name] = uncovered
     edit = _gain_edit(candidate.identity)
     gain, _ = reasons.get((edit.what, edit.after), (None, edit))
+    gain_reason = f"{gain.role}: {gain.reason}" if gain else None
     return structs.replace(
         evidence.with_cases(holdout=plan.cases.meta["holdout"], dev=plan.cases.dev),
         in_files=in_files,
         files_reasons=tuple(dict.fromkeys(f"{change.role}: {change.reason}" for change in explained)),
-        gain_reason=f"{gain.role}: {gain.reason}" if gain else None,
+        gain_reason=gain_reason,
     )
 
 
@@ -115,7 +124,8 @@ def dev_sample(plan: Plan, evidence: Evidence, answers: Mapping[str, Answers]) -
         return None
     rows = usable.arg_true()
     size = min(MOST_SAMPLED, 2 * int(compared_cases(gate.measures, "holdout").sum()))
-    return pl.repeat(False, len(usable), eager=True).scatter(rows[sample_rows(len(rows), size)], True)
+    sample = rows[sample_rows(len(rows), size)]
+    return pl.repeat(False, len(usable), eager=True).scatter(sample, True)
 
 
 def fitting_warnings(gate: Gate) -> Iterator[str]:

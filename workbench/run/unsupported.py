@@ -64,7 +64,8 @@ def _picked(plan: Plan, gate: Gate) -> tuple[dict[str | None, set[int]], int]:
     """For each field, the rows of the picked fixes. If there are any, also the number of candidates that were tried."""
     fields = _fields(plan)
     rows: dict[str | None, set[int]] = {field: set() for field in fields}
-    measures, baseline = gate.measures, gate.measures.baseline
+    measures = gate.measures
+    baseline = measures.baseline
     if not _is_recorded(plan) or baseline is None:
         return rows, 0
 
@@ -78,10 +79,12 @@ def _picked(plan: Plan, gate: Gate) -> tuple[dict[str | None, set[int]], int]:
         now=record.as_bits(right),
     )
     bits = picked_fixes(choice)
+    if not bits:
+        return rows, 0
     for bit in bits:
         field_number, row = divmod(record.places[bit], len(plan.cases))
         rows[fields[field_number]].add(row)
-    return rows, len(choice.tries) if bits else 0
+    return rows, len(choice.tries)
 
 
 def _fields(plan: Plan) -> list[str | None]:

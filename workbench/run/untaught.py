@@ -116,7 +116,8 @@ class _Rewriter:
         """
         values = self._plan.cases.values[cases]
         labels = self._labels(cases)
-        for_any, for_own = [], []
+        for_any = []
+        for_own = []
         for name in self._names:
             terms = Terms(values[name])
             any_places = terms.places.join(self._evidence, on="term", how="semi")
