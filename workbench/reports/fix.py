@@ -11,7 +11,7 @@ def _code(text: str) -> str:
     return f"`{one_line(text, 140)}`"
 
 
-def _action(step: FixStep) -> str:
+def step_action(step: FixStep) -> str:
     before = _code(step.before)
     after = joined_with_and([_code(text) for text in step.after])
     about = one_line(step.about or "", 40)
@@ -58,7 +58,7 @@ def step_sentence(step: FixStep) -> str:
         evidence = ["goes together with the next step"]
     if len(evidence) > 1:
         evidence[-1] = f"and {evidence[-1]}"
-    return f"{_action(step)}: {', '.join(evidence) or 'changes no outcome on dev'}."
+    return f"{step_action(step)}: {', '.join(evidence) or 'changes no outcome on dev'}."
 
 
 def step_sentences(fix: Fix) -> list[str]:

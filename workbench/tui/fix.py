@@ -8,7 +8,7 @@ from textual.content import Content
 from workbench.analysis.fix.find import FoundFix, find_fix
 from workbench.base.errors import InputError
 from workbench.base.words import one_line
-from workbench.reports.fix import OUT_OF_TIME, dev_sentence, fix_headline, step_sentences
+from workbench.reports.fix import OUT_OF_TIME, dev_sentence, fix_headline, step_action, step_sentence
 from workbench.reports.tables.rules import short_place
 from workbench.reports.tables.table import ESSENTIAL, Cell, Table, TableColumn, tally
 from workbench.result.fix import Fix
@@ -108,7 +108,7 @@ class FixView(TableView):
 
     def _sentence(self, whole: Fix, at: int) -> str:
         fix, place = self._step(whole, at)
-        return step_sentences(fix)[place]
+        return step_sentence(fix.steps[place])
 
     def _table(self, whole: Fix) -> Table[int]:
         """Its items are the indexes of the whole patch's steps."""
@@ -132,9 +132,9 @@ class FixView(TableView):
             cases = counts.fixed if tone == "good" else counts.broke
             return tally(cases, tone)
 
-        def sentence(at: int) -> Cell:
+        def action(at: int) -> Cell:
             tone: Tone = "plain" if is_kept(at) else "muted"
-            return Cell(self._sentence(whole, at), tone)
+            return Cell(step_action(whole.steps[at]), tone)
 
         def place(at: int) -> Cell:
             step = whole.steps[at]
@@ -142,7 +142,7 @@ class FixView(TableView):
 
         return [
             TableColumn("", mark, priority=ESSENTIAL),
-            TableColumn("step", sentence, "text", ESSENTIAL),
+            TableColumn("step", action, "text", ESSENTIAL),
             TableColumn("fixes", partial(figure, tone="good"), "number", 8),
             TableColumn("breaks", partial(figure, tone="bad"), "number", 8),
             TableColumn("where", place, priority=2),
