@@ -11,7 +11,6 @@ from pathlib import Path
 from textual.app import SuspendNotSupported
 
 from workbench.base.errors import InputError
-from workbench.suite.find import project_root
 from workbench.suite.load import load_suite
 from workbench.suite.places import line_of
 from workbench.tui.dialogs import Choice
@@ -65,7 +64,7 @@ def _run(command: list[str]) -> OSError | None:
 
 
 def open_file(shell: Shell, name: str | Path, line: int | None = None) -> None:
-    path = project_root(shell.suite.path.parent) / name
+    path = shell.suite.root / name
     need_text(path)
     command = editor_command(path, line)
     try:
@@ -90,7 +89,7 @@ def need_text(path: Path) -> None:
 
 def open_error(shell: Shell) -> None:
     error = shell.latest.snapshot.error
-    root = project_root(shell.suite.path.parent)
+    root = shell.suite.root
     if error and error.file and (root / error.file).is_file():
         open_file(shell, error.file, error.line)
     else:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from workbench.base.errors import InputError
+from workbench.suite.find import project_root
 from workbench.tui.analysis import READ_ONLY
 from workbench.tui.snapshot_source import SnapshotSource
 
@@ -35,6 +36,7 @@ class OpenSuite:
         self._session = source.session
         self._show_snapshot = show_snapshot
         self.path = source.path
+        self.root = project_root(source.path.parent)
         self.saved_paths: list[Path] = list(source.saved)
         """All the suites of a saved run. Empty for a live one."""
 

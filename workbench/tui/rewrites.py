@@ -10,7 +10,6 @@ from workbench.base.patch import patch_of
 from workbench.base.words import one_line, some
 from workbench.editing.undo import reversal
 from workbench.reports.blame import edit_words
-from workbench.suite.find import project_root
 from workbench.tui.dialogs import Choice, Confirm, Option
 from workbench.tui.labelling.actions import announce
 from workbench.tui.open_suite import SessionControls
@@ -54,7 +53,7 @@ async def undo(shell: Shell) -> None:
     session = shell.suite.session
     assert session
     passed_over = _passed_over.setdefault(session, set())
-    stack = undo_stack(project_root(shell.suite.path.parent))
+    stack = undo_stack(shell.suite.root)
     for change in stack:
         try:
             back = await asyncio.to_thread(reversal, change)

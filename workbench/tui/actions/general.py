@@ -5,7 +5,6 @@ from functools import partial
 
 from workbench.base.errors import NoCandidate
 from workbench.base.journal import has_changes
-from workbench.suite.find import project_root
 from workbench.tui import editor
 from workbench.tui.keys import Action, Key
 from workbench.tui.shell import Shell
@@ -29,7 +28,7 @@ def general_actions(shell: Shell) -> Iterator[Action]:
         partial(_take_back, shell),
         Key.TAKE_BACK,
         obstacle=read_only,
-        in_footer=has_changes(project_root(shell.suite.path.parent)),
+        in_footer=has_changes(shell.suite.root),
     )
     yield Action("Try an input", partial(_try_input, shell), Key.TRY, obstacle=no_answers)
     yield Action("Run again", partial(_rerun, shell), Key.RUN, run_word, read_only)

@@ -8,7 +8,7 @@ from workbench.reports import headline
 from workbench.result.case_table import CaseTable
 from workbench.result.change import ChangeSummary
 from workbench.result.result import Result
-from workbench.suite.find import project_root, suite_files
+from workbench.suite.find import suite_files
 from workbench.tui.dialogs import Choice, Confirm, Option, TextDialog
 from workbench.tui.shell import Shell
 from workbench.tui.text import TONES, plain_words, sections, toned
@@ -52,7 +52,7 @@ async def rerun(shell: Shell) -> None:
 
 async def switch_suite(shell: Shell) -> None:
     here = shell.suite.path
-    paths = shell.suite.saved_paths or [*suite_files(project_root(here.parent)), here]
+    paths = shell.suite.saved_paths or [*suite_files(shell.suite.root), here]
     options = {path: Option(path.stem) for path in paths}
     if len(options) == 1:
         shell.notify("This project has no other suite. `workbench init` writes one.")

@@ -38,6 +38,9 @@ class LabelsView(TableView):
     def show(self, result: Result) -> None:
         editor = self.shell.suite.case_editor.blocking
         self.found.ask(lambda study: label_list(editor.snapshot()))
+        if not self.entries:
+            self.page.display = False
+            self.rows.clear("Reading the labels…")
 
     def is_loading(self) -> bool:
         return self.found.running

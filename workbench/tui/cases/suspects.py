@@ -6,6 +6,7 @@ from functools import partial
 import polars as pl
 from textual.content import Content
 
+from workbench.base.journal import has_changes
 from workbench.base.words import count, one_line
 from workbench.editing import suspects
 from workbench.editing.editor import CaseEditor
@@ -120,7 +121,8 @@ class SuspectsView(TableView):
             yield Action("Label it", partial(self._pick, suspect), Key.LABEL)
             yield Action("Label it", partial(self._pick, suspect), Key.OPEN, "keep or change the label")
             yield Action("Edit this case in a form", partial(edit_case, self.shell, suspect.id), Key.EDIT)
-        yield Action("Take back my last change", self._take_back, Key.TAKE_BACK)
+        has_changed = has_changes(self.shell.suite.root)
+        yield Action("Take back my last change", self._take_back, Key.TAKE_BACK, in_footer=has_changed)
 
     async def _take_back(self) -> None:
         """Keeping a label sets off no run, so the list is read again here."""
