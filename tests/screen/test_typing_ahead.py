@@ -48,6 +48,22 @@ async def test_keys_wait_for_a_long_list_and_never_act_on_the_rows_before_a_sear
         await seen.until(lambda: "for the rows" not in seen.text)
 
 
+async def test_while_a_list_is_refreshed_the_cursor_moves_and_actions_wait(project, screen, hold, monkeypatch):
+    monkeypatch.setattr(view, "FEW_CASES", 0)
+    project.notes()
+    async with screen() as seen:
+        await seen.press("5")
+        await seen.sees("1 of 4")
+        go = hold(CaseTable, "readable_first")
+        project.replace("cases/notes.jsonl", "apple jam", "apple jelly")
+        await seen.until(seen.shown_view.busy)
+        seen.types("j", "y")
+        await seen.sees("2 of 4", "y waits for the rows")
+        go.set()
+        await seen.until(lambda: seen.app.clipboard)
+        assert seen.app.clipboard == "apple jelly"
+
+
 async def test_keys_wait_for_the_first_result_and_for_a_search_of_a_short_list(project, screen):
     project.notes()
     async with screen(wait=False) as seen:

@@ -74,6 +74,8 @@ class Readiness:
             return binding in _NEED_A_VIEW and (snapshot.running or snapshot.result is not None)
         if binding in _NEED_ROWS:
             self._navigator.catch_up()
+            if binding in CURSOR_KEYS and view.is_only_refreshing():
+                return False
             return view.busy() or view.is_loading()
         if binding in _MAY_USE_A_ROW:
             self._navigator.catch_up()

@@ -167,6 +167,10 @@ class View(Widget):
     def busy(self, key: str = "") -> bool:
         return self.shell.background.busy((self, key))
 
+    def is_only_refreshing(self) -> bool:
+        """Whether the rows that `compute` is making only bring those on screen up to date. The cursor may then move."""
+        return False
+
     def is_loading(self) -> bool:
         """Whether the rows that the user asked for have yet to come. A key that needs a row waits for them."""
         return False

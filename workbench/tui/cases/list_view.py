@@ -52,6 +52,15 @@ class CaseListView(TableView):
         self.filters: Mapping[str, ListFilter] = {}
         self._past: PastTable | None = None
         self._points: tuple[Point | None, Point | None] = None, None
+        self._listed_for: object = None
+        """The `_question` that the rows on screen answer."""
+
+    @property
+    def _question(self) -> object:
+        return self.searched, self.filters, self._points
+
+    def is_only_refreshing(self) -> bool:
+        return self.rows.count > 0 and self._listed_for == self._question
 
     def listing(self, table: CaseTable) -> Listing:
         """Choose what to list among the cases that `matching` gives. This may run on another thread."""
@@ -110,6 +119,7 @@ class CaseListView(TableView):
             else:
                 self.show_search_error(None)
                 listing = self._with_filters_named(found)
+            self._listed_for = self._question
             self.rows.show_cases(listing, keep_place)
             self.show_current()
 
