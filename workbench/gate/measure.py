@@ -34,6 +34,11 @@ class Measures:
         self.baseline = self.candidate.baseline
         self.inside = [evidence.inside(index) for index in range(len(evidence.lines))]
 
+    def on_other_cases(self, evidence: Evidence) -> "Measures":
+        """The measures for evidence that differs from this only in which cases count. No answer is decided again."""
+        baseline = Tally(evidence, self.baseline.attempts) if self.baseline else None
+        return Measures(evidence, Tally(evidence, self.candidate.attempts, baseline))
+
     def comparable(self, index: int) -> pl.Series | None:
         """The cases of a line that the baseline has answered. None if it has answered them all."""
         if self.baseline is None:

@@ -203,9 +203,10 @@ def _judged(measures: Measures) -> Judgement:
 
 
 class Gate(VerdictSummary):
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: Evidence, measures: Measures | None = None) -> None:
+        """If the caller already has this evidence's `measures`, passing them saves time."""
         self.evidence = evidence
-        self.measures = Measures(evidence)
+        self.measures = measures or Measures(evidence)
         # These are judged only if the lines hold.
         others = ((words, _judged(Measures(version))) for words, version in stricter_evidence(evidence))
         super().__init__(_judged(self.measures), others, suspect_gain(self.measures))

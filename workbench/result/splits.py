@@ -95,9 +95,15 @@ def dev_gate(result: Result) -> Gate | None:
     kept: dict[str, Gate | None] = vars(result)
     with _DEV_GATE_LOCK:
         if "dev_gate" not in kept:
-            evidence = on_dev(result, result.gate.evidence)
-            kept["dev_gate"] = None if evidence is None else Gate(evidence)
+            kept["dev_gate"] = _new_dev_gate(result)
     return kept["dev_gate"]
+
+
+def _new_dev_gate(result: Result) -> Gate | None:
+    evidence = on_dev(result, result.gate.evidence)
+    if evidence is None:
+        return None
+    return Gate(evidence, result.gate.measures.on_other_cases(evidence))
 
 
 def passes(result: Result) -> pl.Series:
