@@ -133,3 +133,23 @@ def test_a_term_is_evidence_if_it_is_in_enough_cases_of_a_label_and_few_others()
         return {term for term in found["term"] if " " not in term}
 
     assert (words(1), words(2)) == ({"aa", "bb", "cc", "dd"}, {"aa", "cc"})
+
+
+@pytest.mark.parametrize(
+    ("line", "fields"),
+    [
+        ('metric = "accuracy"', ["kind"]),
+        ('metric = "accuracy"\nfield = "team"', ["team"]),
+        ('metric = "pass_rate"', ["kind", "team"]),
+    ],
+)
+def test_each_field_is_tested_whose_gain_a_line_needs(project, tickets, line, fields):
+    wrapper = 'single = predict\npredict = lambda t: {"kind": single(t), "team": single(t)}\n'
+    cases = [case | {"team": case["kind"]} for case in tickets.cases]
+    rest = f'[baseline]\ngit = "main"\n[[line]]\n{line}\nmin = 0.9\n'
+    project.notes(rest, cases=cases, code=tickets.code("invoice") + wrapper, top='also = ["team"]')
+    project.commit()
+    with_table(tickets, refunds(tickets), "invoice")
+    project.write("candidates/rules.py", project.read("candidates/rules.py") + wrapper)
+    result = project.gate()
+    assert (result.verdict, list(result.gate.evidence.unsupported)) == ("undecided", fields)

@@ -27,8 +27,8 @@ def with_unsupported_gains(
     """The evidence with those gains listed, or None if there are none. They are sought only if a pass needs a gain."""
     if gate.verdict != "pass" or "dev" not in evidence.cases or evidence.baseline is None or evidence.gain_reason:
         return None
-    fields = _fields(plan)
-    if not fields or not rows_needing_gain(gate.judgement) or not compared_cases(gate.measures, "dev").any():
+    fields = _fields_needing_gain(plan, gate)
+    if not fields or not compared_cases(gate.measures, "dev").any():
         return None
 
     rows, picked_among = _picked(plan, gate)
@@ -92,6 +92,19 @@ def _fields(plan: Plan) -> list[str | None]:
     if not plan.suite.spec.label:
         return []
     return [field for field in (None, *plan.classes.also) if not plan.cases.kind(field).quotes_input]
+
+
+def _fields_needing_gain(plan: Plan, gate: Gate) -> list[str | None]:
+    """The fields behind the rows that would miss a bound without the holdout's gain."""
+    fields = _fields(plan)
+    if not fields:
+        return []
+    needed = set()
+    for row in rows_needing_gain(gate.judgement):
+        if not row.line.field and row.metric.over not in ("labels", "scores"):
+            return fields  # The row counts whole cases.
+        needed.add(gate.evidence.field_of(row.index))
+    return [field for field in fields if field in needed]
 
 
 def _is_recorded(plan: Plan) -> bool:
