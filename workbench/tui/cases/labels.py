@@ -109,8 +109,9 @@ class LabelsView(TableView):
         message = "A merge makes the gate easier to pass, so the ledger keeps your reason."
         given = await self.shell.ask(Form(f"Merge {entry.label} and {other}", entries, message))
         if given:
-            merge = partial(label_changes.merge, labels=[entry.label, other], new=given["into"], reason=given["reason"])
-            announce(self.shell, await self.shell.suite.case_editor.apply(merge, given["reason"]))
+            reason = given["reason"]
+            merge = partial(label_changes.merge, labels=[entry.label, other], new=given["into"], reason=reason)
+            announce(self.shell, await self.shell.suite.case_editor.apply(merge, reason))
 
     async def _requeue(self, entry: LabelEntry) -> None:
         size = count(sum(entry.counts.values()), "case")

@@ -73,8 +73,10 @@ class CaseListView(TableView):
     def _compared(self, table: CaseTable, old: Point | None, new: Point | None) -> CaseTable:
         if old is None:
             return table
-        if not (self._past and self._past.result is table.result and self._past.points == (old, new)):
-            self._past = PastTable(table.result, old, new)
+        past = self._past
+        if past and past.result is table.result and past.points == (old, new):
+            return past
+        self._past = PastTable(table.result, old, new)
         return self._past
 
     def history_changed(self, result: Result) -> None:

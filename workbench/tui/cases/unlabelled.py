@@ -181,7 +181,9 @@ class UnlabelledView(TableView):
 
     @property
     def _current(self) -> dict[str, Any] | None:
-        return self.listed.row(self.rows.cursor, named=True) if self.rows.cursor < self.listed.height else None
+        if self.rows.cursor >= self.listed.height:
+            return None
+        return self.listed.row(self.rows.cursor, named=True)
 
     def on_rows_highlighted(self) -> None:
         row = self._current
@@ -238,7 +240,8 @@ class UnlabelledView(TableView):
         if row["holdout"]:
             await self._doing(partial(work.cards, which))
             return
-        from_here = pl.concat([self.listed[self.rows.cursor :], self.listed[: self.rows.cursor]])
+        cursor = self.rows.cursor
+        from_here = pl.concat([self.listed[cursor:], self.listed[:cursor]])
         is_mine_or_this = col("mine") | (col("id") == row["id"])
         rows = from_here.filter(col("list") == which.name, ~col("holdout"), is_mine_or_this)
         await self._doing(partial(work.cards, which, rows))

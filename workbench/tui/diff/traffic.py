@@ -95,14 +95,16 @@ class TrafficView(TableView):
         self.keep_focus()
 
     def on_rows_highlighted(self) -> None:
-        self.page.display = self.rows.item is not None
-        if self.summary and self.rows.item:
-            self.page.describe(flow_title(self.summary, self.rows.item), partial(_inputs, self.rows.item))
+        flow: Flow | None = self.rows.item
+        self.page.display = flow is not None
+        if self.summary and flow:
+            self.page.describe(flow_title(self.summary, flow), partial(_inputs, flow))
 
     def actions(self) -> Iterator[Action]:
         yield from super().actions()
-        if self.summary and self.rows.item:
-            dialog = partial(TextDialog, flow_title(self.summary, self.rows.item), partial(_inputs, self.rows.item))
+        flow: Flow | None = self.rows.item
+        if self.summary and flow:
+            dialog = partial(TextDialog, flow_title(self.summary, flow), partial(_inputs, flow))
             yield Action("Read these inputs", lambda: self.shell.ask(dialog()), Key.OPEN, "inputs")
         found = self.found.value
         if found and found.summary.changed:

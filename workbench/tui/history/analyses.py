@@ -74,7 +74,8 @@ def run_commits(study: Study) -> int:
     commits = branch_commits(run.result)
     gate = gate_fingerprint(run.result)
     study.show(0)
-    known = {point.commit for point in History(run.result.suite).points() if point.verdict and point.gate == gate}
+    points = History(run.result.suite).points()
+    known = {point.commit for point in points if point.verdict and point.gate == gate}
     due = [commit for commit in reversed(commits) if commit.id not in known]
     # The progress bar counts commits, so the systems' own progress is ignored.
     report = job.progress

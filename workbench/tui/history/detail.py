@@ -87,7 +87,8 @@ def _words(value: object) -> str:
 
 
 def _figure(figure: Figure, width: int) -> Content:
-    name = toned(one_line(PLAIN_TITLES.get(figure.line, figure.line), 80)) + toned(f"  {figure.bounds}", "muted")
+    title = PLAIN_TITLES.get(figure.line, figure.line)
+    name = toned(one_line(title, 80)) + toned(f"  {figure.bounds}", "muted")
     return justified(name, toned(value_text(figure), tone(figure.status)), min(width, 70))
 
 

@@ -43,7 +43,8 @@ def _time(item: Step | NumberedEntry) -> str:
 def _entry_row(entry: BaseEntry, width: int) -> list[TonedText]:
     when = fit(short_time(entry.at), points.TIME_WIDTH + GAP)
     words = f"◆ {entry.title}: {one_line(entry.summary, 300)}"
-    return [(when, "muted"), (fit(words, width - len(when)), tone(ledger.tone_of(entry)))]
+    fitted = fit(words, width - len(when))
+    return [(when, "muted"), (fitted, tone(ledger.tone_of(entry)))]
 
 
 def _difference_row(difference: Difference) -> Span:

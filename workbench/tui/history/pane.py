@@ -128,7 +128,8 @@ class TimelineView(TableView):
         self.trend.move(self._items.plot_place(item))
         if isinstance(item, Step):
             old, new = self._ends(item)
-            self._changes.ask(partial(step_changes, old, new), (old and old.point, new and new.point))
+            question = (old and old.point, new and new.point)
+            self._changes.ask(partial(step_changes, old, new), question)
         self._describe()
 
     def _describe(self) -> None:

@@ -68,7 +68,8 @@ async def _settle(shell: Shell, finding: Finding) -> Done | None:
     if case is None:
         return None
     first = snapshot.checker.label_of(case.cells) or ""
-    text = "\n".join((case.cells.get(key) or "")[:2000] for key in snapshot.checker.texts.columns)
+    inputs = [case.cells.get(column) or "" for column in snapshot.checker.texts.columns]
+    text = "\n".join(cell[:2000] for cell in inputs)
     second = finding.label or ""
     options = {first: Option(first, "the first label"), second: Option(second, "the second")}
     label = await shell.ask(Choice(f"Which label is right for {one_line(id, 40)}?", options, text))
@@ -77,7 +78,8 @@ async def _settle(shell: Shell, finding: Finding) -> Done | None:
     given = await shell.ask(Form(f"Why is it {label}?", [TextField("reason", required=True)]))
     if given is None:
         return None
-    return await editor.apply(lambda now: second_labels.settle(now, id, label, given["reason"]), given["reason"])
+    reason = given["reason"]
+    return await editor.apply(lambda now: second_labels.settle(now, id, label, reason), reason)
 
 
 async def dismiss_findings(shell: Shell, findings: list[Finding]) -> Done | None:
@@ -121,9 +123,13 @@ async def take_label(shell: Shell, pair: Pair) -> Done | None:
     if side is None:
         return None
 
+    right = pair[side]
+    wrong = pair[1 - side]
+
     def relabel(now: CaseSnapshot) -> Proposal:
-        [row] = now.rows([pair[side].id])
-        return changes.relabel(now, {pair[1 - side].id: now.cases.meta["label"][row]})
+        [row] = now.rows([right.id])
+        label = now.cases.meta["label"][row]
+        return changes.relabel(now, {wrong.id: label})
 
     return await apply(shell, shell.suite.case_editor, relabel)
 
@@ -132,7 +138,8 @@ async def delete_side(shell: Shell, pair: Pair) -> Done | None:
     side = await _choose_side(shell, "Delete which case?", pair, lambda case: case.name)
     if side is None:
         return None
-    return await apply(shell, shell.suite.case_editor, lambda now: changes.delete(now, [pair[side].id]))
+    ids = [pair[side].id]
+    return await apply(shell, shell.suite.case_editor, lambda now: changes.delete(now, ids))
 
 
 async def unveil(shell: Shell) -> bool:

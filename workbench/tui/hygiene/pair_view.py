@@ -18,7 +18,9 @@ from workbench.tui.text import Tone, toned
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
 _MOST_CHARACTERS = 20_000
-_LEAD, _SHOWN = 60, 1_000  # characters before the first difference, and in all
+_LEAD = 60
+"""The characters that are shown before the first difference."""
+_SHOWN = 1_000
 
 
 class PairedCase(Struct, frozen=True):

@@ -247,7 +247,8 @@ class FindingsView(TableView):
         self._draw()
 
     async def _filter(self) -> None:
-        chosen = await fixes.choose_filter(self.shell, self.shell.latest.case_table.result.cases, self.outline.filter)
+        cases = self.shell.latest.case_table.result.cases
+        chosen = await fixes.choose_filter(self.shell, cases, self.outline.filter)
         if chosen is not None:
             self.outline.filter = chosen
             self.outline.selected = {}

@@ -40,7 +40,8 @@ async def remove(shell: Shell, keys: Collection[RuleKey]) -> bool:
         figures = f"fixes {len(outcome.fixes):,} and breaks {len(outcome.breaks):,} on dev"
         message = f"Removing {what} {figures}"
         if len(outcome.breaks):
-            message += ": " + one_line(some(rule_set.ids(outcome.breaks.head(8)), 8, len(outcome.breaks)))
+            first_ids = rule_set.ids(outcome.breaks.head(8))
+            message += ": " + one_line(some(first_ids, 8, len(outcome.breaks)))
         return f"{message}.", lambda: rule_set.rewrite(outcome.texts, f"removed {what}, which {figures}")
 
     found = await shell.latest.study(with_trials(check))

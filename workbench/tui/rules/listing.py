@@ -1,5 +1,6 @@
 """Which rows the Rules view lists, and what it says about the row under the cursor."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -23,12 +24,19 @@ FILTERS: dict[str, tuple[str, Callable[[Effect], bool]]] = {
     "unguarded": ("no case would fail if it were deleted", lambda effect: effect.unguarded),
 }
 FIRST_ORDER = "harmful, then useful"
+
+
+def _share_right(effect: Effect) -> float:
+    """A rule without that figure sorts after all others."""
+    return math.inf if effect.right is None else effect.right
+
+
 ORDERS: dict[str, Callable[[Effect], Any]] = {
     FIRST_ORDER: listing_order,
     "most hurts": lambda effect: -len(effect.hurts),
     "most helps": lambda effect: -len(effect.helps),
     "most matches": lambda effect: -len(effect.matches or ()),
-    "least often right": lambda effect: 2 if effect.right is None else effect.right,
+    "least often right": _share_right,
     "place in the file": lambda effect: (effect.rule.file, effect.rule.span),
     "label": lambda effect: effect.label or "",
     "text": lambda effect: effect.rule.text.casefold(),

@@ -183,7 +183,8 @@ class RulesView(TableView):
         self.page.display = item is not None
         if isinstance(item, Effect) and self._drawn:
             parts = self.parts.value() if self.parts.value and self._parts_of is item.rule else []
-            self.page.describe(listing.rule_title(item), partial(listing.rule_details, self._drawn[0], item, parts))
+            result, _ = self._drawn
+            self.page.describe(listing.rule_title(item), partial(listing.rule_details, result, item, parts))
         elif isinstance(item, listing.Fold | listing.NotMeasured):
             self.page.describe("", item.details())
 
@@ -209,7 +210,8 @@ class RulesView(TableView):
         list_cases = partial(edits.list_cases, shell, result, in_quotes(rule.text), cases)
         yield Action("List its cases", list_cases, Key.OPEN, "cases")
         title = "Delete the selected rules" if self.selected else "Delete this rule"
-        yield Action(title, partial(self._delete, set(self.selected) or {key}), Key.DELETE, "delete rule")
+        keys = set(self.selected) or {key}
+        yield Action(title, partial(self._delete, keys), Key.DELETE, "delete rule")
         if effect.unguarded:
             yield Action("Add a case that protects it", lambda: add_case(shell, found.guard_for(effect)), Key.ADD)
         yield Action("Open it in $EDITOR", partial(open_file, shell, rule.file, rule.line), Key.CODE)
