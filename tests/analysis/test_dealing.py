@@ -33,3 +33,15 @@ def test_moving_rules_out_of_the_way_saves_groups(monkeypatch):
     with_moves = sum(len(dealt(generated(seed), seed)) for seed in range(5))
     monkeypatch.setattr(dealing, "MOST_MOVED", 0)
     assert with_moves < sum(len(dealt(generated(seed), seed)) for seed in range(5))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_group_has_all_the_rules_of_a_list(seed):
+    def list_of(rule):
+        return rule // 2
+
+    touched = generated(seed)
+    groups = []
+    for _ in range(3):
+        groups = dealing.Dealer(touched, list_of, random.Random(seed), groups, {}).deal(6)
+        assert all(len(set(map(list_of, group))) == len(group) for group in groups)

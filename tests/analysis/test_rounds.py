@@ -128,3 +128,17 @@ def test_a_few_cases_that_touch_many_rules_get_rounds_of_their_own():
     touched = {rule: [0, 1, rule + 2] for rule in range(200)}
     assert batches(touched, range(5000)) == [list(range(2, 5000)), [0, 1]]
     assert batches({rule: [rule] for rule in range(200)}, range(5000)) == [range(5000)]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_what_only_several_rules_do_together_is_put_down_to_none_of_them(seed):
+    class Brittle(Generated):
+        """It gives one answer to every input once five rules are gone, as an engine with an emptied list may."""
+
+        def outcome(self, number, removed):
+            if len(removed) >= 5:
+                return Outcome(self.truth[number] == "a", ("a",))
+            return super().outcome(number, removed)
+
+    system = Brittle(seed, first_match=False, stems=False)
+    assert measured(system, system.guess()).changes == system.brute_force()

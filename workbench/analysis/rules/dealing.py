@@ -28,8 +28,8 @@ class _Group(Generic[R]):
 class Dealer(Generic[R]):
     """Makes one deal.
 
-    Rules of one list are kept apart where possible, since an empty list may behave in its own way. So are rules that
-    were together in the last round, since one may have hidden the other.
+    No group has all the rules of a list, since an empty list may behave in its own way. Rules that were together in the
+    last round are kept apart where possible, since one may have hidden the other.
     """
 
     def __init__(
@@ -45,6 +45,7 @@ class Dealer(Generic[R]):
         self.list_of = list_of
         self.chance = chance
         self.changes = changes
+        self.list_sizes = Counter(map(list_of, touched))
         self.last_group: dict[R, int] = {}
         for number, rules in enumerate(last_round):
             self.last_group.update(dict.fromkeys(rules, number))
@@ -61,9 +62,12 @@ class Dealer(Generic[R]):
             self._add(rule, group)
         return [list(group.rules) for group in self.groups if group.rules]
 
-    def _free_groups(self, rule: R) -> list[_Group[R]]:
-        cases = self.touched[rule]
-        return [group for group in self.groups if group.rule_at.keys().isdisjoint(cases)]
+    def _fits(self, rule: R, group: _Group[R]) -> bool:
+        own_list = self.list_of(rule)
+        others_of_list = self.list_sizes[own_list] - 1
+        if others_of_list and group.lists[own_list] == others_of_list:
+            return False
+        return group.rule_at.keys().isdisjoint(self.touched[rule])
 
     def _best_free_group(self, rule: R) -> _Group[R] | None:
         own_list = self.list_of(rule)
@@ -72,22 +76,24 @@ class Dealer(Generic[R]):
         def crowding(group: _Group[R]) -> float:
             return group.lists[own_list] + group.last_groups[last_group] + self.chance.random()
 
-        return min(self._free_groups(rule), key=crowding, default=None)
+        free = [group for group in self.groups if self._fits(rule, group)]
+        return min(free, key=crowding, default=None)
 
     def _cleared_group(self, rule: R) -> _Group[R] | None:
         """Makes room for the rule in some group, by moving the rules in its way to other groups."""
         for group in self.chance.sample(self.groups, len(self.groups)):
             shared = sorted(group.rule_at.keys() & self.touched[rule])
             in_the_way = dict.fromkeys(group.rule_at[case] for case in shared)
-            if len(in_the_way) > MOST_MOVED or not all(map(self._free_groups, in_the_way)):
+            if len(in_the_way) > MOST_MOVED:
                 continue
-            # These rules share no case, so moving one does not take the place of another.
             for other in in_the_way:
                 destination = self._best_free_group(other)
-                assert destination
+                if destination is None:
+                    break
                 self._remove(other, group)
                 self._add(other, destination)
-            return group
+            if self._fits(rule, group):
+                return group
         return None
 
     def _new_group(self) -> _Group[R]:

@@ -146,7 +146,7 @@ class Rounds(Generic[R]):
             removals = following
 
     def _take_group(self, removal: Removal[R], seen: Observation) -> list[Removal[R]]:
-        """Returns the parts of the group, each with the cases whose answer was not the predicted one."""
+        """If any answer was not the predicted one, returns the parts of the group, to find out why."""
         gave_answers = len(seen.crashed) < len(removal.cases)
         predicted: dict[int, Outcome] = {}
         for rule in removal.rules:
@@ -156,9 +156,10 @@ class Rounds(Generic[R]):
             predicted.update(self.changes.get(rule, {}))
         surprising = {case for case, _ in predicted.items() ^ seen.changes.items()}
         surprising.update(seen.crashed)
-        cases = [case for case in removal.cases if case in surprising]
-        if not cases:
+        if surprising.isdisjoint(removal.cases):
             return []
+        # The cause may be several rules together. Then the changes that did look right may be its doing too.
+        cases = [case for case in removal.cases if case in surprising or case in predicted]
         parts = min(PARTS, len(removal.rules))
         return [Removal(removal.rules[start::parts], cases) for start in range(parts)]
 
