@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 
 from workbench.analysis.fix.adding import Adder, is_mostly_new
 from workbench.analysis.fix.culprits import Culprits
@@ -53,7 +52,9 @@ class Search:
         """Undoing the guilty edits is quick, and so gives a first patch in case the time runs out."""
         start = self.draft
         try:
-            for stage in islice(self.goal.stages(), 2):
+            for stage in self.goal.stages():
+                if stage.steps == "add":
+                    continue
                 for _ in self.complete(replace(stage, steps="undo")):
                     self.undone = self.draft
                     yield
