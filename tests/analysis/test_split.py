@@ -26,6 +26,7 @@ EXAMPLES = [
     ("r.py", 'X = "a".split()', 'X = "a b c".split()', {"+ b": 'X = "a c".split()', "+ c": 'X = "a b".split()'}),
     ("r.py", 'X = ("a")', 'X = ("a, "\n "b, c")', {"+ b": 'X = ("a, "\n "c")', "+ c": 'X = ("a, "\n "b")'}),
     ("r.py", 'R = "(?:a)"', 'R = "(?:z|a|c d)"', {"+ z": 'R = "(?:a|c d)"', "+ c d": 'R = "(?:z|a)"'}),
+    ("r.js", "r = /yak/i;", "r = /yak/;", {"r: /yak/i → /yak/": "r = /yak/i;"}),
     ("r.py", "x = a or b", "x = a and b", {"x: a or b → a and b": "x = a or b"}),
     ("r.py", 'x = "a"', 'x = "a "', {"x: 'a' → 'a '": 'x = "a"'}),
     ("r.py", "LIMIT = 0.5", "LIMIT = -1", {"LIMIT: 0.5 → -1": "LIMIT = 0.5"}),

@@ -240,9 +240,14 @@ class Namer:
             is_layout=self._is_layout(first),
         )
 
+    def _texts(self, change: Change) -> tuple[str, str]:
+        """What was removed and what was added. A regex literal's flags are no part of its value, and may be all."""
+        if change.was and change.now and _flags(change.was) != _flags(change.now):
+            return self.old.tree.source(change.was), self.new.tree.source(change.now)
+        return self.old.text(change.was), self.new.text(change.now)
+
     def _part_wording(self, change: Change, rule: Rule) -> Wording:
-        removed = self.old.text(change.was)
-        added = self.new.text(change.now)
+        removed, added = self._texts(change)
         name = self.new.name(rule)
         if name == added.strip():
             # A change to all of a rule's text names the rule by itself.
@@ -251,8 +256,7 @@ class Namer:
 
     def _whole_wording(self, change: Change) -> Wording:
         """For a whole rule, or for something that is no rule and lies in none."""
-        removed = self.old.text(change.was)
-        added = self.new.text(change.now)
+        removed, added = self._texts(change)
         if change.kind == "changed":
             return Wording("changed", removed, added, subject=change.place.key)
         index = self.new if change.now else self.old
@@ -289,6 +293,12 @@ class Namer:
             return
         for concerned in self._rules(change):
             yield from concerned.needles
+
+
+def _flags(node: Node) -> str:
+    if node.quoting is None:
+        return ""
+    return node.quoting.regex_flags or ""
 
 
 def _what_it_gives(member: Node, name: str) -> str:
