@@ -406,3 +406,15 @@ def test_the_screen_uses_what_the_command_has_measured(project, monkeypatch):
         run = pipeline.gate(pipeline.read_suite(), Job())
         with Variants(run, pipeline.forks) as variants:
             assert by_text(Trials(RuleSet(run, variants.files), variants, Job()))["pear"].hurts == [1]
+
+
+def test_an_anchored_pattern_does_not_match_a_later_line_of_an_input(project):
+    rules = """import re
+RULES = [(r"^ref \\d+$", "ref"), (r"\\bpin \\d+", "pin"), (r"\\bcode \\w+", "code")]
+predict = lambda text: next((kind for pattern, kind in RULES if re.search(pattern, text)), "other")
+"""
+    rows = cases(("ref 12", "ref"), ("you wrote\nref 12", "other"), ("pin 4", "pin"), ("code red", "code"))
+    rows = [{"id": row["id"], "text": row["text"], "label": row["kind"]} for row in rows]
+    with trials_of(write_project(project.root, rules, rows)) as trials:
+        effect = by_text(trials)[r"^ref \d+$"]
+    assert (effect.matches, effect.right) == ([0], 1)

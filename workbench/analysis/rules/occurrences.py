@@ -43,15 +43,19 @@ def searchable(inputs: pl.Series, structured: bool) -> pl.Series:
     return strings.list.eval(pl.element().str.json_path_match("$")).list.join("\n")
 
 
-def occurrences(rules: Sequence[S], cases: pl.DataFrame) -> dict[S, list[int]]:
-    """The cases whose `text` has one of a rule's phrases in any letter case, or matches one of its patterns."""
+def occurrences(rules: Sequence[S], cases: pl.DataFrame, by_line: bool = True) -> dict[S, list[int]]:
+    """The cases whose `text` has one of a rule's phrases in any letter case, or matches one of its patterns.
+
+    With `by_line`, `^` and `$` match at each line break.
+    """
     phrases, patterns = _phrases_and_patterns(rules)
     with_phrase = _with_phrases({phrase.lower() for phrase in phrases}, cases, _lower_case(cases))
-    with_pattern = _with_patterns(patterns, cases)
+    flags = "(?m)" if by_line else ""
+    with_pattern = _with_patterns([flags + pattern for pattern in patterns], cases)
 
     def found(needle: Needle) -> list[int]:
         if needle.is_pattern:
-            return with_pattern[needle.text]
+            return with_pattern[flags + needle.text]
         return with_phrase.get(needle.text.lower(), [])
 
     return {rule: united(map(found, rule.needles)) for rule in rules}
@@ -79,11 +83,11 @@ def loose_occurrences(rules: Sequence[Rule], cases: pl.DataFrame) -> Matches:
         stems[phrase] = [_WORD_START + stem for stem in _stems(phrase)]
     texts = _with_marked_words(_lower_case(cases))
     with_stem = _with_phrases(set(chain.from_iterable(stems.values())), cases, texts)
-    with_pattern = _with_patterns([f"(?i){pattern}" for pattern in patterns], cases)
+    with_pattern = _with_patterns([f"(?im){pattern}" for pattern in patterns], cases)
 
     def found(needle: Needle) -> Collection[int]:
         if needle.is_pattern:
-            return with_pattern[f"(?i){needle.text}"]
+            return with_pattern[f"(?im){needle.text}"]
         each = [set(with_stem.get(stem, ())) for stem in stems[needle.text]]
         return set.intersection(*each) if each else ()
 
@@ -150,7 +154,7 @@ def _with_patterns(patterns: Sequence[str], cases: pl.DataFrame) -> dict[str, li
     for pattern, column in columns.items():
         quick = _for_ascii(pattern) if is_ascii else pattern
         # A pattern that Polars cannot run gives nulls, and so seems to match every case.
-        matches = col(column).str.contains(f"(?m){quick}", strict=False).fill_null(True)
+        matches = col(column).str.contains(quick, strict=False).fill_null(True)
         searches.append(col("case").filter(matches).implode().alias(str(len(searches))))
     found = dict(zip(columns, cases.select(searches).row(0), strict=True))
     for pattern, column in columns.items():
@@ -174,7 +178,7 @@ def _searched(pattern: str, cases: pl.Series, texts: pl.Series) -> list[int]:
     import regex
 
     try:
-        search = regex.compile(pattern, regex.MULTILINE).search
+        search = regex.compile(pattern).search
         return [case for case, text in zip(cases, texts, strict=True) if search(text, timeout=_PATTERN_SECONDS)]
     except (regex.error, TimeoutError):
         return []

@@ -171,11 +171,16 @@ class RuleSet:
             return self._all_occurrences
         chosen_rules = self.rules if rules is None else rules
         chosen_cases = self.cases if cases is None else self.among(cases)
-        return occurrences(chosen_rules, chosen_cases)
+        return occurrences(chosen_rules, chosen_cases, self._is_by_line)
 
     @cached_property
     def _all_occurrences(self) -> Matches:
-        return occurrences(self.rules, self.cases)
+        return occurrences(self.rules, self.cases, self._is_by_line)
+
+    @property
+    def _is_by_line(self) -> bool:
+        """An input of several columns is searched as one text, with a line for each."""
+        return self.run.plan.cases.structured
 
     def cases_with(self, label: str) -> set[int]:
         """The readable cases whose right answer has this label."""
