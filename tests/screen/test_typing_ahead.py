@@ -37,6 +37,8 @@ async def test_keys_wait_for_a_long_list_and_never_act_on_the_rows_before_a_sear
         go = hold(CaseTable, "readable_first")
         seen.types("5", "G", "y")
         await seen.sees("2 keys wait for the rows. Esc cancels them.")
+        # An analysis that ends now has the details drawn again, although there are no rows yet.
+        seen.shown_view.show_current()
         go.set()
         await seen.until(lambda: seen.app.clipboard == "leek tart")
 

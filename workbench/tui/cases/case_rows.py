@@ -121,10 +121,11 @@ class CaseRows(Rows):
 
     def show_position(self) -> None:
         """Notes the cursor's place, and the fold too if it is far below."""
-        total = len(self._cases)
         if self.current is None:
             self.set_note("")
-        elif self.listing and self._fold == total and total - self.cursor > 5:
+            return
+        total = len(self._cases)
+        if self.listing and self._fold == total and total - self.cursor > 5:
             self.set_note(f"{self.cursor + 1:,} of {total:,}, and {len(self.listing.veiled):,} in the holdout")
         else:
             self.set_note(f"{self.cursor + 1 - self._folds_up_to(self.cursor):,} of {total:,}")
