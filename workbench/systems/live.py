@@ -16,11 +16,13 @@ from workbench.base.tracked_files import digests_of
 from workbench.systems.answers import Identity
 from workbench.systems.cost import Calls, Cost
 from workbench.systems.job import Job, Reuse
+from workbench.systems.known_answers import KnownAnswers
 from workbench.systems.process import WorkerPool
+from workbench.systems.questions import KEY, NEEDED, distinct_questions, rows_of, stored_keys
 from workbench.systems.request import PRESENT, Request
 from workbench.systems.setup import Setup
 from workbench.systems.source import Source
-from workbench.systems.store import KEPT, STORED, Store, question_key
+from workbench.systems.store import KEPT, STORED, Store
 from workbench.systems.worker.answer_rows import MODEL, as_columns
 
 if TYPE_CHECKING:
@@ -31,10 +33,6 @@ if TYPE_CHECKING:
 SLOW_SECONDS = 10
 KEPT_SECONDS = 5
 """A free system's answers are kept on disk once it has taken this long."""
-_KEY = ":key"
-_NEEDED = ":needed"
-_FEW = 10
-"""Questions are few if there are this many times as many known answers."""
 
 Deliver = Callable[[int, "pl.DataFrame"], None]
 """Receives answers as they arrive: the index of the first input that they answer, and their rows."""
@@ -44,47 +42,6 @@ def frame_of(columns: dict[str, list[str | None]]) -> pl.DataFrame:
     import polars as pl
 
     return pl.DataFrame([pl.Series(name, cells, pl.String) for name, cells in columns.items()])
-
-
-def _question_keys(questions: pl.DataFrame, structured: bool) -> pl.Series:
-    """The names under which the answers are stored. Unlike `_KEY`, they never change."""
-    import polars as pl
-
-    attempts = "attempt" if "attempt" in questions else pl.lit(0)
-    asked = questions.select("input", attempts).iter_rows()
-    keys = [question_key(text, structured, attempt) for text, attempt in asked]
-    return pl.Series(keys, dtype=pl.String)
-
-
-def _rows_of(request: Request) -> pl.DataFrame:
-    """One row for each attempt at each case. A wanted one has the key of its question."""
-    import polars as pl
-
-    veiled = request.veiled
-    needed = pl.lit(False)
-    if request.needed is not None:
-        # A revealed case keeps its place among the veiled ones, so that revealing it changes no answer.
-        meta = request.cases.meta
-        veiled = veiled | (meta["holdout"] & ~meta["must_pass"])
-        needed = pl.lit(request.needed)
-    rows = pl.DataFrame({"input": request.cases.inputs, PRESENT: request.wanted, "veiled": veiled})
-    rows = rows.with_columns(needed.alias(_NEEDED))
-    # The hash never leaves this process, so its changing between Polars versions does no harm.
-    key = pl.col("input").hash(seed=int(request.cases.structured))
-    if request.attempts > 1:
-        attempts = pl.select(attempt=pl.int_range(request.attempts, dtype=pl.UInt64))
-        rows = rows.join(attempts, how="cross", maintain_order="left_right")
-        key = key.xor(pl.col("attempt"))
-    return rows.with_columns(pl.when(PRESENT).then(key).alias(_KEY))
-
-
-def _distinct_questions(rows: pl.DataFrame) -> pl.DataFrame:
-    """One row for each question that is wanted. Of equal questions, a needed one stays, or else a readable one."""
-    questions = rows.filter(PRESENT)
-    if questions[_KEY].n_unique() == questions.height:
-        return questions
-    questions = questions.sort(_NEEDED, "veiled", descending=[True, False], maintain_order=True)
-    return questions.unique(_KEY, keep="first", maintain_order=True)
 
 
 class LiveSource(Source):
@@ -99,10 +56,7 @@ class LiveSource(Source):
         self.models: list[str] = []
         """The models that a server says gave the answers in use."""
         self._answered: str | None = None
-        self._known: pl.DataFrame | None = None
-        """The answers so far, each with the key of its question."""
-        self._last: tuple[pl.Series, pl.DataFrame] | None = None
-        """The keys and answers of the latest request. A save that changes no case repeats that request."""
+        self._known = KnownAnswers()
         self._needed_keys: pl.Series | None = None
         """The keys of the questions that the latest verdict needed."""
         self._veiled_files: set[str] = set()
@@ -127,12 +81,12 @@ class LiveSource(Source):
     def forget(self) -> None:
         """Drops the answers so far."""
         self.restart()
-        self._known = self._last = self._needed_keys = None
+        self._known = KnownAnswers()
+        self._needed_keys = None
 
     def take_answers_of(self, same: LiveSource) -> None:
         """Uses the answers of a source that is the same system, so that no question is asked twice."""
-        self._known = same._known
-        self._last = None
+        self._known = KnownAnswers(same._known.table)
         self.remarks.other_fields |= same.remarks.other_fields
 
     @property
@@ -142,7 +96,7 @@ class LiveSource(Source):
 
     @property
     def answer_count(self) -> int:
-        return 0 if self._known is None else self._known.height
+        return len(self._known)
 
     def settings(self) -> object:
         """All that can change an answer, apart from the input and the content of the files that it has read."""
@@ -157,19 +111,19 @@ class LiveSource(Source):
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         import polars as pl
 
-        rows = _rows_of(request)
+        rows = rows_of(request)
         self.remarks.warnings = []
-        self.remarks.calls = rows[_KEY].drop_nulls().n_unique() if self.setup.system.is_paid else 0
+        self.remarks.calls = rows[KEY].drop_nulls().n_unique() if self.setup.system.is_paid else 0
         keys = self._needed_keys
         same_needed = True
         if request.needed is not None:
-            keys = rows[_KEY].filter(rows[_NEEDED])
+            keys = rows[KEY].filter(rows[NEEDED])
             same_needed = self._needed_keys is not None and keys.equals(self._needed_keys)
-        if self._last is None or not same_needed or not self._last[0].equals(rows[_KEY]):
+        found = self._known.answers_if_repeated(rows) if same_needed else None
+        if found is None:
             self._ask(rows, request.cases.structured, job, same_needed)
             self._needed_keys = keys
-            self._last = rows[_KEY], self._answers_to(rows.select(PRESENT, _KEY))
-        found = self._last[1]
+            found = self._known.answers_to(rows)
         self._veiled_files = self._files_named_by(request)
         self.models = sorted(found[MODEL].drop_nulls().unique()) if MODEL in found else []
         self._answered = None
@@ -195,45 +149,6 @@ class LiveSource(Source):
     def interpreted(self, answers: pl.DataFrame, cases: Cases) -> pl.DataFrame:
         """The answers that the raw replies of `call` stand for."""
         return answers
-
-    def _repeated_rows(self, rows: pl.DataFrame) -> int:
-        """The length of the latest request, if this one starts with all of it, as when cases were added. Else 0."""
-        if self._last is None:
-            return 0
-        last_keys = self._last[0]
-        if not rows[_KEY].head(len(last_keys)).equals(last_keys):
-            return 0
-        return len(last_keys)
-
-    def _answers_to(self, rows: pl.DataFrame) -> pl.DataFrame:
-        import polars as pl
-
-        repeated = self._repeated_rows(rows)
-        if self._last is None or not repeated:
-            return self._looked_up(rows)
-        added = self._looked_up(rows.slice(repeated))
-        together = pl.concat([self._last[1], added], how="diagonal")
-        return together.select(added.columns).rechunk()
-
-    def _known_among(self, keys: pl.Series) -> pl.DataFrame:
-        """The known answers, or at least those with these keys. For a few keys, a search is quicker than a join."""
-        assert self._known is not None
-        if len(keys) * _FEW > self._known.height:
-            return self._known
-        return self._known.filter(self._known[_KEY].is_in(keys.implode()))
-
-    def _looked_up(self, rows: pl.DataFrame) -> pl.DataFrame:
-        if self._known is None:
-            return rows.drop(_KEY)
-        if not rows[_KEY].drop_nulls().equals(self._known[_KEY]):
-            known = self._known_among(rows[_KEY])
-            return rows.join(known, on=_KEY, how="left", maintain_order="left").drop(_KEY).rechunk()
-        # The answers are already in the order of the questions, which spares the join.
-        found = self._known.drop(_KEY)
-        asked = rows[_KEY].is_not_null()
-        if not asked.all():
-            found = found[asked.cum_sum().set(~asked, None) - 1]
-        return found.with_columns(rows[PRESENT])
 
     def _files_named_by(self, request: Request) -> set[str]:
         read = digests_of([self.tracked])
@@ -264,45 +179,38 @@ class LiveSource(Source):
         """
         import polars as pl
 
-        repeated = self._repeated_rows(rows)
-        questions = _distinct_questions(rows.slice(repeated))
+        repeated = self._known.repeated_rows(rows)
+        questions = distinct_questions(rows.slice(repeated))
         if repeated:
-            needed_count = rows[_KEY].filter(rows[_NEEDED] & rows[PRESENT]).n_unique()
+            needed_count = rows[KEY].filter(rows[NEEDED] & rows[PRESENT]).n_unique()
         else:
-            needed_count = int(questions[_NEEDED].sum())
+            needed_count = int(questions[NEEDED].sum())
         # Asking about everything again for each new case would cost a paid or slow system too much.
         may_repeat = not same_needed and not self._is_costly(needed_count)
         questions, store = self._unanswered(questions, structured, job)
         with self._keeping(questions, structured, job), self._asking(questions.height, structured, job, store) as ask:
-            ask(questions.filter(~pl.col(_NEEDED) & ~pl.col("veiled")))
-            due = questions.filter(_NEEDED)
+            ask(questions.filter(~pl.col(NEEDED) & ~pl.col("veiled")))
+            due = questions.filter(NEEDED)
             can_start_afresh = may_repeat or due.height == needed_count
             if needed_count and can_start_afresh and self.keeps_state():
                 self.restart()
-                needed = _distinct_questions(rows).filter(_NEEDED)
-                self._last = None
-                if self._known is not None:
-                    is_needed = pl.col(_KEY).is_in(needed[_KEY].implode())
-                    self._known = self._known.filter(~is_needed)
+                needed = distinct_questions(rows).filter(NEEDED)
+                self._known.drop(needed[KEY])
                 due = needed if may_repeat else due
             ask(due)
-            ask(questions.filter(~pl.col(_NEEDED) & pl.col("veiled")))
+            ask(questions.filter(~pl.col(NEEDED) & pl.col("veiled")))
 
     def _is_costly(self, calls: int) -> bool:
         return self.setup.system.is_paid or self.remarks.pace * calls > SLOW_SECONDS
 
     def _unanswered(self, questions: pl.DataFrame, structured: bool, job: Job) -> tuple[pl.DataFrame, Store | None]:
         """The questions that must be asked, and the store for their answers if those are paid for."""
-        import polars as pl
-
-        if self._known is not None:
-            known_keys = self._known_among(questions[_KEY])[_KEY]
-            questions = questions.filter(~pl.col(_KEY).is_in(known_keys.implode()))
+        questions = self._known.lacking(questions)
         paid = self.setup.system.is_paid
         store = None
         if paid and job.store and questions.height:
             store = Store(self.setup, self.settings(), self.tracked)
-            questions = questions.with_columns(question=_question_keys(questions, structured))
+            questions = questions.with_columns(question=stored_keys(questions, structured))
             if job.reuse is not Reuse.NONE:
                 questions = self._load_stored(store, questions)
         kept_pace = 0.0
@@ -322,10 +230,10 @@ class LiveSource(Source):
         pace = 0.0
         for answers, pace in KeptAnswers(self).valid():
             if QUESTION not in questions:
-                questions = questions.with_columns(_question_keys(questions, structured).alias(QUESTION))
-            found = answers.unique(QUESTION).join(questions.select(QUESTION, _KEY), on=QUESTION)
+                questions = questions.with_columns(stored_keys(questions, structured).alias(QUESTION))
+            found = answers.unique(QUESTION).join(questions.select(QUESTION, KEY), on=QUESTION)
             if found.height:
-                self._add_known([found.drop(QUESTION)])
+                self._known.add([found.drop(QUESTION)])
             self._was_slow = True
             questions = questions.filter(~questions[QUESTION].is_in(found[QUESTION].implode()))
             if questions.is_empty():
@@ -341,11 +249,12 @@ class LiveSource(Source):
         finally:
             is_slow = self._was_slow or self._seconds > KEPT_SECONDS
             may_keep = job.store and not self.setup.system.is_paid and not self.setup.is_variant
-            if is_slow and may_keep and questions.height and self._known is not None and not self.doubt():
+            known = self._known.table
+            if is_slow and may_keep and questions.height and known is not None and not self.doubt():
                 from workbench.systems.kept_answers import QUESTION, KeptAnswers
 
-                keys = questions.select(_KEY, _question_keys(questions, structured).alias(QUESTION))
-                answers = self._known.join(keys, on=_KEY).drop(_KEY, STORED, strict=False)
+                keys = questions.select(KEY, stored_keys(questions, structured).alias(QUESTION))
+                answers = known.join(keys, on=KEY).drop(KEY, STORED, strict=False)
                 KeptAnswers(self).keep(answers)
 
     @contextmanager
@@ -359,7 +268,7 @@ class LiveSource(Source):
 
         def deliver(part: pl.DataFrame, first: int, rows: pl.DataFrame) -> None:
             nonlocal done
-            arrived.append(rows.hstack([part[_KEY].slice(first, rows.height)]))
+            arrived.append(rows.hstack([part[KEY].slice(first, rows.height)]))
             if store:
                 answers = zip(part["question"].slice(first, rows.height), rows.to_dicts(), strict=True)
                 store.keep(dict(answers), self.remarks.version, self.remarks.other_fields)
@@ -377,7 +286,7 @@ class LiveSource(Source):
             yield ask
         finally:
             # A cancelled run keeps the answers that have arrived.
-            self._add_known(arrived)
+            self._known.add(arrived)
             # A few calls are mostly start-up, so they must not outweigh many.
             self._done = self._done + done
             self._seconds = self._seconds + time.perf_counter() - started
@@ -396,12 +305,5 @@ class LiveSource(Source):
         stored = questions["question"].is_in(list(found))
         known = questions.filter(stored)
         answers = frame_of(as_columns([found[name] for name in known["question"]]))
-        self._add_known([answers.hstack([known[_KEY]])])
+        self._known.add([answers.hstack([known[KEY]])])
         return questions.filter(~stored)
-
-    def _add_known(self, arrived: list[pl.DataFrame]) -> None:
-        import polars as pl
-
-        if arrived:
-            known = [] if self._known is None else [self._known]
-            self._known = pl.concat([*known, *arrived], how="diagonal").rechunk()

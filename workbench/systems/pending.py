@@ -1,11 +1,20 @@
 """Tracks the inputs that a worker process has yet to answer, to tell which of them made it crash or hang."""
 
+from __future__ import annotations
+
+import select
 import time
 from collections import deque
+from typing import TYPE_CHECKING
 
 from workbench.systems.process import Process
 
+if TYPE_CHECKING:
+    import polars as pl
+
 LOAD_SECONDS = 120
+CHUNK_CASES = 4096
+CHUNK_BYTES = 1 << 20
 
 
 class Worker:
@@ -61,3 +70,25 @@ class Worker:
         at = min(max(0, last_begun), len(chunk) - 1)
         queue.extendleft(filter(None, [chunk[at + 1 :], chunk[:at]]))
         return chunk[at : at + 1]
+
+
+def chunks_of(inputs: pl.Series, workers: int) -> deque[range]:
+    """The inputs' indexes, in the parts that are sent. Several workers each get many, so that they end together."""
+    total = len(inputs)
+    mean_bytes = inputs.estimated_size() // total + 1
+    fewest_chunks = 1 if workers == 1 else workers * 8
+    size = min(CHUNK_CASES, int(CHUNK_BYTES // mean_bytes), total // fewest_chunks)
+    size = max(1, size)
+    return deque(range(at, min(at + size, total)) for at in range(0, total, size))
+
+
+def wait_for(workers: list[Worker]) -> None:
+    """Returns as soon as a worker has written something or can be sent more, or else after 20 ms."""
+    poll = select.poll()
+    for worker in workers:
+        process = worker.process
+        poll.register(process.replies, select.POLLIN)
+        poll.register(process.output, select.POLLIN)
+        if process.unsent:
+            poll.register(process.requests, select.POLLOUT)
+    poll.poll(20)

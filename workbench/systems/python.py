@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import select
 import time
 from collections import deque
 from pathlib import Path
@@ -13,29 +11,23 @@ import msgspec
 
 from workbench.base.errors import InputError
 from workbench.base.secrets import scrubbed, system_secrets
-from workbench.base.stamps import digest_of, stamp_of
 from workbench.base.tracked_files import digests_of
+from workbench.systems.code_files import CodeFiles
 from workbench.systems.file_use import Note
 from workbench.systems.job import Job
 from workbench.systems.live import Deliver, LiveSource, frame_of
-from workbench.systems.packages import RepositoryPackage, packages_among
-from workbench.systems.pending import Worker
+from workbench.systems.pending import Worker, chunks_of, wait_for
 from workbench.systems.process import Answered, Failed, Inspected, Ready, Started, WorkerPool
-from workbench.systems.project_guard import doubtful_file
 from workbench.systems.request import Request
 from workbench.systems.setup import Setup
 from workbench.systems.source import Source
 from workbench.systems.worker.answer_rows import as_columns, failure
-from workbench.systems.worker.notes import INPUTS, Seen
+from workbench.systems.worker.notes import Seen
 from workbench.systems.worker_setup import interpreter_of, settings_of
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from workbench.cases.model import Cases
-
-CHUNK_CASES = 4096
-CHUNK_BYTES = 1 << 20
 # We stop asking a system that has crashed on this many cases in a row, if that has also taken this many seconds.
 GIVE_UP_CASES = 10
 GIVE_UP_SECONDS = 30
@@ -48,26 +40,24 @@ class StartAgain(Exception):
 
 
 class PythonSource(LiveSource):
+    """Drives the workers. `CodeFiles` keeps account of the files that they use."""
+
     def __init__(self, setup: Setup, pool: WorkerPool) -> None:
         super().__init__(setup, pool)
+        self._code_files = CodeFiles(self.tracked, self.use, pool)
         self._workers: list[Worker] = []
         self._batch = False
-        self._read_then_changed: set[Path] = set()
         self._interrupted = False
         """Whether its workers were ended in the middle of a run, so that they can no longer be inspected."""
         self._stateless = False
         """Whether it has answered some cases and was then found to keep no state."""
         self._installation = pool.installed.version()
-        self._packages: list[RepositoryPackage] = []
-        self._libraries_searched = 0
-        """How many libraries it had used when they were last searched for the repository's packages."""
         self._is_working = True
         """Whether it is loading or answering, and so may be changing a file that it has read."""
         self.outdated_by: Path | None = None
         """A changed file that it may have read without our noticing. It must then be asked again."""
         self.doubted_by: Path | None = None
         """The same for a paid or slow system, which is asked again only on a key press."""
-        self._cases: Cases | None = None
 
     def key(self, setup: Setup) -> object:
         score = setup.suite.spec.score
@@ -92,7 +82,7 @@ class PythonSource(LiveSource):
         while not (worker.ready or self._failure_of(worker)):
             job.check()
             worker.process.flush()
-            self._wait()
+            wait_for(self._workers)
             self._receive(worker)
 
     def _failure_of(self, worker: Worker) -> str | None:
@@ -105,77 +95,29 @@ class PythonSource(LiveSource):
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         cases = request.cases if request.own_cases is None else request.own_cases
         if cases.tables:  # Inputs that come from no file do not tell us which files hold the holdout.
-            self._cases = cases
+            self._code_files.cases = cases
         self._is_working = True
         try:
             found = super().answers(request, job)
         finally:
             self._find_outputs()
             self._is_working = False
-        tree = self.setup.tree
-        for package in self.packages():
-            for source in package.files().values():
-                path = tree.copy_of(source) if tree else source
-                self.tracked.note(path)
+        self._code_files.track_packages(self.setup)
         return found
 
     def code(self) -> list[PythonSource]:
         return [self]
 
-    def packages(self) -> list[RepositoryPackage]:
-        """Those that it has imported and that were installed from the repository. Their source counts as read."""
-        libraries = self.use[Seen.LIBRARY].copy()
-        if len(libraries) != self._libraries_searched and not self.setup.is_variant:
-            self._packages = packages_among(self.setup.project, libraries)
-            self._libraries_searched = len(libraries)
-        return self._packages
-
     def doubt(self, inputs: pl.Series | None = None, candidate: Source | None = None) -> str | None:
         if self.setup.tree:
             return super().doubt(inputs, candidate)
-        doubtful = doubtful_file(self.setup.suite.root)
-        if doubtful:
-            name = self.setup.suite.shown(doubtful)
-            return f"{name} changed while a change was being tried, so it may be wrong. Rebuild it, or delete it"
-        for package in self.packages():
-            outdated = package.outdated_source()
-            if outdated:
-                file = self.setup.suite.shown(outdated)
-                folder = self.setup.suite.shown(package.source)
-                return (
-                    f"the {self.setup.role} imports an installed copy of {file}, which has changed since. "
-                    f"Install it again, or once and for all with `pip install -e {os.path.join('.', folder)}`"
-                )
-        return None
+        return self._code_files.doubt(self.setup)
 
     def has_read_holdout(self) -> bool:
-        """Whether it has read a file that holds holdout cases, as it does to learn from that file's dev cases."""
-        cases = self._cases
-        if cases is None:
-            return False
-        for number, table in enumerate(cases.tables):
-            path = self.setup.suite.root / table.name
-            if path.is_dir():  # The folder has a file for each case, which that case's id names.
-                names = cases.ids.filter(_holdout_in_file(cases, number))
-                files = (Path(os.path.normpath(path / name)) for name in names)
-                if not self.tracked.files.keys().isdisjoint(files):
-                    return True
-            elif self._has_opened(path) and _holdout_in_file(cases, number).any():
-                return True
-        return False
-
-    def _has_opened(self, path: Path) -> bool:
-        """Whether it has opened this file, a link to it or a copy of it."""
-        return not self.use.only_looked_at.issuperset(self.tracked.copies_of(path))
+        return self._code_files.has_read_holdout()
 
     def files_given(self) -> dict[Path, str]:
-        # Another Python only looks at a module whose bytecode it then reads.
-        unread = {path for path in self.use.only_looked_at if path.suffix != ".py"}
-        given = {path: digest for path, digest in super().files_given().items() if path not in unread}
-        for path in self._read_then_changed.copy():
-            if path.is_file():
-                given[path] = digest_of(str(path))
-        return given
+        return self._code_files.given(super().files_given())
 
     def all_that_it_saw(self) -> object | None:
         # A file that it changed is not tracked, although it may have read what was there before.
@@ -208,7 +150,7 @@ class PythonSource(LiveSource):
             deliver(chunk.start, frame_of(as_columns(rows)))
 
         workers = self.setup.system.workers or 1
-        queue = _chunks_of(inputs, workers)
+        queue = chunks_of(inputs, workers)
         crashes = 0
         answered_at = time.monotonic()
         while queue or any(worker.pending for worker in self._workers):
@@ -219,7 +161,7 @@ class PythonSource(LiveSource):
                 # With a second chunk waiting, a worker need not pause between two.
                 while worker.ready and queue and len(worker.pending) < 2:
                     self._send(worker, queue.popleft(), inputs, structured, veiled)
-            self._wait()
+            wait_for(self._workers)
             for worker in list(self._workers):
                 for first, reply in self._receive(worker):
                     deliver(first, frame_of(reply.columns))
@@ -246,7 +188,7 @@ class PythonSource(LiveSource):
         deadline = time.monotonic() + INSPECT_SECONDS
         for worker in used:
             while worker.keeps_state is None and not worker.process.ended and time.monotonic() < deadline:
-                self._wait()
+                wait_for(self._workers)
                 self._receive(worker)
         keeps_state = any(worker.keeps_state is not False for worker in used)
         if used:
@@ -265,16 +207,6 @@ class PythonSource(LiveSource):
             worker.process.send("ask", f"[{','.join(texts)}]".encode())
         else:
             worker.process.send("ask", msgspec.json.encode(texts))
-
-    def _wait(self) -> None:
-        poll = select.poll()
-        for worker in self._workers:
-            process = worker.process
-            poll.register(process.replies, select.POLLIN)
-            poll.register(process.output, select.POLLIN)
-            if process.unsent:
-                poll.register(process.requests, select.POLLOUT)
-        poll.poll(20)
 
     def _receive(self, worker: Worker) -> list[tuple[int, Answered]]:
         """Handles a worker's replies. Returns its answers, each with the index of its first input."""
@@ -322,55 +254,18 @@ class PythonSource(LiveSource):
         worker.ready = True
         self.remarks.version = reply.version
         self._batch = reply.batch
-        self._note_mentioned_files()
-        own = {top.stem for package in self.packages() for top in package.installed}
+        if not (self.pool.observes or self.setup.is_variant):
+            self.note_files(self._code_files.mentioned(self.setup))
+        own = self._code_files.package_modules(self.setup)
         libraries = [name for name in reply.libraries if name.partition(".")[0] not in own]
         self.pool.note_libraries(interpreter_of(self.setup), self.setup.role, libraries)
 
     def note_files(self, notes: list[Note]) -> None:
-        for note in notes:
-            path = Path(note.path)
-            self.use[note.kind].add(path)
-            if note.kind is Seen.WRITTEN:
-                self._untrack(path)
-            elif note.kind is Seen.LIBRARY:
-                self.pool.installed.watch([path.parent])
-            elif note.kind in INPUTS and path not in self.use[Seen.WRITTEN]:
-                self.tracked.files.setdefault(path, (note.stamp, note.digest))
-
-    def _note_mentioned_files(self) -> None:
-        if self.pool.observes or self.setup.is_variant:
-            return
-        from workbench.systems.unobserved import holds_path, mentioned_files
-
-        found = mentioned_files(self.setup.home, self.tracked.files, bool(self.setup.system.command))
-        tree = self.setup.tree
-        if tree and holds_path(tree.project, [*self.tracked.files, *found]):
-            # Python's own `open` leads to the tree, but nothing else does.
-            for path in map(tree.original_of, found - self.tracked.files.keys()):
-                self.tracked.note(path)
-        # It may write these files just as well as read them.
-        paths = map(str, sorted(found))
-        self.note_files([Note(Seen.UPDATED, path, stamp_of(path), digest_of(path)) for path in paths])
+        self._code_files.note(notes)
 
     def _find_outputs(self) -> None:
-        """A database that has changed while the code had it open for update is the code's output, such as a log."""
-        if self.setup.is_variant:
-            return
-        for path in self.use[Seen.UPDATED] & self.tracked.files.keys():
-            if not self.tracked.is_unchanged(path, *self.tracked.files[path]):
-                self.use[Seen.WRITTEN].add(path)
-                self._untrack(path)
-
-    def _untrack(self, path: Path) -> None:
-        """What the code writes is not among its inputs. It may still have looked answers up in what was there."""
-        stamp, _ = self.tracked.files.pop(path, ((), ""))
-        if not stamp or not stamp[0]:
-            return
-        # Without the kernel, a file also counts as updated if the code only mentions it.
-        was_updated = self.pool.observes and path in self.use[Seen.UPDATED]
-        if was_updated or path in self.use[Seen.READ]:
-            self._read_then_changed.add(path)
+        if not self.setup.is_variant:
+            self._code_files.find_outputs()
 
     @property
     def outputs(self) -> set[Path]:
@@ -429,10 +324,7 @@ class PythonSource(LiveSource):
     def _end(self, worker: Worker) -> None:
         self._workers.remove(worker)
         worker.process.stop()
-        # It may have written files since its last reply.
-        for note in worker.process.new_notes():
-            if note.kind in (Seen.WRITTEN, Seen.UPDATED, Seen.DENIED, Seen.TOO_LARGE):
-                self.use[note.kind].add(Path(note.path))
+        self._code_files.note_last_writes(worker.process.new_notes())
         worker.process.close()
 
     def close(self) -> None:
@@ -443,17 +335,3 @@ class PythonSource(LiveSource):
     def restart(self) -> None:
         for worker in list(self._workers):
             self._end(worker)
-
-
-def _holdout_in_file(cases: Cases, number: int) -> pl.Series:
-    return cases.meta["holdout"] & (cases.meta["file"] == number)
-
-
-def _chunks_of(inputs: pl.Series, workers: int) -> deque[range]:
-    """The inputs' indexes, in the parts that are sent. Several workers each get many, so that they end together."""
-    total = len(inputs)
-    mean_bytes = inputs.estimated_size() // total + 1
-    fewest_chunks = 1 if workers == 1 else workers * 8
-    size = min(CHUNK_CASES, int(CHUNK_BYTES // mean_bytes), total // fewest_chunks)
-    size = max(1, size)
-    return deque(range(at, min(at + size, total)) for at in range(0, total, size))
