@@ -12,7 +12,8 @@ from tests.conftest import FLOOR, RULES
 from tests.systems.test_baselines import NO_DROP
 from workbench.run.pipeline import Pipeline
 from workbench.systems.job import Job
-from workbench.systems.pins import allows, format_of
+from workbench.systems.pins import format_of
+from workbench.systems.ranges import allows
 from workbench.systems.worker import seccomp
 
 GIT = '[baseline]\ngit = "main"\n'
@@ -20,8 +21,8 @@ EXPLAIN = ("explain", "--reason", "We read its changelog", "--role", "owner")
 observed = pytest.mark.skipif(not seccomp.is_available(), reason="needs Linux 5.14")
 
 
-def install(project, name, version, environment=".venv"):
-    """Installs a package whose module is named otherwise, as many are."""
+def install(project, name, version, environment=".venv", origin=None):
+    """Installs a package whose module is named otherwise, as many are. `origin` is its `direct_url.json`."""
     if not (project.root / environment).exists():
         subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
     (folder,) = (project.root / environment).glob("lib/python*/site-packages")
@@ -30,6 +31,8 @@ def install(project, name, version, environment=".venv"):
     project.write(folder / f"the_{name}.py", "")
     project.write(folder / f"{name}-{version}.dist-info/METADATA", f"Name: {name}\nVersion: {version}\n")
     project.write(folder / f"{name}-{version}.dist-info/RECORD", f"the_{name}.py,,\n")
+    if origin:
+        project.write(folder / f"{name}-{version}.dist-info/direct_url.json", json.dumps(origin))
 
 
 def start(project, pins="words==1.0\nlinter==1.0\n", rest=GIT + NO_DROP, code="import the_words\n"):
@@ -83,6 +86,89 @@ def test_a_range_that_still_fits_and_another_environments_file_raise_no_alarm(pr
     project.write("requirements.txt", "words>=0.9\n")
     project.write("docs/requirements.txt", "words==0.2\n")
     assert project.gate().passed
+
+
+def from_git(tag, repository="words"):
+    details = {"vcs": "git", "commit_id": tag[1] * 40, "requested_revision": tag}
+    return {"url": f"https://example.com/shop/{repository}.git", "vcs_info": details}
+
+
+def uv_lock(tag):
+    source = f"https://example.com/shop/words.git?rev={tag}#{tag[1] * 40}"
+    return f'[[package]]\nname = "words"\nversion = "1.0"\nsource = {{ git = "{source}" }}\n'
+
+
+def pdm_lock(tag):
+    source = f'git = "https://example.com/shop/words.git"\nrevision = "{tag[1] * 40}"'
+    return f'[[package]]\nname = "words"\nversion = "1.0"\n{source}\n'
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "repository"),
+    [
+        ("requirements.txt", "words @ git+https://example.com/shop/words.git@{}".format, "words"),
+        ("requirements.txt", "git+https://example.com/shop/text.git@{}#egg=words".format, "text"),
+        ("requirements.txt", "git+https://example.com/shop/py-words.git@{}".format, "py-words"),
+        ("uv.lock", uv_lock, "words"),
+        ("pdm.lock", pdm_lock, "words"),
+    ],
+)
+def test_a_package_from_git_is_compared_by_its_revision(project, file, text, repository):
+    start(project, "")
+    project.write(file, text("v1"))
+    project.commit()
+    project.write(file, text("v2"))
+    install(project, "words", "1.0", origin=from_git("v2", repository))
+    (problem,) = project.gate().problems
+    assert problem.startswith("the baseline at main ran with") and "words 1.0" in problem
+
+
+def test_a_fork_is_not_the_release_whose_version_it_has(project):
+    start(project)
+    project.write("requirements.txt", "words @ git+https://example.com/shop/words.git@v2")
+    install(project, "words", "1.0", origin=from_git("v2"))
+    assert project.gate().problems[0].startswith("the baseline at main ran with words 1.0")
+    project.commit()
+    project.write("requirements.txt", "words==1.0")
+    assert project.gate().problems[0].startswith("the candidate ran with words 1.0")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "words @ https://example.com/{}/words.whl?auth=hunter2hunter2",
+        "words @ git+https://hunter2hunter2@example.com:{}",
+        "https://example.com/hunter2hunter2/words-{}.0-py3-none-any.whl",
+    ],
+)
+def test_a_reason_holds_for_one_address_and_records_no_password(project, line):
+    start(project, line.format(1))
+    project.write("requirements.txt", line.format(2))
+    shown = project.run("gate", "--json").stdout + project.run(*EXPLAIN).stdout
+    assert "hunter2" not in shown + project.read("thresholds/notes.ledger.jsonl")
+    assert project.gate().passed
+    project.write("requirements.txt", line.format(3))
+    assert project.gate().verdict == "undecided"
+
+
+def test_a_new_password_or_script_changes_no_package(project):
+    script = '[project.scripts]\nwords = "shop:{}"\n'
+    project.write("pyproject.toml", script.format("main"))
+    start(project, "words @ git+https://me:old@example.com")
+    project.write("requirements.txt", "words @ git+https://me:new@example.com")
+    project.write("pyproject.toml", script.format("run"))
+    assert project.gate().passed
+
+
+def test_stored_answers_do_not_hide_an_upgrade(project):
+    start(project)
+    project.replace("thresholds/notes.toml", "[candidate]", "[candidate]\npaid = true")
+    project.commit()
+    upgrade(project, "words")
+    assert project.run("gate").returncode == 2
+    assert project.run("gate", "--reuse").returncode == 2
+    project.run(*EXPLAIN)
+    assert project.run("gate").returncode == 0
 
 
 def test_a_removed_package_that_the_baseline_does_without_is_undecided(project):
@@ -145,6 +231,24 @@ def test_only_the_node_packages_that_were_loaded_count(project):
 def test_each_format_of_pins_is_read(project, file, text):
     (asked,) = format_of(file).read(project.write(file, text))["my-words"]
     assert [allows(asked, version) for version in ("1.1.0", "1.2.3", "1.3.0")] == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    "asked", [">=1.2.0 <1.3.0", "~1.0.0 || ~1.2.0", "1.2", "1.2.x", "1.2.0 - 1.2.9", "~1.2.0-beta.1", "npm:other@~1.2"]
+)
+def test_each_form_of_npms_ranges_is_read(project, asked):
+    file = project.write("package.json", json.dumps({"dependencies": {"words": asked}}))
+    (asked,) = format_of(file.name).read(file)["words"]
+    assert [allows(asked, version) for version in ("1.1.0", "1.2.3", "1.3.0")] == [False, True, False]
+
+
+def test_npms_lock_gives_the_commit_of_a_package_from_git(project):
+    def pins(commit):
+        package = {"version": "1.0.0", "resolved": f"git+ssh://git@example.com/shop/words.git#{commit}"}
+        file = project.write("package-lock.json", json.dumps({"packages": {"node_modules/words": package}}))
+        return format_of(file.name).read(file)
+
+    assert pins("a" * 40) != pins("b" * 40)
 
 
 def test_a_caret_fixes_the_first_part_that_is_not_zero():

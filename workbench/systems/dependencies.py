@@ -6,6 +6,7 @@ only if the installed version is not one that the system's own files ask for.
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -14,9 +15,11 @@ from msgspec import Struct
 from workbench.base import repo
 from workbench.base.stamps import Stamp, digest_of, stamp_of
 from workbench.base.tracked_files import digests_of
+from workbench.systems.addresses import Address, address_of, name_in
 from workbench.systems.answers import UnseenChange
-from workbench.systems.packages import installed_entries
-from workbench.systems.pins import Language, PinFormat, allows, format_of, is_exactly, python_name
+from workbench.systems.packages import direct_url, installed_entries
+from workbench.systems.pins import Asked, Language, PinFormat, format_of, python_name
+from workbench.systems.ranges import allows, is_exactly
 from workbench.systems.source import Source
 from workbench.systems.tree import CommitTree
 from workbench.systems.worker.notes import Seen
@@ -28,9 +31,19 @@ class _ChangedPin(Struct, frozen=True):
     file: Path
     language: Language
     package: str
-    old: set[str]
-    new: set[str]
+    old: set[Asked]
+    new: set[Asked]
     """All that the file asked of the package at the commit, and all that it asks now."""
+
+
+class _Installed(Struct, frozen=True):
+    version: str
+    origins: tuple[Address, ...] = ()
+    """Where it came from, if not from an index. A repository is named both by its commit and by what was asked for."""
+
+    def came_from(self, entries: Collection[Asked]) -> bool:
+        addresses = [entry for entry in entries if isinstance(entry, Address)]
+        return any(address.is_same_as(origin) for address in addresses for origin in self.origins)
 
 
 class _NodeManifest(Struct):
@@ -49,32 +62,40 @@ class _Loaded:
         self._node_packages = use[Seen.NODE_PACKAGE].copy()
         self._source = source
 
-    def versions(self, pin: _ChangedPin) -> set[str]:
+    def installations(self, pin: _ChangedPin) -> list[_Installed]:
         """It is empty if the package was not loaded. Node can load several versions of one package."""
         from importlib.metadata import Distribution
 
-        found = set()
+        found = []
         if pin.language == "python":
-            for record in self._records(pin.package):
+            for record in self._records.get(pin.package, ()):
                 if any(path.name.partition(".")[0] in self._modules for path in installed_entries(record)):
-                    found.add(Distribution.at(record).version)
+                    found.append(_Installed(Distribution.at(record).version, _origins(record)))
             return found
-        for folder in self._node_packages:
+        for folder in sorted(self._node_packages):
             if str(folder).endswith(f"/node_modules/{pin.package}"):
                 with suppress(OSError, msgspec.DecodeError):
-                    manifest = (folder / "package.json").read_bytes()
-                    found.add(msgspec.json.decode(manifest, type=_NodeManifest).version)
+                    manifest = msgspec.json.decode((folder / "package.json").read_bytes(), type=_NodeManifest)
+                    found.append(_Installed(manifest.version))
         return found
 
-    def _records(self, package: str) -> Iterator[Path]:
-        for folder in self._folders:
+    @cached_property
+    def _records(self) -> dict[str, list[Path]]:
+        """Each `.dist-info` folder, under its package's name and under the name in the address that it came from."""
+        records: dict[str, list[Path]] = {}
+        for folder in sorted(self._folders):
             for record in folder.glob("*-info"):
-                if python_name(record.stem.partition("-")[0]) == package:
-                    yield record
+                names = [record.stem.partition("-")[0]]
+                origin = direct_url(record)
+                if origin:
+                    names.append(name_in(origin.url))
+                for name in set(map(python_name, names)):
+                    records.setdefault(name, []).append(record)
+        return records
 
     def missed(self, pin: _ChangedPin) -> bool:
         """Whether it tried to import a Python package that is not installed, and did without."""
-        if pin.language != "python" or any(self._records(pin.package)):
+        if pin.language != "python" or pin.package in self._records:
             return False
         file = pin.package.replace("-", "_") + ".py"
         looked_for = digests_of(self._source.files())
@@ -131,6 +152,16 @@ class DependencyChanges:
                 yield _ChangedPin(path, pin_format.language, package, old, new)
 
 
+def _origins(record: Path) -> tuple[Address, ...]:
+    origin = direct_url(record)
+    if origin is None:
+        return ()
+    if not origin.vcs_info:
+        return (address_of(origin.url),)
+    revisions = [origin.vcs_info.get(key) or "" for key in ("commit_id", "requested_revision")]
+    return tuple(address_of(origin.url, revision) for revision in revisions)
+
+
 def _problem(pin: _ChangedPin, role: str, loaded: _Loaded, root: Path) -> str | None:
     """What a system ran with in place of the version that it asks for, such as `with numpy 2.0`."""
     is_beside_suite = root.is_relative_to(pin.file.parent) or pin.file.parent == root / "requirements"
@@ -139,19 +170,26 @@ def _problem(pin: _ChangedPin, role: str, loaded: _Loaded, root: Path) -> str | 
     asked = pin.old - pin.new if role == "baseline" else pin.new - pin.old
     if not asked:
         return None
-    for version in sorted(loaded.versions(pin)):
+    for installed in loaded.installations(pin):
         # A lock file may list several versions, such as one for each version of Python.
-        is_unchanged = any(is_exactly(entry, version) for entry in pin.old & pin.new)
-        if is_unchanged or _any_allows(asked, version):
+        is_unchanged = any(is_exactly(entry, installed.version) for entry in _ranges(pin.old & pin.new))
+        if is_unchanged or _fits(installed, asked, pin):
             continue
         # A file elsewhere that fits neither before nor now is about another environment, such as that of the docs.
-        if is_beside_suite or _any_allows(pin.old | pin.new, version):
-            return f"with {pin.package} {version}"
+        if is_beside_suite or _fits(installed, pin.old | pin.new, pin):
+            return f"with {pin.package} {installed.version}"
     return None
 
 
-def _any_allows(entries: Collection[str], version: str) -> bool:
-    return any(allows(entry, version) for entry in entries)
+def _fits(installed: _Installed, entries: set[Asked], pin: _ChangedPin) -> bool:
+    # A fork usually keeps the version of the release that it started from, so there only the address counts.
+    if installed.came_from(pin.old | pin.new):
+        return installed.came_from(entries)
+    return any(allows(entry, installed.version) for entry in _ranges(entries))
+
+
+def _ranges(entries: set[Asked]) -> list[str]:
+    return [entry for entry in entries if isinstance(entry, str)]
 
 
 def _described(pin: _ChangedPin, role: str, problem: str, file: str, ref: str) -> UnseenChange:
@@ -164,7 +202,5 @@ def _described(pin: _ChangedPin, role: str, problem: str, file: str, ref: str) -
     return UnseenChange(f"{role}'s version of {pin.package}", before, after, words, role)
 
 
-def _shown(entries: set[str]) -> str | None:
-    """An address may hold a password, so only its end is shown, which names the revision."""
-    ends = (entry.rpartition("/")[2].rstrip("\"',") for entry in entries)
-    return " or ".join(sorted(ends)) or None
+def _shown(entries: set[Asked]) -> str | None:
+    return " or ".join(sorted(map(str, entries))) or None

@@ -18,12 +18,21 @@ from msgspec import Struct
 from workbench.base.stamps import digest_of
 
 
-class _DirectUrl(Struct):
+class DirectUrl(Struct):
     """Where an installer says that a package came from (PEP 610)."""
 
     url: str
     subdirectory: str = ""
     dir_info: dict[str, object] = {}
+    vcs_info: dict[str, str | None] = {}
+
+
+def direct_url(information: Path) -> DirectUrl | None:
+    """`information` is a `.dist-info` folder. A package from an index has no such address."""
+    try:
+        return msgspec.json.decode((information / "direct_url.json").read_bytes(), type=DirectUrl)
+    except (OSError, msgspec.DecodeError):
+        return None
 
 
 class RepositoryPackage(Struct, frozen=True):
@@ -72,8 +81,10 @@ def repository_packages(project: Path, folders: Iterable[Path]) -> Iterator[Repo
     """Those that are installed in these `site-packages` folders."""
     for folder in sorted(folders):
         for record in sorted(folder.glob("*.dist-info/direct_url.json")):
-            with suppress(OSError, msgspec.DecodeError):
-                origin = msgspec.json.decode(record.read_bytes(), type=_DirectUrl)
+            origin = direct_url(record.parent)
+            if origin is None:
+                continue
+            with suppress(OSError):
                 source = _source_of(origin)
                 if source and source.is_relative_to(project):
                     is_editable = origin.dir_info.get("editable")
@@ -89,7 +100,7 @@ def packages_among(project: Path, libraries: Collection[Path]) -> list[Repositor
     return [package for package in packages if any(top in libraries for top in package.installed)]
 
 
-def _source_of(origin: _DirectUrl) -> Path | None:
+def _source_of(origin: DirectUrl) -> Path | None:
     url = urlsplit(origin.url)
     if url.scheme != "file":
         return None

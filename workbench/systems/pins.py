@@ -12,24 +12,35 @@ from msgspec import Struct
 
 from workbench.base.errors import InputError
 from workbench.base.storage import decode, read_bytes
+from workbench.systems.addresses import Address, address_of, name_in
 
 Language = Literal["python", "node"]
-Entries = Iterator[tuple[str, str]]
-"""Package names, each with what is asked of it: a version, a range or an address."""
+Asked = str | Address
+"""What a file asks of a package: a version or a range of them, or an address."""
+Entries = Iterator[tuple[str, Asked]]
 
+_URL = r"""[\w+]+://[^\s"']+"""
+_NAME = r"([A-Za-z][\w.-]*)(?:\[[^\]]*\])?"
 _CLAUSE = r"(?:[=!~<>]=|===|[<>=])\s*\d[\w.*+!-]*"
-_REQUIREMENT = re.compile(rf"([A-Za-z][\w.-]*)(?:\[[^\]]*\])?[ (]*({_CLAUSE}(?:\s*,\s*{_CLAUSE})*|@\s*[\w+]+://\S+)")
-_KEY_AND_VERSION = re.compile(r"""^"?([\w.-]+)"? *= *(?:\{.*?version *= *)?["']([^"']+)["']""", re.MULTILINE)
+_REQUIREMENT = re.compile(rf"{_NAME}[ (]*({_CLAUSE}(?:\s*,\s*{_CLAUSE})*)")
+_NAME_AT_ADDRESS = re.compile(rf"{_NAME} *@ *({_URL})")
+_ADDRESS_ALONE = re.compile(rf"^[ \t]*(?:- +)?(?:-e +|--editable[ =])?({_URL})", re.MULTILINE)
+_KEY_AND_VERSION = re.compile(
+    r"""^"?([\w.-]+)"? *= *(?:\{.*?version *= *)?["']([\d*^~<>=!][^"'/]*)["']""", re.MULTILINE
+)
 _NODE_NAME = r"(?:@[\w.-]+/)?[\w.-]+"
 _NAME_AT_VERSION = re.compile(rf"""(?<![\w@.-])({_NODE_NAME})[@/](\d+\.\d+\.\d+[\w.+-]*)""")
 _YARN_ENTRY = re.compile(rf'^"?({_NODE_NAME})@.*:\n +version:? "?([^"\s]+)', re.MULTILINE)
-_CARET_OR_TILDE = re.compile(r"([~^])(\d+(?:\.\d+)*)")
 
 
 def _requirements(text: str) -> Entries:
     """Finds `name>=1.2` wherever it stands, so this reads setup.py and conda's files too."""
-    without_comments = re.sub(r"(^|\s)#.*", "", text)
-    yield from _REQUIREMENT.findall(without_comments)
+    text = re.sub(r"(^|\s)#.*", "", text)
+    for name, url in _NAME_AT_ADDRESS.findall(text):
+        yield name, address_of(url)
+    for url in _ADDRESS_ALONE.findall(text):
+        yield name_in(url), address_of(url)
+    yield from _REQUIREMENT.findall(re.sub(_URL, "", text))
 
 
 def _manifest(text: str) -> Entries:
@@ -41,28 +52,55 @@ def _manifest(text: str) -> Entries:
 def _toml_lock(text: str) -> Entries:
     lock = tomllib.loads(text)
     for package in lock.get("package") or lock.get("packages") or ():
-        source = package.get("source") or package.get("vcs") or {}
+        source = package.get("source") or {}
         is_local = "directory" in package or source.get("type") == "directory"
         if is_local or source.keys() & {"editable", "directory", "virtual"}:
             continue  # Its source is in the repository, so each commit has its own.
-        commit = source.get("git") or source.get("resolved_reference") or source.get("commit-id")
-        asked = f"@{commit}" if commit else package.get("version", "*")
-        yield package["name"], asked
+        yield package["name"], _locked_commit(package) or package.get("version", "*")
+
+
+def _locked_commit(package: dict[str, Any]) -> Address | None:
+    source = package.get("source") or {}
+    if "git" in source:  # uv
+        return address_of(f"git+{source['git']}")
+    if "resolved_reference" in source:  # Poetry
+        return address_of(source["url"], source["resolved_reference"])
+    if "git" in package:  # PDM
+        return address_of(package["git"], package.get("revision", ""))
+    if "vcs" in package:  # pylock.toml
+        return address_of(package["vcs"].get("url", ""), package["vcs"]["commit-id"])
+    return None
 
 
 def _pipfile_lock(text: str) -> Entries:
     lock = json.loads(text)
     for section in ("default", "develop"):
         for name, package in lock.get(section, {}).items():
-            yield name, package.get("version") or f"@{package.get('ref')}"
+            if "git" in package:
+                yield name, address_of(package["git"], package.get("ref", ""))
+            elif "file" in package:
+                yield name, address_of(package["file"])
+            elif "version" in package:
+                yield name, package["version"]
 
 
 def _package_json(text: str) -> Entries:
     manifest = json.loads(text)
     for section in ("dependencies", "devDependencies", "optionalDependencies"):
         for name, asked in manifest.get(section, {}).items():
-            if not asked.startswith(("file:", "link:", "workspace:")):
-                yield name, asked
+            if not asked.startswith(("file:", "link:", "workspace:", "catalog:")):
+                yield name, _asked_of_npm(asked)
+
+
+def _asked_of_npm(asked: str) -> Asked:
+    if asked.startswith("npm:"):  # Another package is installed under this name.
+        asked = asked.rpartition("@")[2]
+    if "/" in asked:
+        return address_of(asked)
+    if re.fullmatch(r"\d+(\.\d+)?", asked):
+        return f"{asked}.x"
+    is_tag = re.fullmatch(r"[A-Za-z-]*", asked)  # Such as `latest`.
+    return "*" if is_tag else asked
 
 
 def _npm_lock(text: str) -> Entries:
@@ -71,14 +109,19 @@ def _npm_lock(text: str) -> Entries:
         yield from _nested_dependencies(lock)
         return
     for place, package in lock["packages"].items():
-        if "node_modules/" in place and "version" in package:
-            yield place.rpartition("node_modules/")[2], package["version"]
+        if "node_modules/" not in place or "version" not in package:
+            continue
+        name = place.rpartition("node_modules/")[2]
+        if package.get("resolved", "").startswith("git"):
+            yield name, address_of(package["resolved"])
+        else:
+            yield name, package["version"]
 
 
 def _nested_dependencies(package: dict[str, Any]) -> Entries:
     """This is how npm 6 writes its lock file."""
     for name, dependency in package.get("dependencies", {}).items():
-        yield name, dependency["version"]
+        yield name, _asked_of_npm(dependency["version"])
         yield from _nested_dependencies(dependency)
 
 
@@ -95,15 +138,15 @@ class PinFormat(Struct, frozen=True):
     patterns: tuple[str, ...]
     entries: Callable[[str], Entries]
 
-    def read(self, path: Path) -> dict[str, set[str]]:
+    def read(self, path: Path) -> dict[str, set[Asked]]:
         """All that the file asks of each package. A file that is missing or half typed asks nothing."""
-        pins: dict[str, set[str]] = {}
+        pins: dict[str, set[Asked]] = {}
         try:
             text = decode(read_bytes(path, path.name), path.name).replace("\r\n", "\n")
             for name, asked in self.entries(text):
                 if self.language == "python":
                     name = python_name(name)
-                pins.setdefault(name, set()).add(asked.strip())
+                pins.setdefault(name, set()).add(asked)
         except (InputError, ValueError, LookupError, AttributeError, TypeError):
             return {}
         return pins
@@ -136,43 +179,3 @@ def format_of(name: str) -> PinFormat | None:
 def python_name(name: str) -> str:
     """A Python package's name in the form that installers compare (PEP 503)."""
     return re.sub(r"[-_.]+", "-", name).lower()
-
-
-def is_exactly(asked: str, version: str) -> bool:
-    return asked.lstrip("= ") == version
-
-
-def allows(asked: str, version: str) -> bool:
-    """An address, or a range that is not understood, is not known to allow any version."""
-    # Most gates change no pin, and need not wait for these.
-    from packaging.specifiers import InvalidSpecifier, SpecifierSet
-    from packaging.version import InvalidVersion, Version
-
-    if is_exactly(asked, version):
-        return True
-    try:
-        return SpecifierSet(_as_specifier(asked)).contains(Version(version), prereleases=True)
-    except (InvalidSpecifier, InvalidVersion):
-        return False
-
-
-def _as_specifier(asked: str) -> str:
-    """Translates the ranges of npm, Poetry and conda into pip's."""
-    if asked == "*":
-        return ""
-    if asked[:1].isdigit():
-        return "==" + asked.replace(".x", ".*")
-    if re.fullmatch(r"= *[\d.]+", asked):
-        return f"={asked}.*"
-    found = _CARET_OR_TILDE.fullmatch(asked)
-    if not found:
-        return asked
-    operator, lowest = found.groups()
-    parts = lowest.split(".")
-    if operator == "~":
-        fixed = parts[:2]
-    else:
-        # A caret fixes every part up to the first that is not zero.
-        first = next((index for index, part in enumerate(parts) if int(part)), len(parts))
-        fixed = parts[: first + 1]
-    return f">={lowest},=={'.'.join(fixed)}.*"
