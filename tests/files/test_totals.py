@@ -1,4 +1,4 @@
-"""A row of totals is skipped or refused by name, and a case that reads "Total" is kept."""
+"""A row of totals is refused by name, and a case that reads "Total" is kept."""
 
 import io
 
@@ -7,7 +7,6 @@ import xlsxwriter
 
 from tests.conftest import FLOOR
 from workbench.base.errors import InputError
-from workbench.cases import edit
 from workbench.cases.read import read_table
 
 SPAM = "text,spam\nwin cash,1\nlunch?,0\nfree pills,1\nsee you,0\nact now,1\nhello,0\n"
@@ -24,7 +23,7 @@ def read(text):
     ("clean", "foot"),
     [
         (SPAM, "Total,3\n"),
-        (SPAM, "\nGrand total:,3\n\n"),
+        (SPAM, "Grand total:,3\n\n"),
         (SPAM, "Summe,3"),
         (SPAM, ",3\n"),
         (SPAM, "Total,3\nAverage,0.50\n"),
@@ -36,25 +35,21 @@ def read(text):
         (SCORED, ",Total,,2.25\n,Average,,0.75\n"),
         (SCORED, ",,,2.25\n"),
         (NUMBERED, "Total,3,3\n"),
-    ],
-)
-def test_totals_give_the_clean_table(clean, foot):
-    expected, found = read(clean), read(clean + foot)
-    assert (found.frame.to_dicts(), found.typed) == (expected.frame.to_dicts(), expected.typed)
-
-
-@pytest.mark.parametrize(
-    ("clean", "foot"),
-    [
         (SPAM, "Total,4\n"),
         (SPAM, "Total,\n"),
         (SPAM, "Total,50%\n"),
         (TOPICS, "Total,\n"),
         ("text,spam\nwin cash,1\nlunch?,0\nsee you,0\nhi,0\n", "Total,1\n"),
         ("text\nmy bill\nno power\n", "Total: 2\n"),
+        (SCORED, "Total,All,-,2.25\n"),
+        # These may be cases that add up by chance, so they must not be skipped.
+        ("text,sum\n2+3,5\n10-3,7\n", "Sum,12\n3*3,9\n"),
+        ("text,sum,must_pass\n2+3,5,1\n10-3,7,0\n", "Total,12,1\n"),
+        ("grade,points\ngood,5\npoor,2\n", "average,3.5\n"),
+        ("id,text,spam\na,hi,0\nb,bye,1\n", ",2,1\n"),
     ],
 )
-def test_a_row_that_may_be_either_is_refused_by_name(clean, foot):
+def test_a_row_of_totals_is_refused_by_name(clean, foot):
     with pytest.raises(InputError, match="looks like a row of totals") as caught:
         read(clean + foot)
     assert caught.value.line == clean.count("\n") + 1
@@ -78,15 +73,13 @@ def test_a_row_that_may_be_either_is_refused_by_name(clean, foot):
         (NUMBERED, "4,Total,\n"),
         ("text,at\nhello,1700000001\nbye,1700000060\n", "total,1700000070\n"),
         ("text\nmy bill\nno power\n", "Total\n"),
+        ("grade,price\ngood,5\naverage,4\npoor,2\n", "average,40\ngood,3\naverage,\n"),
+        ("text,audience\nmy bill,all\nno power,staff\n", "Total,all\n"),
+        (TOPICS, ",-\n"),
     ],
 )
 def test_a_case_that_reads_total_is_kept(clean, rows):
     assert read(clean + rows).frame.height == read(clean).frame.height + rows.count("\n")
-
-
-def test_a_case_can_be_added_below_the_totals():
-    table = read_table(edit.appended((SPAM + "Total,3\n").encode(), "a.csv", [{"text": "new", "spam": "1"}]), "a.csv")
-    assert (table.frame["text"].to_list()[-2:], table.line_of(6)) == (["hello", "new"], 9)
 
 
 def test_a_sheet_of_figures_does_not_hide_that_a_sheet_must_be_chosen():
@@ -100,7 +93,7 @@ def test_a_sheet_of_figures_does_not_hide_that_a_sheet_must_be_chosen():
         read_table(file.getvalue(), "a.xlsx")
 
 
-def test_a_sheet_with_totals_gives_the_clean_verdict(project):
+def test_the_gate_names_the_row_of_a_sheet_that_holds_totals(project):
     file = io.BytesIO()
     with xlsxwriter.Workbook(file) as book:
         sheet = book.add_worksheet()
@@ -110,5 +103,4 @@ def test_a_sheet_with_totals_gives_the_clean_verdict(project):
     path = project.notes(FLOOR.replace("0.5", "1"), code="def predict(text):\n    return int(text == 'apple')")
     project.write("cases/notes.xlsx", file.getvalue())
     project.replace(path, "notes.jsonl", "notes.xlsx")
-    result = project.gate()
-    assert (result.verdict, len(result.cases)) == ("pass", 6)
+    assert "notes.xlsx:9: this looks like a row of totals" in project.error()

@@ -9,7 +9,7 @@ import polars as pl
 from workbench.base import limits, storage
 from workbench.base.errors import InputError, NeedsOption
 from workbench.base.words import column_key, one_line
-from workbench.cases.formats.totals import rows_of_totals
+from workbench.cases.formats.totals import refuse_totals
 from workbench.cases.table import Table
 
 JSON_NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"
@@ -65,7 +65,7 @@ def tidy(
     *,
     may_have_crlf: bool = True,
 ) -> Table:
-    """A table made of String `columns`, without unnamed filler columns, empty rows, repeated headers and totals.
+    """A table made of String `columns`, without unnamed filler columns, empty rows and repeated headers.
 
     `typed` has the indexes of the columns that hold JSON values. It is None for a grid of text, such as a CSV, where a
     column is typed if every cell looks like a number. `may_have_crlf` is False to save searching the cells for CRLF.
@@ -98,16 +98,21 @@ def tidy(
     frame = pl.DataFrame(by_key)
     skipped = _empty_rows(frame)
     if typed is None:
-        skipped = _with_headers_and_totals(skipped, frame, spellings, name, line_of)
+        skipped = skipped.scatter(_repeated_headers(frame, spellings), True)
     if skipped.any():
         frame = frame.filter(~skipped)
+    kept_rows = cache(lambda: (~skipped).arg_true())
+
+    def line_of_kept(row: int) -> int:
+        return line_of(kept_rows()[row])
+
     filled = [cells for cells in frame if cells.count()]
     if typed is None:
+        refuse_totals(frame, name, line_of_kept)
         typed_keys = {cells.name for cells in filled if _all_numbers(cells)}
     else:
         typed_keys = {cells.name for cells in filled} - text_keys
-    kept_rows = cache(lambda: (~skipped).arg_true())
-    return Table(name, frame, spellings, frozenset(typed_keys), lambda row: line_of(kept_rows()[row]))
+    return Table(name, frame, spellings, frozenset(typed_keys), line_of_kept)
 
 
 def _has_crlf_to_replace(columns: Sequence[pl.Series], is_grid: bool) -> bool:
@@ -126,16 +131,6 @@ def _merged(first: pl.Series, second: pl.Series, header: str, name: str, line_of
         message = f"two columns are named {one_line(header, 60)!r}, and they differ here. Rename or remove one."
         raise InputError(message, name, line_of(differing[0]))
     return first.fill_null(second)
-
-
-def _with_headers_and_totals(
-    skipped: pl.Series, frame: pl.DataFrame, headers: dict[str, str], name: str, line_of: Callable[[int], int]
-) -> pl.Series:
-    """Marks also the rows of a grid that repeat its header or hold its totals."""
-    # In a single column, a cell that spells the header is as likely to be a case.
-    if frame.width > 1:
-        skipped = skipped.scatter(_repeated_headers(frame, headers), True)
-    return skipped.scatter(rows_of_totals(frame, skipped, name, line_of), True)
 
 
 def _cleaned(cells: pl.Series, header: str, name: str, line_of: Callable[[int], int]) -> pl.Series:
@@ -170,7 +165,8 @@ def _empty_rows(frame: pl.DataFrame) -> pl.Series:
 def _repeated_headers(frame: pl.DataFrame, headers: dict[str, str]) -> pl.Series:
     """The numbers of the rows that repeat the header, as where two files were joined."""
     named = {key: header for key, header in headers.items() if not re.fullmatch(r"column_\d+", header)}
-    if not named:
+    # In a single column, a cell that spells the header is as likely to be a case.
+    if not named or frame.width == 1:
         return pl.Series(dtype=pl.UInt32)
     rows = pl.int_range(frame.height, dtype=pl.UInt32, eager=True)
     for key, header in named.items():

@@ -1,13 +1,12 @@
-"""Finds the rows of totals that people put under a table in a spreadsheet.
+"""Refuses the rows of totals that people put under a table in a spreadsheet.
 
-A row that reads "Total" may also be a case. So it is skipped only if the table shows that it is a total, it is kept if
-it is like the other rows, and otherwise the file is refused.
+A row that reads "Total" may also be a case, so it is kept if it is like the other rows. No such row is ever skipped,
+since a case can add up by chance, and a gate that lost it could wrongly pass.
 """
 
 import re
 from collections.abc import Callable
 from functools import cached_property
-from typing import Literal
 
 import polars as pl
 
@@ -21,7 +20,9 @@ _WORDS = (
 _UNIT = r"(?: ?(?:rows?|cases?|items?|records?|examples?))"
 _CAPTION = rf"(?i)^\s*(?:(?:{_WORDS}){_UNIT}?[\s:：=(]*(?:[0-9][0-9.,]*{_UNIT}?\)?)?|\(?[0-9][0-9.,]*{_UNIT}\)?)\s*$"
 """The first cell of a row of totals: `Total`, `Sum:`, `Total: 51` or `51 rows`."""
-_FIGURE = rf"(?i)^\s*(?:[-+]?[0-9][0-9.,' ]*%?{_UNIT}?)?\s*$"
+_NOTHING = r"(?:[-–—]*|all|n/a)"
+"""What people write in a column that has no total."""
+_FIGURE = rf"(?i)^\s*(?:[-+]?[0-9][0-9.,' ]*%?{_UNIT}?|{_NOTHING})\s*$"
 """Each of its other cells: a number, or nothing."""
 _FEWEST_ROWS = 2
 """The sum or count of fewer rows than this is too easily met by chance."""
@@ -33,45 +34,31 @@ _MESSAGE = (
 )
 
 
-def rows_of_totals(frame: pl.DataFrame, skipped: pl.Series, name: str, line_of: Callable[[int], int]) -> list[int]:
-    """The numbers of the rows that are totals. `skipped` marks the rows that are already known to be no cases."""
-    captioned, bare = _suspects(frame, skipped)
+def refuse_totals(frame: pl.DataFrame, name: str, line_of: Callable[[int], int]) -> None:
+    captioned, bare = _suspects(frame)
     if not captioned and not bare:
-        return []
-    is_ordinary = (~skipped).scatter([*captioned, *bare], False)
+        return
+    is_ordinary = pl.repeat(True, frame.height, eager=True).scatter([*captioned, *bare], False)
     if not is_ordinary.any():
-        return []
+        return
     columns = [_Column(cells, is_ordinary) for cells in frame]
     last_ordinary_row = is_ordinary.arg_true()[-1]
-    found = []
-    for row in captioned:
-        kind = _kind_of(_Suspect(columns, row, has_caption=True), at_foot=row > last_ordinary_row)
-        if kind == "unclear":
-            raise InputError(_MESSAGE, name, line_of(row))
-        if kind == "totals":
-            found.append(row)
-    for row in bare:
-        suspect = _Suspect(columns, row, has_caption=False)
-        if suspect.has_unusual_figure() and suspect.adds_up():
-            found.append(row)
-    return found
+    suspects = [_Suspect(columns, row, has_caption=True) for row in captioned]
+    suspects += [_Suspect(columns, row, has_caption=False) for row in bare]
+
+    # A word that plain cases have in that column, such as the grade "average", is no sign of totals.
+    usual_captions = {suspect.caption for suspect in suspects if suspect.is_like_a_case()}
+    for suspect in suspects:
+        if suspect.caption in usual_captions and not suspect.adds_up():
+            continue
+        if suspect.looks_like_totals(at_foot=suspect.row > last_ordinary_row):
+            raise InputError(_MESSAGE, name, line_of(suspect.row))
 
 
-def _kind_of(suspect: "_Suspect", at_foot: bool) -> Literal["case", "totals", "unclear"]:
-    if suspect.is_like_a_case():
-        return "unclear" if at_foot and suspect.adds_up() else "case"
-    if suspect.is_only_an_id():
-        return "totals"
-    # Among the other rows, an empty cell is too little to go by. Totals get there when cases are added below them.
-    if not at_foot and not suspect.has_unusual_figure():
-        return "case"
-    return "totals" if suspect.adds_up() else "unclear"
-
-
-def _suspects(frame: pl.DataFrame, skipped: pl.Series) -> tuple[list[int], list[int]]:
+def _suspects(frame: pl.DataFrame) -> tuple[list[int], list[int]]:
     """The rows that hold only a caption and figures, and those that hold only figures after an empty first cell."""
     first_column = frame.to_series(0)
-    rows = (first_column.str.contains(_CAPTION).fill_null(True) & ~skipped).arg_true()
+    rows = first_column.str.contains(_CAPTION).fill_null(True).arg_true()
     if rows.is_empty():
         return [], []
     first_cell = pl.coalesce(pl.all())
@@ -93,8 +80,8 @@ class _Column:
     """A column, with what is usual for it in the ordinary rows."""
 
     def __init__(self, cells: pl.Series, is_ordinary: pl.Series) -> None:
-        self.name = cells.name
-        self.cells = cells.str.strip_chars().replace("", None)
+        texts = cells.str.strip_chars()
+        self.cells = texts.set(texts.str.contains(f"(?i)^{_NOTHING}$").fill_null(False), None)
         self._is_ordinary = is_ordinary
         self._ordinary = self.cells.filter(is_ordinary)
 
@@ -170,31 +157,38 @@ class _Suspect:
     """A row that may be totals."""
 
     def __init__(self, columns: list[_Column], row: int, has_caption: bool) -> None:
-        self._row = row
-        filled = [column for column in columns if column.cells[row] is not None]
-        self._caption_column = filled[0]
-        self._caption = self._caption_column.cells[row] if has_caption else ""
-        self._caption_has_count = re.search(r"[0-9]", self._caption) is not None
-        self._figures = filled[1:] if has_caption else filled
+        self.row = row
+        self.caption = ""
+        self._figures = [column for column in columns if column.cells[row] is not None]
         """The columns in which it has a figure."""
-        self._others = [column for column in columns if not (has_caption and column is self._caption_column)]
+        self._caption_column = None
+        if has_caption:
+            self._caption_column = self._figures.pop(0)
+            self.caption = self._caption_column.cells[row]
+        self._caption_has_count = re.search(r"[0-9]", self.caption) is not None
+        self._others = [column for column in columns if column is not self._caption_column]
+
+    def looks_like_totals(self, at_foot: bool) -> bool:
+        if not self.caption:
+            return self._has_unusual_figure() and self.adds_up()
+        if self.is_like_a_case():
+            return at_foot and self.adds_up()
+        # Among the other rows, an empty cell is too little to go by. Totals get there when cases are added below them.
+        return at_foot or self._has_unusual_figure()
 
     def is_like_a_case(self) -> bool:
-        if self._caption and self._caption_column.is_numeric:
+        if self._caption_column and self._caption_column.is_numeric:
             return False
-        return all(column.is_usual(self._row) for column in self._others)
+        return all(column.is_usual(self.row) for column in self._others)
 
-    def has_unusual_figure(self) -> bool:
+    def _has_unusual_figure(self) -> bool:
         if self._caption_has_count:
             return True
-        return not all(column.is_usual(self._row) for column in self._figures)
-
-    def is_only_an_id(self) -> bool:
-        return self._caption_column.name == "id" and not self._figures
+        return not all(column.is_usual(self.row) for column in self._figures)
 
     def adds_up(self) -> bool:
         """Whether it has a figure, and each figure follows from the rows above."""
-        checks = [column.adds_up(self._row) for column in self._figures]
-        if self._caption_has_count:
-            checks.append(self._caption_column.counts_rows_above(self._row, self._caption))
+        checks = [column.adds_up(self.row) for column in self._figures]
+        if self._caption_column and self._caption_has_count:
+            checks.append(self._caption_column.counts_rows_above(self.row, self.caption))
         return bool(checks) and all(checks)
