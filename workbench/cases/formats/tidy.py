@@ -169,12 +169,15 @@ def _repeated_headers(frame: pl.DataFrame, headers: dict[str, str]) -> pl.Series
     if not named or frame.width == 1:
         return pl.Series(dtype=pl.UInt32)
     rows = pl.int_range(frame.height, dtype=pl.UInt32, eager=True)
-    for key, header in named.items():
+    for place, (key, header) in enumerate(named.items()):
         if rows.is_empty():
             break
         words = r"[\s_-]+".join(pl.escape_regex(word) for word in re.split(r"[\s_-]+", header))
         cells = frame[key] if len(rows) == frame.height else frame[key].gather(rows)
-        rows = rows.filter(cells.str.contains(rf"(?i)^[\s\x{{feff}}]*{words}\s*$"))
+        spells_header = cells.str.contains(rf"(?i)^[\s\x{{feff}}]*{words}\s*$")
+        # A header further down lacks any column that was added later. Two names are enough to know it by.
+        may_be_empty = place >= 2
+        rows = rows.filter(spells_header.fill_null(may_be_empty))
     return rows
 
 
