@@ -2,6 +2,7 @@
 
 import pytest
 
+from workbench.base.errors import InputError
 from workbench.cases.read import read_table
 
 
@@ -13,3 +14,24 @@ def read(text):
 def test_a_repeated_header_may_lack_the_columns_that_were_added_later(older):
     table = read(f"text,kind,by,note\napple,fruit,web,\n{older}\ntext,fruit,,\ntext,kind,app,\n")
     assert [table.line_of(row) for row in range(table.frame.height)] == [2, 4, 5]
+
+
+@pytest.mark.parametrize("units", [",,,kg", "-,,,-", "(no.),(free text),,(m²)", ",-,-,%"])
+def test_a_row_of_units_is_refused_by_name(units):
+    with pytest.raises(InputError, match="looks like a row of units") as caught:
+        read(f'id,text,kind,weight\n\n{units}\n1,apple,fruit,0.2\n2,leek,veg,"1,5"\n')
+    assert caught.value.line == 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "text,spam\n,0\nwin,1\nhi,0\n",
+        "text,kind\n,none\napple,fruit\nleek,veg\n",
+        "text,amount\nhello,n/a\ntwo,2\nthree,3\n",
+        "n,double,note\nabc,error,\n1,2,\n2,4,seen\n",
+        "text,amount\ntwo,2\n,none\nthree,3\n",
+    ],
+)
+def test_an_odd_case_is_not_taken_for_units(text):
+    assert read(text).frame.height == 3

@@ -1,5 +1,6 @@
-"""Finds the header in a grid of cells, below any title."""
+"""Finds the header in a grid of cells, below any title, and notices a row of units under it."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -12,6 +13,10 @@ _Row = Sequence[str | None]
 SAMPLE_ROWS = 60
 INPUT_NAMES = {"text", "input", "query", "question", "prompt", "message", "sentence", "utterance", "body"}
 _USUAL_NAMES = INPUT_NAMES | {"id", "label", "split", "must_pass", "category", "intent", "expected", "score", "output"}
+_NO_VALUE = re.compile(r"\W*|\(.*\)")
+"""A cell that is empty, or holds only signs or a remark in brackets."""
+_FIGURE = re.compile(r"\W*\d[\d\W]*")
+"""A number, an amount or a date: digits and signs, with no letter."""
 
 
 def _texts(row: _Row) -> list[str]:
@@ -71,6 +76,24 @@ def header_row(rows: Sequence[_Row]) -> int | None:
         if size and not _is_title(rows, sizes, place):
             return place
     return None
+
+
+def is_row_of_units(first: _Row, rows: Sequence[_Row]) -> bool:
+    """Whether a first row holds no figure where the rows below hold only figures, and lacks a value that they have."""
+    has_unit = False
+    lacks_value = False
+    for cell, *column in zip(first, *rows, strict=True):
+        text = _folded(cell)
+        below = _texts(column)
+        heads_figures = len(below) > 1 and all(map(_FIGURE.fullmatch, below))
+        is_unit = bool(text) and heads_figures and not _FIGURE.fullmatch(text)
+        if is_unit:
+            has_unit = True
+        if _NO_VALUE.fullmatch(text):
+            lacks_value |= len(below) == len(column)
+        elif not is_unit:
+            return False
+    return has_unit and lacks_value
 
 
 def first_case_row(rows: Sequence[_Row]) -> int:

@@ -9,6 +9,7 @@ import polars as pl
 from workbench.base import limits, storage
 from workbench.base.errors import InputError, NeedsOption
 from workbench.base.words import column_key, one_line
+from workbench.cases.formats.grid import SAMPLE_ROWS, is_row_of_units
 from workbench.cases.formats.totals import refuse_totals
 from workbench.cases.table import Table
 
@@ -108,6 +109,7 @@ def tidy(
 
     filled = [cells for cells in frame if cells.count()]
     if typed is None:
+        _refuse_units(frame, name, line_of_kept)
         refuse_totals(frame, name, line_of_kept)
         typed_keys = {cells.name for cells in filled if _all_numbers(cells)}
     else:
@@ -131,6 +133,16 @@ def _merged(first: pl.Series, second: pl.Series, header: str, name: str, line_of
         message = f"two columns are named {one_line(header, 60)!r}, and they differ here. Rename or remove one."
         raise InputError(message, name, line_of(differing[0]))
     return first.fill_null(second)
+
+
+def _refuse_units(frame: pl.DataFrame, name: str, line_of: Callable[[int], int]) -> None:
+    """The row is not skipped, since it may be a case whose input is empty."""
+    if frame.is_empty() or frame.width == 1:
+        return
+    first, *rows = frame.head(SAMPLE_ROWS).rows()
+    if is_row_of_units(first, rows):
+        message = "this looks like a row of units, which is not a case. Delete it. If it is a case, move it down."
+        raise InputError(message, name, line_of(0))
 
 
 def _cleaned(cells: pl.Series, header: str, name: str, line_of: Callable[[int], int]) -> pl.Series:
