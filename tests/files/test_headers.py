@@ -35,3 +35,21 @@ def test_a_row_of_units_is_refused_by_name(units):
 )
 def test_an_odd_case_is_not_taken_for_units(text):
     assert read(text).frame.height == 3
+
+
+@pytest.mark.parametrize("upper", ["Details,Values", "Details,", "Tickets of May\nDetails,Values"])
+def test_group_names_above_the_usual_names_are_skipped(upper):
+    table = read(f"{upper}\ntext,label\napple,fruit\nleek,veg\n")
+    assert table.frame.to_dicts() == [{"text": "apple", "label": "fruit"}, {"text": "leek", "label": "veg"}]
+
+
+def test_a_first_case_that_spells_usual_names_is_kept():
+    table = read("word,sense\nquery,question\nask,question\n")
+    assert (table.frame.columns, table.frame.height) == (["word", "sense"], 2)
+
+
+@pytest.mark.parametrize(("upper", "missing"), [("Details,Values", "kind"), ("Input,Kind", "text")])
+def test_any_other_header_of_two_rows_is_refused_by_name(project, upper, missing):
+    project.replace(project.notes(), "notes.jsonl", "notes.csv")
+    project.write("cases/notes.csv", f"{upper}\nText,Kind\napple,fruit\nleek,veg\n")
+    assert f"notes.csv:2: This row names the column {missing!r}, but the row above" in project.error()

@@ -139,6 +139,7 @@ def _joined_values(suite: Suite, tables: Sequence[Table]) -> pl.DataFrame:
         raise NoCases(message, tables[0].name)
     for table in with_rows:
         _refuse_misspelled_columns(suite, table)
+        _refuse_header_in_second_row(suite, table)
         _require_input_column(suite, table)
     return pl.concat([table.frame for table in with_rows], how="diagonal").rechunk()
 
@@ -249,6 +250,18 @@ def _refuse_misspelled_columns(suite: Suite, table: Table) -> None:
             message = f"The column {key!r} nearly spells `{reserved}`, and would be ignored. Rename it."
             first_filled = table.frame[key].is_not_null().arg_max() or 0
             raise InputError(message, table.name, table.line_of(first_filled))
+
+
+def _refuse_header_in_second_row(suite: Suite, table: Table) -> None:
+    """The reader knows only the usual names of columns, while the suite says which ones this file must have."""
+    named = _named_columns(suite)
+    missing = named - set(table.frame.columns)
+    if not missing:
+        return
+    first_row = {column_key(cell) for cell in table.frame.row(0) if cell}
+    if named <= first_row:
+        message = f"This row names the column {min(missing)!r}, but the row above it is read as the header."
+        raise InputError(f"{message} Delete the row above.", table.name, table.line_of(0))
 
 
 def _require_input_column(suite: Suite, table: Table) -> None:

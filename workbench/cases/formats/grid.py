@@ -48,9 +48,8 @@ def check_width(names: Sequence[str], width: int, name: str) -> None:
 
 def may_be_data(first: _Row, rows: Sequence[_Row]) -> bool:
     """Whether a first row could be a case as well as a header, given some of the rows below it."""
-    cells = [_folded(cell) for cell in first]
-    has_phrase = any(map(_is_phrase, cells))
-    recurs_below = any(_occurs_in_column(cell, place, rows) for place, cell in enumerate(cells) if cell)
+    has_phrase = any(_is_phrase(_folded(cell)) for cell in first)
+    recurs_below = _recurs_below(first, rows)
     usual_names = _count_usual_names(first)
     if usual_names:
         return usual_names == 1 and recurs_below and has_phrase
@@ -61,8 +60,12 @@ def _folded(cell: str | None) -> str:
     return (cell or "").strip().casefold()
 
 
-def _occurs_in_column(cell: str, place: int, rows: Sequence[_Row]) -> bool:
-    return any(_folded(row[place]) == cell for row in rows if place < len(row))
+def _recurs_below(first: _Row, rows: Sequence[_Row]) -> bool:
+    """Whether any cell of a row is also in its column in one of the other rows."""
+    for place, cell in enumerate(map(_folded, first)):
+        if cell and any(_folded(row[place]) == cell for row in rows if place < len(row)):
+            return True
+    return False
 
 
 def _is_phrase(cell: str) -> bool:
@@ -73,9 +76,18 @@ def header_row(rows: Sequence[_Row]) -> int | None:
     """The index of the row that names the columns."""
     sizes = [count_filled(row) for row in rows]
     for place, size in enumerate(sizes):
-        if size and not _is_title(rows, sizes, place):
-            return place
+        if not size or _is_title(rows, sizes, place) or _names_groups(rows[place], rows[place + 1 :]):
+            continue
+        return place
     return None
+
+
+def _names_groups(row: _Row, below: Sequence[_Row]) -> bool:
+    """Whether a row is the upper of a header's two rows. It has no usual name, and the next row has several."""
+    if not below or _count_usual_names(row):
+        return False
+    lower, *cases = below
+    return _count_usual_names(lower) >= 2 and not _recurs_below(lower, cases)
 
 
 def is_row_of_units(first: _Row, rows: Sequence[_Row]) -> bool:
