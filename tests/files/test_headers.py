@@ -43,6 +43,10 @@ def test_group_names_above_the_usual_names_are_skipped(upper):
     assert table.frame.to_dicts() == [{"text": "apple", "label": "fruit"}, {"text": "leek", "label": "veg"}]
 
 
+def test_group_names_above_one_usual_name_and_a_column_of_numbers_are_skipped():
+    assert read("Details,Values\ntext,spam\nwin,1\nhi,0\n").frame.columns == ["text", "spam"]
+
+
 def test_a_first_case_that_spells_usual_names_is_kept():
     table = read("word,sense\nquery,question\nask,question\n")
     assert (table.frame.columns, table.frame.height) == (["word", "sense"], 2)

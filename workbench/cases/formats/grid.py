@@ -83,11 +83,23 @@ def header_row(rows: Sequence[_Row]) -> int | None:
 
 
 def _names_groups(row: _Row, below: Sequence[_Row]) -> bool:
-    """Whether a row is the upper of a header's two rows. It has no usual name, and the next row has several."""
+    """Whether a row is the upper of a header's two rows. It has no usual name, and the next row is plainly names."""
     if not below or _count_usual_names(row):
         return False
     lower, *cases = below
-    return _count_usual_names(lower) >= 2 and not _recurs_below(lower, cases)
+    usual_names = _count_usual_names(lower)
+    if not usual_names or _recurs_below(lower, cases):
+        return False
+    return usual_names >= 2 or any(_heads_figures(cell, column) for cell, *column in zip_longest(lower, *cases))
+
+
+def _heads_figures(cell: str | None, column: _Row) -> bool:
+    """Whether a cell holds something other than a figure, and the cells below it hold only figures."""
+    text = _folded(cell)
+    if not text or _FIGURE.fullmatch(text):
+        return False
+    below = _texts(column)
+    return len(below) > 1 and all(map(_FIGURE.fullmatch, below))
 
 
 def is_row_of_units(first: _Row, rows: Sequence[_Row]) -> bool:
@@ -95,14 +107,10 @@ def is_row_of_units(first: _Row, rows: Sequence[_Row]) -> bool:
     has_unit = False
     lacks_value = False
     for cell, *column in zip(first, *rows, strict=True):
-        text = _folded(cell)
-        below = _texts(column)
-        heads_figures = len(below) > 1 and all(map(_FIGURE.fullmatch, below))
-        is_unit = bool(text) and heads_figures and not _FIGURE.fullmatch(text)
-        if is_unit:
-            has_unit = True
-        if _NO_VALUE.fullmatch(text):
-            lacks_value |= len(below) == len(column)
+        is_unit = _heads_figures(cell, column)
+        has_unit |= is_unit
+        if _NO_VALUE.fullmatch(_folded(cell)):
+            lacks_value |= count_filled(column) == len(column)
         elif not is_unit:
             return False
     return has_unit and lacks_value
