@@ -75,6 +75,7 @@ def untranslated_name(suite: Suite, labels: list[str], baseline: pl.Series) -> s
                 f"the baseline answers {old!r}, which is now {new!r}, yet some cases still have the old name. "
                 f"Rename them with `workbench hygiene {suite.name} --fix similar_label`, or take it out of `was`"
             )
+    return None
 
 
 def _was_a_label(old_cases: pl.DataFrame) -> pl.Expr:
