@@ -7,6 +7,11 @@ from workbench.grading import columns
 FLIP_KINDS = ("broken", "fixed", "changed")
 
 
+def broken(new: pl.DataFrame, old: pl.DataFrame) -> pl.Series:
+    """The cases that `flips` calls broken. This is far quicker, since it compares no answers."""
+    return old["ok"] & ~new["ok"] & new["asked"] & ~old["unrun"]
+
+
 def flips(new: pl.DataFrame, old: pl.DataFrame | None) -> pl.Series:
     """For each case, one of `FLIP_KINDS` or null. A case that the older system did not answer cannot have flipped."""
     if old is None:
@@ -14,7 +19,7 @@ def flips(new: pl.DataFrame, old: pl.DataFrame | None) -> pl.Series:
     return pl.select(
         flip=pl.when(old["unrun"] | ~new["asked"])
         .then(None)
-        .when(old["ok"] & ~new["ok"])
+        .when(broken(new, old))
         .then(pl.lit("broken"))
         .when(~old["ok"] & new["ok"])
         .then(pl.lit("fixed"))

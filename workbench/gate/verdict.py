@@ -10,7 +10,7 @@ from polars import col
 from workbench.base.words import count, some
 from workbench.gate.chance import Flips, flips_between
 from workbench.gate.change import Changes
-from workbench.gate.diff import flips
+from workbench.gate.diff import broken, flips
 from workbench.gate.evidence import Evidence, planned
 from workbench.gate.fitting import (
     SOMETIMES,
@@ -241,6 +241,11 @@ class Gate(VerdictSummary):
     def flips(self) -> pl.Series:
         """For each case in any split: `broken`, `fixed`, `changed` or null."""
         return flips(self.cases, self.baseline_cases)
+
+    @property
+    def has_broken_case(self) -> bool:
+        """Whether a case of any split is broken."""
+        return self.baseline_cases is not None and broken(self.cases, self.baseline_cases).any()
 
     def flipped(self, how: str) -> pl.Series:
         """The gated cases that are `broken`, `fixed` or `changed`, as `how` says."""

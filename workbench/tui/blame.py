@@ -40,7 +40,7 @@ class BlameState:
         """Blame the result on screen, if it has a broken case or `always` is set. A second call does nothing."""
         result = self._latest.result
         since = self._wanted_since()
-        if result and (always or since or result.gate.flips.eq_missing("broken").any()):
+        if result and (always or since or result.gate.has_broken_case):
             self._since = since
             self.analysis.ask(partial(_find, since), since)
 

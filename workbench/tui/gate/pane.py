@@ -78,7 +78,7 @@ class RequirementsView(TableView):
         elif self._dev is None or len(result.cases) > FEW_CASES:
             # The last run's figures on dev stay only in a small suite, where the new ones come within a frame or two.
             self._dev = {}
-        self.compute(lambda: result.gate.worst_first, partial(self._show_lines, result))
+        self._show_lines(result, result.gate.worst_first)
         # These start after the verdict is drawn, so that it does not wait for them.
         spots = partial(WeakSpots, result, confused_fields(result)[0])
         self.call_after_refresh(self.compute, spots, self.spots.fill, "spots")
