@@ -271,8 +271,8 @@ class Session:
             seconds = time.perf_counter() - noticed
             self._update(**outcome, running=overtaken, progress=None, seconds=seconds, printed=printed)
         self._overtaken = self._overtaken + 1 if overtaken else 0
-        self._watcher.refresh()
         self._pause(overtaken)
+        self._watcher.refresh()
         if self._cause is None and not self._closed:
             self.pipeline.workers.restock()
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from workbench.base.stamps import stamp_of
 
-STEP_MS = 5
+STEP_MS = 2
 """How long a burst of events must pause to be one save. Every verdict waits one to two of these."""
 POLL_MS = 1000
 """The function is also called this often, since events can be missed in a new folder or on a network drive."""
