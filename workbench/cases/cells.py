@@ -72,6 +72,8 @@ def numbers(cells: pl.Series) -> pl.Series:
     `1,234` is a number only where the column's other cells show which sign is the decimal one.
     """
     plain = cells.cast(pl.Float64, strict=False)
+    if not cells.count():
+        return plain
     if cells.dtype == pl.String and plain.null_count() > cells.null_count():
         plain = _written_numbers(cells)
     finite = plain.is_finite()

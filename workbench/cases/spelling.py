@@ -48,6 +48,8 @@ def respelled(cells: pl.Series, match_case: bool, known: pl.Series | None = None
     Values that `known` lacks are folded, so that two systems agree even on an answer that is not a label.
     """
     distinct = cells.drop_nulls().unique(maintain_order=True)
+    if _need_no_change(distinct, match_case, known):
+        return cells
     spelling = trimmed(pl.col("was"))
     if known is not None:
         distinct = pl.concat([known.drop_nulls(), distinct])
@@ -64,3 +66,12 @@ def respelled(cells: pl.Series, match_case: bool, known: pl.Series | None = None
         return cells
     changed = changed.unique("was")
     return cells.replace(changed["was"], changed["now"])
+
+
+def _need_no_change(distinct: pl.Series, match_case: bool, known: pl.Series | None) -> bool:
+    """A quick test for the usual case: all values are known and tidy, and no two of them differ only in spelling."""
+    if known is not None:
+        if not distinct.is_in(known.implode()).all():
+            return False
+        distinct = known.drop_nulls()
+    return distinct.str.contains(_PLAINLY_TIDY).all() and fold_all(distinct, match_case).n_unique() == len(distinct)

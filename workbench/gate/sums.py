@@ -144,11 +144,16 @@ def class_marks(frame: MetricInput) -> pl.LazyFrame:
     if frame.marks is not None:
         return frame.marks
     kept = [*frame.slices, *frame.steps, "w"]
+    calls = frame.rows.select(*kept, label="predicted", tp=False, actual=False, called=True, lost=False)
+    return pl.concat([_truth_marks(frame), calls]).filter(col("label").is_not_null())
+
+
+def _truth_marks(frame: MetricInput) -> pl.LazyFrame:
+    """The marks of the classes that the cases have. They hold every count but `called`."""
+    kept = [*frame.slices, *frame.steps, "w"]
     is_right = col("label").eq_missing(col("predicted"))
     is_lost = col("predicted").is_null()
-    truths = frame.rows.select(*kept, "label", tp=is_right, actual=True, called=False, lost=is_lost)
-    calls = frame.rows.select(*kept, label="predicted", tp=False, actual=False, called=True, lost=False)
-    return pl.concat([truths, calls]).filter(col("label").is_not_null())
+    return frame.rows.select(*kept, "label", tp=is_right, actual=True, called=False, lost=is_lost)
 
 
 def asked_marks(frame: MetricInput) -> pl.LazyFrame:
@@ -179,6 +184,9 @@ def of_one_class(top: pl.Expr, bottom: pl.Expr) -> Formula:
     def measure(frame: MetricInput) -> pl.LazyFrame:
         used = {*top.meta.root_names(), *bottom.meta.root_names()}
         counts = [name for name in CLASS_COUNTS if name in used]
+        if used <= {"tp", "actual"} and frame.marks is None and not frame.stepped:
+            # Recall does not depend on which wrong answer was given, which halves the work.
+            frame = structs.replace(frame, marks=_truth_marks(frame))
         frame = in_pairs(frame)
         marks = asked_marks(frame)
         if "everyone" not in used:

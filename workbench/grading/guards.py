@@ -4,7 +4,7 @@ import polars as pl
 from msgspec import structs
 
 from workbench.cases.model import RESERVED, Cases
-from workbench.cases.spelling import folded
+from workbench.cases.spelling import fold_all, folded
 from workbench.grading.checks import applying
 from workbench.grading.classes import Classes
 from workbench.grading.outcomes import Fields
@@ -70,6 +70,10 @@ def spelling_change(suite: Suite, cases: Cases, planned: pl.Series, candidate: F
         old = _labels_as_written(suite, cases, baseline, field, planned)
         is_number = new.cast(pl.Float64, strict=False).is_not_null()
         new = new.filter(~new.is_in(old.implode()) & ~is_number)
+        if new.is_empty():
+            continue
+        old_keys = fold_all(old, False)
+        new = new.filter(fold_all(new, False).is_in(old_keys.implode()))
         if new.is_empty():
             continue
         known = _with_keys("label", cases.kind(field).labels(cases.truth(field)))

@@ -68,14 +68,16 @@ class HoldoutSearch:
         parts = [pl.DataFrame(schema={"case": pl.UInt32, "text": pl.String})]
         for name in Texts(self.suite, self.cases).prose:
             cells = pl.DataFrame({"case": rows, "text": self.cases.column(name).filter(chosen)})
+            parts.append(cells)
             nested = cells.filter(col("text").str.contains(r'^[\[{]\s*["\[{]'))
-            strings = nested.with_columns(col("text").str.extract_all(r'"(?:[^"\\]|\\.)*"')).explode("text")
-            parts += [cells, strings.filter(col("text").str.len_bytes() > _LONG)]
+            if nested.height:
+                strings = nested.with_columns(col("text").str.extract_all(r'"(?:[^"\\]|\\.)*"')).explode("text")
+                parts.append(strings.filter(col("text").str.len_bytes() > _LONG))
         return pl.concat(parts).drop_nulls()
 
     @cached_property
-    def keys(self) -> pl.DataFrame:
-        """`case`, `key`, and the key's `start`."""
+    def whole_keys(self) -> pl.DataFrame:
+        """`case`, `key`, whether the key is `short`, and its `start`."""
         texts = self._texts(self._secret)
         # Files are put in lower case only within ASCII, so a text in another script is also sought in lower case.
         other = texts.filter(col("text").str.len_bytes() != col("text").str.len_chars())
@@ -83,11 +85,15 @@ class HoldoutSearch:
         # In the order of the cases, an added case moves no other text, so their keys are reused.
         texts = texts.sort("case", maintain_order=True)
         keys = texts.select("case", key=self._kept.apply(_keys_of, texts["text"]))
-        keys = pl.concat([keys, _cut_short(keys)])
         size = col("key").str.len_bytes()
         keys = keys.filter(size >= _SHORT).with_columns(short=size < _LONG)
         start_size = pl.when("short").then(_SHORT).otherwise(_LONG)
         return keys.with_columns(start=col("key").str.head(start_size))
+
+    @cached_property
+    def keys(self) -> pl.DataFrame:
+        """The whole keys, and then the beginnings of the long ones. A beginning has the `start` of its whole key."""
+        return pl.concat([self.whole_keys, _cut_short(self.whole_keys)])
 
     @cached_property
     def _readable(self) -> pl.Series:
@@ -99,9 +105,14 @@ class HoldoutSearch:
     def _searched(self, files: Mapping[str, Path]) -> dict[str, pl.Series]:
         """The rows of the keys that each file holds, by its digest."""
         hits = dict.fromkeys(files, pl.Series(dtype=pl.UInt32))
-        if not files or self.keys.is_empty():
+        if not files or self.whole_keys.is_empty():
             return hits
-        found = [_occurrences(blocks, self.keys) for blocks in _in_batches(files.items())]
+        found = []
+        for blocks in _in_batches(files.items()):
+            starts = _starts_in(blocks["letters"], self.whole_keys["start"])
+            # Most files hold no key's start, and then the beginnings need not be worked out.
+            if self.whole_keys["start"].is_in(starts.implode()).any():
+                found.append(_occurrences(blocks, self.keys, starts))
         if found:
             for (digest,), rows in pl.concat(found).group_by("digest"):
                 hits[digest] = rows["row"].unique()
@@ -141,7 +152,8 @@ class HoldoutSearch:
 
         # The file may have taken a text from dev, if a readable case has it too, whole or as a part.
         readable = self._readable.to_frame("letters").with_columns(digest=pl.lit(""))
-        also_readable = _occurrences(readable, keys)["row"]
+        starts = _starts_in(readable["letters"], keys["start"])
+        also_readable = _occurrences(readable, keys, starts)["row"]
         harmless = pl.int_range(keys.height, eager=True).is_in(also_readable.implode())
         all_short = _short_cases(self.keys) - _short_cases(keys.filter(harmless))
         keys = keys.filter(~harmless)
@@ -203,10 +215,9 @@ def _in_batches(files: Iterable[tuple[str, Path]]) -> Iterator[pl.DataFrame]:
         yield pl.DataFrame(blocks, schema, orient="row")
 
 
-def _occurrences(blocks: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:
-    """The `digest` of a block and the `row` of a key, for each key that is in a block."""
+def _occurrences(blocks: pl.DataFrame, keys: pl.DataFrame, starts: pl.Series) -> pl.DataFrame:
+    """The `digest` of a block and the `row` of a key, for each key that is in a block. `_starts_in` gives `starts`."""
     # Preparing a search for many long keys is slow, so first drop those whose start is nowhere.
-    starts = _starts_in(blocks["letters"], keys["start"])
     possible = keys.with_row_index("row").filter(col("start").is_in(starts.implode()))
     if possible.is_empty():
         return pl.DataFrame(schema={"digest": pl.String, "row": pl.UInt32})

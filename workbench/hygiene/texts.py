@@ -49,6 +49,8 @@ class Texts:
         """Whether similar inputs should share a label. In a record or among entities, one value may change it."""
 
     def raw(self, values: pl.DataFrame) -> pl.Series:
+        if len(self.columns) == 1 and not self.structured:
+            return _cells(values, self.columns[0])
         cells = [pl.lit(_cells(values, name)) for name in self.columns]
         if not cells:
             return _cells(values, "")

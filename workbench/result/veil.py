@@ -24,9 +24,11 @@ _SLICE_CHARACTERS = 40
 
 def veiled_cases(cases: Cases, revealed: Collection[str] = ()) -> pl.Series:
     # A suite that gates dev must not show the holdout of another suite on the same file.
-    names = [name for name in cases.split_names if name.lower() == "holdout"]
-    is_named_holdout = cases.meta["split"].is_in(names).fill_null(False)
-    veiled = (cases.meta["holdout"] | is_named_holdout) & ~cases.meta["must_pass"]
+    veiled = cases.meta["holdout"]
+    for name in cases.split_names:
+        if name.lower() == "holdout":
+            veiled = veiled | cases.meta["split"].eq_missing(name)
+    veiled = veiled & ~cases.meta["must_pass"]
     if revealed:
         veiled &= ~cases.ids.is_in(list(revealed))
     return veiled

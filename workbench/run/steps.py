@@ -108,7 +108,7 @@ class Steps:
             commit = pool.submit(_head_commit, plan.suite.root)
             pool.submit(lambda: (plan.facts.warnings, self.veil.cases))
             if judges_holdout(plan) and self.sources["candidate"].live:
-                pool.submit(lambda: plan.facts.search.keys)
+                pool.submit(lambda: plan.facts.search.whole_keys)
             started = time.perf_counter()
             self.answers = ask(self.sources, self.request, self.job)
         guards.refuse_ungraded_fields(plan.suite, plan.cases, self.answers["candidate"])

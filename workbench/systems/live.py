@@ -276,6 +276,8 @@ class LiveSource(Source):
             job.progress(self.setup.role, done, max(done, total))
 
         def ask(questions: pl.DataFrame) -> None:
+            if questions.is_empty():
+                return
             for veiled in (False, True):
                 part = questions.filter(questions["veiled"] == veiled)
                 if part.height:
