@@ -179,3 +179,12 @@ def test_only_plain_numbers_make_a_csv_column_typed():
 def test_rows_know_their_lines(name, lines):
     table = read(FORMS[name], name)
     assert [table.line_of(row) for row in range(3)] == lines
+
+
+@pytest.mark.parametrize("start", ["x^2", "x\u0680"])
+def test_text_that_starts_like_compressed_data_is_read_in_every_format(start):
+    files = {"a.train": f"{start} __label__a\n", "a.conll": f"{start} B-TERM\n", "a.csv": f"{start},label\n{start},a\n"}
+    for name, text in files.items():
+        table = read_table(text.encode(), name)
+        assert start in table.frame[0, 0]
+        assert table.line_of(0) == text.count("\n")

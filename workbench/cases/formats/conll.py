@@ -8,7 +8,7 @@ from polars import col
 
 from workbench.base.errors import InputError
 from workbench.base.words import count
-from workbench.cases.formats.tidy import check_size, tidy
+from workbench.cases.formats.tidy import check_size, text_lines, tidy
 from workbench.cases.json_columns import as_json
 from workbench.cases.table import Table
 from workbench.suite.reading import ReadOptions
@@ -59,7 +59,7 @@ def read(data: bytes, name: str, options: ReadOptions) -> Table:
 def _token_lines(data: bytes, name: str) -> pl.DataFrame:
     """The `text` of each token's line, with its `line` number and the number of its `sentence`."""
     text = col("text")
-    lines = pl.read_lines(data).select(text=pl.first().str.strip_chars(" \t\r"))
+    lines = text_lines(data).select(text=pl.first().str.strip_chars(" \t\r"))
     lines = lines.with_row_index("line", 1)
     is_break = (text == "") | text.str.starts_with("-DOCSTART-")
     is_no_token = text.str.contains(_COMMENT) | ~text.str.contains(_HAS_TAG)

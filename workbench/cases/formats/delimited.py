@@ -29,7 +29,7 @@ from workbench.cases.formats.grid import (
 from workbench.cases.formats.lines import Lines
 from workbench.cases.formats.records import NO_SEPARATOR, Dialect, Record, records
 from workbench.cases.formats.swallowed import SwallowedRows, refuse_swallowed
-from workbench.cases.formats.tidy import check_size, empty_table, tidy
+from workbench.cases.formats.tidy import check_size, empty_table, looks_compressed, tidy
 from workbench.cases.table import Table
 from workbench.suite.reading import ReadOptions
 
@@ -333,7 +333,7 @@ def _cells_by_polars(data: bytes, start: int, dialect: Dialect, width: int) -> p
     has_bare_return = b"\r" in data and re.search(rb"\r(?!\n)", data)
     if has_bare_return or data.startswith(b"\xef\xbb\xbf", start):
         raise _Irregular
-    if data.startswith((b"x^", b"x\x01")):  # Polars takes these for the start of compressed data.
+    if looks_compressed(data):
         raise _Irregular
     if data.endswith(dialect.separator.encode()):
         data += b"\n"  # Polars would overlook an empty cell too many at the very end.

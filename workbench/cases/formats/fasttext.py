@@ -4,7 +4,7 @@ import polars as pl
 from msgspec import structs
 
 from workbench.base.errors import InputError
-from workbench.cases.formats.tidy import tidy
+from workbench.cases.formats.tidy import text_lines, tidy
 from workbench.cases.json_columns import as_json
 from workbench.cases.table import Table
 from workbench.suite.reading import ReadOptions
@@ -36,7 +36,7 @@ def _split_lines(data: bytes) -> pl.DataFrame:
     text = line.str.replace_all(_LABEL, "").str.strip_chars().str.strip_prefix(", ")
     without_prefix = pl.element().str.strip_chars().str.strip_prefix("__label__")
     labels = line.str.extract_all(_LABEL).list.eval(without_prefix)
-    return pl.read_lines(data).select(text=text, labels=labels).with_row_index("line", 1)
+    return text_lines(data).select(text=text, labels=labels).with_row_index("line", 1)
 
 
 def _refuse_other_text(rows: pl.DataFrame, name: str) -> None:

@@ -33,6 +33,18 @@ def decode_text(data: bytes, name: str, encoding: str | None) -> str:
         raise NeedsOption(error.message, name, error.line, option="encoding", proposal=proposal) from None
 
 
+def looks_compressed(data: bytes) -> bool:
+    """Polars tries to unpack any text that starts as zlib's data does, as `x^2` happens to."""
+    return data.startswith((b"x^", b"x\x01", b"x\xda"))
+
+
+def text_lines(data: bytes) -> pl.DataFrame:
+    """A column with a row for each line of a text."""
+    if looks_compressed(data):
+        return pl.read_lines(b"\n" + data).slice(1)
+    return pl.read_lines(data)
+
+
 def check_size(name: str, rows: int, columns: int, most: int = limits.CELLS) -> None:
     if columns > limits.COLUMNS:
         raise InputError(f"the file has more columns than the limit of {limits.COLUMNS:,}", name)
