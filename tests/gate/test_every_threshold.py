@@ -5,7 +5,7 @@ import pytest
 from msgspec import structs
 
 from tests.gate.generated import line, recorded
-from tests.gate.scored_suites import POSITIVE, SCORES, write_suite
+from tests.gate.scored_suites import FALLBACK, POSITIVE, SCORES, write_suite
 from workbench.gate.verdict import Gate
 from workbench.gate.whatif import WhatIf
 from workbench.suite.line import BOUNDS
@@ -53,6 +53,18 @@ def test_a_case_that_counts_as_wrong_does_so_under_the_lowest_score_too(project)
     thresholds = [-1, 0, 0.2, 0.3, 0.8, 1]
     passes = [Gate(evidence.at(threshold)).verdict == "pass" for threshold in thresholds]
     assert passes_at(WhatIf(evidence).passing(), thresholds) == passes == [True, True, False, False, False, False]
+
+
+def test_a_case_that_counts_as_wrong_is_a_false_positive_until_it_gets_the_fallback(project):
+    rows = [{"id": truth + number, "truth": truth, "said": truth, "risk": 0.9} for truth in "abc" for number in "123"]
+    recorded(project, rows, FALLBACK + line("false_positive_rate", of="a", max=0.4), 'label = "said", score = "risk"')
+    evidence = structs.replace(project.gate().gate.evidence, in_files={"rules.py": ["b1", "b2", "c1"]})
+    whatif = WhatIf(evidence)
+    thresholds = [0.5, 0.95, 2]
+    verdicts = [Gate(evidence.at(threshold)).verdict for threshold in thresholds]
+    assert [whatif.summary(threshold).verdict for threshold in thresholds] == verdicts
+    assert verdicts == ["undecided", "undecided", "pass"]
+    assert passes_at(whatif.passing(), thresholds) == [False, False, True]
 
 
 def test_a_gain_that_only_another_threshold_shows_is_as_suspect_as_in_the_gate(project):

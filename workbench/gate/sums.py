@@ -169,8 +169,22 @@ def with_every_class(frame: MetricInput, marks: pl.LazyFrame) -> pl.LazyFrame:
     rows = frame.rows.select(*frame.slices, *frame.steps, "w")
     one_per_slice = rows.unique("slice") if "slice" in frame.keys else rows.head(1)
     blank = one_per_slice.with_columns(col(*frame.steps, "w") * 0)
+    return _added_to_each_class(frame, marks, blank)
+
+
+def _with_all_lost(frame: MetricInput, marks: pl.LazyFrame) -> pl.LazyFrame:
+    """Adds marks that give each class the number of attempts in its slice that have no answer, as `all_lost`.
+
+    That number changes from step to step, as when a threshold puts the fallback in place of no answer.
+    """
+    is_lost = col("predicted").is_null()
+    totals = frame.rows.group_by(*frame.slices, *frame.steps, all_lost=is_lost).agg(col("w").sum())
+    return _added_to_each_class(frame, marks, totals.filter("all_lost"))
+
+
+def _added_to_each_class(frame: MetricInput, marks: pl.LazyFrame, more: pl.LazyFrame) -> pl.LazyFrame:
     classes = pl.LazyFrame({"label": frame.classes}, {"label": pl.String})
-    return pl.concat([marks, blank.join(classes, how="cross")], how="diagonal")
+    return pl.concat([marks, more.join(classes, how="cross")], how="diagonal")
 
 
 def by_class(frame: MetricInput, marks: pl.LazyFrame, counts: Sequence[str]) -> pl.LazyFrame:
@@ -191,9 +205,9 @@ def of_one_class(top: pl.Expr, bottom: pl.Expr) -> Formula:
         marks = asked_marks(frame)
         if "everyone" not in used:
             return _result(frame, by_class(frame, marks, counts), top / bottom, bottom)
-        totals = by_class(frame, with_every_class(frame, marks), counts)
-        is_lost = col("predicted").is_null()
-        sizes = sums(frame.rows, frame.slices, stepped=False, everyone=pl.lit(1), all_lost=is_lost)
+        marks = _with_all_lost(frame, with_every_class(frame, marks))
+        totals = by_class(frame, marks, [*counts, "all_lost"])
+        sizes = sums(frame.rows, frame.slices, stepped=False, everyone=pl.lit(1))
         return _result(frame, joined(totals, sizes, frame.slices), top / bottom, bottom)
 
     return measure
