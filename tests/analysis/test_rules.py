@@ -375,6 +375,19 @@ def test_a_case_that_varies_by_itself_counts_for_no_rule(project):
     assert named == {"c1", "c2"} and report["varying"]
 
 
+def test_rules_are_not_measured_if_an_answer_depends_on_the_case_before_it(project):
+    code = (
+        'RULES = {"apple": "fruit", "leek": "veg"}\nlast = "veg"\n'
+        "def predict(text):\n    global last\n    last = RULES.get(text, last)\n    return last\n"
+    )
+    labels = {"apple": "fruit", "the same again": "fruit", "leek": "veg"}
+    rows = [{"text": text, "kind": kind, "split": "dev"} for text, kind in labels.items()]
+    project.notes(code=code, cases=[*rows, {"text": "pear", "kind": "fruit", "split": "holdout"}])
+    done = project.run("rules")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "answers 1 case otherwise when the cases come in another order" in done.stderr
+
+
 def test_a_suggested_record_has_only_the_fields_in_use_and_keeps_the_list_sorted(project):
     code = """import json, pathlib
 ROWS = json.loads(pathlib.Path(__file__).with_name("w.json").read_text())

@@ -166,3 +166,14 @@ def test_a_control_that_was_started_early_is_checked_before_any_result(project, 
     for _ in range(2):
         with pytest.raises(ControlFails, match="answers 4 cases otherwise"):
             next(variants.run([Variant({})], Job()))
+
+
+def test_a_case_that_depends_on_the_one_before_it_counts_as_varying(project, variants_of):
+    code = (
+        'last = "veg"\ndef predict(text):\n    global last\n'
+        '    last = {"apple": "fruit", "leek": "veg"}.get(text, last)\n    return last\n'
+    )
+    labels = {"apple": "fruit", "the same again": "fruit", "leek": "veg"}
+    variants = variants_of(project.notes(code=code, cases=[{"text": text, "kind": labels[text]} for text in labels]))
+    run_all(variants, [Variant({}, [0, 2]), Variant({}, [1])], Job())
+    assert variants.varying.to_list() == [1]

@@ -57,7 +57,7 @@ class Control:
 
     def start(self, rows: pl.Series) -> None:
         if not rows.is_empty():
-            self._started.append((rows, self._pool.submit(partial(_unedited_answers, rows))))
+            self._started.append((rows, self._pool.submit(partial(_answers_backwards, rows))))
 
     def check(self, job: Job) -> None:
         """Waits for the controls that were started. Raises `ControlFails` if the copy always differs."""
@@ -78,6 +78,23 @@ class Control:
         finally:
             stop([task for _, task in self._started])
             self._started.clear()
+
+    def refuse_dependence_on_order(self, job: Job) -> None:
+        """Raises if the cases that vary do so with their order, and not by chance. A paid system is not tested."""
+        if self.varying.is_empty() or self._run.plan.suite.spec.candidate.is_paid:
+            return
+        rows = self._run.request.wanted.arg_true()
+        backwards: list[pl.DataFrame] = []
+        for _ in range(REPEATS):
+            if not self._differing_again(rows, job).is_empty():
+                return
+            backwards.append(self._differing_again(rows.reverse(), job))
+            if backwards[-1].is_empty() or not backwards[-1].equals(backwards[0]):
+                return
+        raise InputError(
+            f"No rule can be measured: the candidate answers {count(backwards[0].height, 'case')} otherwise when the "
+            "cases come in another order. Make it keep nothing from one case to the next."
+        )
 
     def _varying(self, rows: pl.Series, answers: pl.DataFrame, job: Job) -> pl.Series:
         differing = self._differing(rows, answers, job)
@@ -136,6 +153,11 @@ class Control:
             "the project's path, on an earlier run, or on a file that reaches it through another process: list such "
             "files in `watch`."
         )
+
+
+def _answers_backwards(rows: pl.Series, runner: VariantRunner, job: Job) -> pl.DataFrame:
+    """A variant is asked only about some cases. So an answer that depends on the cases before it must show here."""
+    return _unedited_answers(rows.reverse(), runner, job).reverse()
 
 
 def _unedited_answers(rows: pl.Series, runner: VariantRunner, job: Job) -> pl.DataFrame:

@@ -128,6 +128,10 @@ class Variants(AbstractContextManager["Variants"]):
         if self._can_run and not self._is_paid and not self._is_slow and not self._needs_guard:
             self._control.start(self._control.rows_to_check([rows]))
 
+    def refuse_dependence_on_order(self, job: Job) -> None:
+        """Leaving out the cases that vary is no remedy there, since any case may depend on those before it."""
+        self._control.refuse_dependence_on_order(job)
+
     def run(self, variants: Sequence[Variant], job: Job) -> Iterator[VariantResult]:
         """Runs the variants in parallel, and yields their results in order. Leaving the loop early stops the rest.
 

@@ -98,6 +98,7 @@ class Measurer:
     def _finished_facts(self) -> Facts:
         changes = self.findings.changes
         if len(self.trials.variants.varying):
+            self.trials.variants.refuse_dependence_on_order(self.trials.job)
             self._keep_what_repeats()
         self._try_quiet_sections()
         in_use = {rule: cases for rule, cases in self.guess.touched.items() if not self.guess.is_in_idle_section(rule)}
