@@ -1,5 +1,6 @@
 """The state of a what-if, and the work that keeps up with it."""
 
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
@@ -15,6 +16,8 @@ from workbench.tui.whatif.view import Charts, WhatIfView, charts_of, view_of
 T = TypeVar("T")
 GRACE_SECONDS = 0.25
 """Figures that are being replaced stay on the screen this long, so that quick work causes no flicker."""
+_HELD_KEY_SECONDS = 0.1
+"""While a key repeats faster than its steps can be drawn, one step is drawn at least this often."""
 
 
 class WhatIfState:
@@ -31,6 +34,7 @@ class WhatIfState:
         self.exploration: Exploration | None = None
         self.charts: Charts | None = None
         self.view: WhatIfView | None = None
+        self._view_shown_at = 0.0
         self.advice: ThresholdAdvice | None = None
         self.progress = ""
         self._asked: object = None
@@ -118,8 +122,11 @@ class WhatIfState:
             return
 
         def step(job: Job) -> None:
-            # While a key is held down, each step cancels the one before, so `then` would never be called.
-            self._shown_in.call_later(self._show, view_of(exploration, draft))
+            view = view_of(exploration, draft)
+            # Drawing a step that a newer one has cancelled delays the newer one. But a held key may cancel every step.
+            is_overdue = time.monotonic() - self._view_shown_at > _HELD_KEY_SECONDS
+            if is_overdue or not job.cancelled.is_set():
+                self._shown_in.call_later(self._show, view)
 
         self._start("step", step, lambda _: None)
         if exploration.scored:
@@ -142,6 +149,7 @@ class WhatIfState:
     def _show(self, view: WhatIfView) -> None:
         if view.exploration is self.exploration:
             self.view = view
+            self._view_shown_at = time.monotonic()
             self.progress = ""
             self._changed()
 
