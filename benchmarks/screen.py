@@ -1,4 +1,4 @@
-"""Times the screen in a real terminal, on generated cases: `python -m benchmarks.screen [SECTION ...] [--many N]`.
+"""Times the screen in a real terminal, on generated cases: `python -m benchmarks.screen [SECTION ...] [OPTION ...]`.
 
 Each time runs from a key, a save or the launch to the bytes that show its effect. Ratios are to the key echo of a
 bare Textual app in the same run, which is the least that any key can take.
@@ -173,6 +173,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(names)}; by default all")
     parser.add_argument("--many", type=int, default=MANY, help="the cases to browse")
+    parser.add_argument("--edited", type=int, default=SOME, help="the cases in the suite that is edited")
     options = parser.parse_args()
     if unknown := set(options.sections) - set(names):
         parser.error(f"there is no section {unknown.pop()!r}")
@@ -182,7 +183,7 @@ def main() -> None:
             echo = statistics.median(term.key("x", f"key {number}.") for number in range(1, ROUNDS + 1))
         print(f"{'':38}{'cases':>10}{'median ms':>11}{'95% ms':>9}{'x echo':>9}")
         print(f"{'key echo of a bare Textual app':48}{echo * 1000:>11.1f}")
-        for section, size in (sizes | {browse: options.many}).items():
+        for section, size in (sizes | {browse: options.many, edit: options.edited}).items():
             if section.__name__ in (options.sections or names):
                 for name, found in section(project(Path(folder, section.__name__), size), size):
                     figures = f"  {found}" if isinstance(found, str) else summary(found, echo)
