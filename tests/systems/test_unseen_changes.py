@@ -4,7 +4,6 @@ import json
 import shutil
 import subprocess
 import sys
-from contextlib import contextmanager
 
 import pytest
 
@@ -12,9 +11,9 @@ from tests.conftest import FLOOR, RULES
 from tests.systems.test_baselines import NO_DROP
 from workbench.run.pipeline import Pipeline
 from workbench.systems.job import Job
-from workbench.systems.pins import format_of
-from workbench.systems.ranges import allows
+from workbench.systems.pins import ANY_PACKAGE, format_of
 from workbench.systems.worker import seccomp
+from workbench.systems.worker_setup import KERNEL_FEATURES
 
 GIT = '[baseline]\ngit = "main"\n'
 EXPLAIN = ("explain", "--reason", "We read its changelog", "--role", "owner")
@@ -57,80 +56,78 @@ def test_an_upgrade_of_a_loaded_package_is_undecided_until_it_has_a_reason(proje
     upgrade(project, "words")
     result = project.gate()
     assert result.verdict == "undecided"
-    assert "the baseline at main ran with words 2.0, but its requirements.txt asks for ==1.0" in result.problems[0]
-    assert "baseline's version of words: ==1.0 → ==2.0" in project.run(*EXPLAIN).stdout
+    assert "the baseline at main ran with words 2.0, but an entry for it in requirements.txt" in result.problems[0]
+    assert "package words" in project.run(*EXPLAIN).stdout
     done = project.run("gate", "--against", "main")
     assert (done.returncode, "a change was not tested (owner: We read its changelog)" in done.stdout) == (0, True)
     upgrade(project, "words", "2.0", "3.0")
     assert project.gate().verdict == "undecided"
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('words==0.9; python_version < "3.99"\nwords==1.0; python_version >= "3.99"', "words==1.0"),
+        ("words>=0.5", "words>=0.9"),
+        ("words", "words==1.0"),
+        ("", "words==1.0"),
+        ("words==0.9", ""),
+        ("words==1.0", "words==1.0\n--extra-index-url https://example.com/simple"),
+    ],
+    ids=["markers", "a higher floor", "first pinned", "first listed", "no longer listed", "another index"],
+)
+def test_any_change_counts_although_the_installed_version_fits(project, old, new):
+    start(project, old)
+    project.write("requirements.txt", new)
+    assert project.gate().problems[0].startswith("the baseline at main ran with")
+
+
+@pytest.mark.parametrize("option", ["-r ", "-c", "--constraint="])
+def test_a_file_that_another_includes_counts(project, option):
+    project.write("more/all.txt", "-r pins.txt\n-r ../requirements.txt\n")
+    project.write("more/pins.txt", "words==0.9\n")
+    start(project, f"{option}more/all.txt\n")
+    project.write("more/pins.txt", "words==1.0\n")
+    assert "words 1.0, but an entry for it in more/pins.txt" in project.gate().problems[0]
+
+
+def test_comments_order_and_a_new_file_for_tools_raise_no_alarm(project):
+    start(project)
+    project.write("requirements.txt", "# Sorted\nlinter==1.0\nwords == 1.0  # words==0.6 is faster\n")
+    project.write("requirements-dev.txt", "-r requirements.txt\nformatter\n")
+    assert project.gate().passed
+
+
 def test_a_pin_that_was_not_installed_is_undecided_also_without_a_comparison(project):
     start(project, rest=GIT + FLOOR)
-    project.replace("requirements.txt", "words==1.0", "words==2.0")
-    assert "the candidate ran with words 1.0, but requirements.txt now asks for ==2.0" in project.gate().problems[0]
+    for asked in ("words>=2", "words==2"):
+        project.write("requirements.txt", asked)
+        assert "the candidate ran with words 1.0, which may not be what requirements.txt" in project.gate().problems[0]
     install(project, "words", "2.0")
     assert project.gate().passed
 
 
-def test_a_baseline_with_the_old_version_is_compared(project):
+def test_a_new_package_that_only_the_candidate_loads_is_compared(project):
+    start(project, "", code="")
+    project.write("requirements.txt", "words==1.0")
+    project.write("candidates/rules.py", "import the_words\n" + RULES)
+    assert project.gate().passed
+
+
+def test_a_baseline_with_another_installation_is_compared_unless_that_was_upgraded_too(project):
     install(project, "words", "1.0", ".venv-old")
     start(project, rest=f'{GIT}interpreter = ".venv-old"\n{NO_DROP}')
     upgrade(project, "words")
     assert project.gate().passed
-
-
-def test_a_range_that_still_fits_and_another_environments_file_raise_no_alarm(project):
-    project.write("docs/requirements.txt", "words==0.1\n")
-    start(project, "words>=0.5  # words==0.6 is faster\n")
-    project.write("requirements.txt", "words>=0.9\n")
-    project.write("docs/requirements.txt", "words==0.2\n")
-    assert project.gate().passed
-
-
-def from_git(tag, repository="words"):
-    details = {"vcs": "git", "commit_id": tag[1] * 40, "requested_revision": tag}
-    return {"url": f"https://example.com/shop/{repository}.git", "vcs_info": details}
-
-
-def uv_lock(tag):
-    source = f"https://example.com/shop/words.git?rev={tag}#{tag[1] * 40}"
-    return f'[[package]]\nname = "words"\nversion = "1.0"\nsource = {{ git = "{source}" }}\n'
-
-
-def pdm_lock(tag):
-    source = f'git = "https://example.com/shop/words.git"\nrevision = "{tag[1] * 40}"'
-    return f'[[package]]\nname = "words"\nversion = "1.0"\n{source}\n'
-
-
-@pytest.mark.parametrize(
-    ("file", "text", "repository"),
-    [
-        ("requirements.txt", "words @ git+https://example.com/shop/words.git@{}".format, "words"),
-        ("requirements.txt", "git+https://example.com/shop/text.git@{}#egg=words".format, "text"),
-        ("requirements.txt", "git+https://example.com/shop/py-words.git@{}".format, "py-words"),
-        ("uv.lock", uv_lock, "words"),
-        ("pdm.lock", pdm_lock, "words"),
-    ],
-)
-def test_a_package_from_git_is_compared_by_its_revision(project, file, text, repository):
-    start(project, "")
-    project.write(file, text("v1"))
-    project.commit()
-    project.write(file, text("v2"))
-    install(project, "words", "1.0", origin=from_git("v2", repository))
-    (problem,) = project.gate().problems
-    assert problem.startswith("the baseline at main ran with") and "words 1.0" in problem
+    install(project, "words", "2.0", ".venv-old")
+    assert project.gate().verdict == "undecided"
 
 
 def test_a_fork_is_not_the_release_whose_version_it_has(project):
     start(project)
     project.write("requirements.txt", "words @ git+https://example.com/shop/words.git@v2")
-    install(project, "words", "1.0", origin=from_git("v2"))
+    install(project, "words", "1.0", origin={"url": "https://example.com/shop/words.git"})
     assert project.gate().problems[0].startswith("the baseline at main ran with words 1.0")
-    project.commit()
-    project.write("requirements.txt", "words==1.0")
-    assert project.gate().problems[0].startswith("the candidate ran with words 1.0")
 
 
 @pytest.mark.parametrize(
@@ -160,8 +157,25 @@ def test_a_new_password_or_script_changes_no_package(project):
     assert project.gate().passed
 
 
+def test_a_removed_package_that_the_baseline_does_without_is_undecided(project):
+    start(project, "speller==1.0\n", code="try:\n    import speller\nexcept ImportError:\n    pass\n")
+    project.write("requirements.txt", "")
+    assert "ran with today's speller or without it" in project.gate().problems[0]
+
+
+def test_a_candidate_from_git_asks_for_its_own_versions(project):
+    start(project)
+    project.git("checkout", "-qb", "upgrade")
+    project.replace("requirements.txt", "words==1.0", "words==2.0")
+    project.commit()
+    project.git("checkout", "-q", "main")
+    assert project.gate(candidate="git:main").passed
+    assert "ran with words 1.0" in project.gate(candidate="git:upgrade").problems[0]
+
+
 def test_stored_answers_do_not_hide_an_upgrade(project):
     start(project)
+    project.write("candidates/rules.py", RULES.replace('"apple"', '(__import__("the_words") and "apple")'))
     project.replace("thresholds/notes.toml", "[candidate]", "[candidate]\npaid = true")
     project.commit()
     upgrade(project, "words")
@@ -169,12 +183,6 @@ def test_stored_answers_do_not_hide_an_upgrade(project):
     assert project.run("gate", "--reuse").returncode == 2
     project.run(*EXPLAIN)
     assert project.run("gate").returncode == 0
-
-
-def test_a_removed_package_that_the_baseline_does_without_is_undecided(project):
-    start(project, "speller==1.0\n", code="try:\n    import speller\nexcept ImportError:\n    pass\n")
-    project.write("requirements.txt", "")
-    assert "ran without speller" in project.gate().problems[0]
 
 
 def test_an_open_pipeline_notices_the_pin_of_a_package_that_was_loaded_ahead(project):
@@ -186,115 +194,101 @@ def test_an_open_pipeline_notices_the_pin_of_a_package_that_was_loaded_ahead(pro
         assert pipeline.run(Job()).verdict == "undecided"
 
 
-@observed
-def test_only_the_node_packages_that_were_loaded_count(project):
-    def lock(**versions):
-        packages = {f"node_modules/@shop/{name}": {"version": version} for name, version in versions.items()}
-        project.write("package-lock.json", json.dumps({"packages": packages}))
-        for place, manifest in packages.items():
-            project.write(f"{place}/package.json", json.dumps(manifest))
-            project.write(f"{place}/index.sh", "")
+def npm_install(project, versions):
+    """`versions` names each package by its folder below `node_modules`."""
+    shutil.rmtree(project.root / "node_modules", ignore_errors=True)
+    packages = {f"node_modules/{name}": {"version": version} for name, version in versions.items()}
+    project.write("package-lock.json", json.dumps({"packages": packages}))
+    for place, manifest in packages.items():
+        project.write(f"{place}/package.json", json.dumps(manifest))
+        project.write(f"{place}/index.sh", "")
 
-    lock(words="1.0.0", linter="1.0.0")
+
+def start_command(project, names, rest=GIT + NO_DROP):
     project.write(".gitignore", "node_modules\n")
-    project.write("run.sh", ". node_modules/@shop/words/index.sh\nwhile read -r text; do echo '\"fruit\"'; done\n")
-    project.notes(GIT + NO_DROP)
+    loading = "".join(f". node_modules/{name}/index.sh\n" for name in names)
+    project.write("run.sh", loading + "while read -r text; do echo '\"fruit\"'; done\n")
+    project.notes(rest)
     project.replace("thresholds/notes.toml", 'python = "candidates/rules.py:predict"', 'command = ["sh", "run.sh"]')
     project.commit()
-    lock(words="1.0.0", linter="2.0.0")
+
+
+@observed
+def test_only_the_node_packages_that_were_loaded_count(project):
+    npm_install(project, {"@shop/words": "1.0.0", "linter": "1.0.0"})
+    start_command(project, ["@shop/words"])
+    npm_install(project, {"@shop/words": "1.0.0", "linter": "2.0.0", "linter/node_modules/@shop/words": "3.0.0"})
     assert project.gate().passed
-    lock(words="2.0.0", linter="2.0.0")
+    npm_install(project, {"@shop/words": "2.0.0", "linter": "2.0.0"})
     assert "ran with @shop/words 2.0.0" in project.gate().problems[0]
+
+
+@observed
+def test_a_nested_node_package_that_gave_way_to_the_outer_one_counts(project):
+    npm_install(project, {"debug": "2.6.9", "ms": "2.1.3", "debug/node_modules/ms": "2.0.0"})
+    start_command(project, ["debug", "ms"])
+    npm_install(project, {"debug": "2.6.9", "ms": "2.1.3"})
+    assert "ran with ms 2.1.3" in project.gate().problems[0]
+
+
+@observed
+def test_a_package_that_is_installed_under_another_name_counts_as_installed(project):
+    project.write("package.json", '{"dependencies": {"words": "^6.0.0"}}')
+    npm_install(project, {"words": "6.0.0"})
+    start_command(project, ["words"], GIT + FLOOR.replace("0.5", "0.1"))
+    project.write("package.json", '{"dependencies": {"words": "npm:other@^4.0.0"}}')
+    npm_install(project, {"words": "4.0.0"})
+    assert project.gate().passed
+
+
+def test_every_changed_package_counts_for_a_command_that_is_not_observed(project, monkeypatch):
+    monkeypatch.setitem(KERNEL_FEATURES, "observe", False)
+    npm_install(project, {"words": "1.0.0"})
+    start_command(project, ["words"])
+    npm_install(project, {"words": "2.0.0"})
+    assert "ran with today's words" in project.gate().problems[0]
 
 
 @pytest.mark.parametrize(
     ("file", "text"),
     [
-        ("requirements/prod.txt", 'My_Words[fast] == 1.2.3 ; python_version > "3" \\\n  --hash=sha256:1a\n'),
-        ("pyproject.toml", '[project]\ndependencies = ["my-words>=1.2,<1.3"]\n'),
-        ("pyproject.toml", '[tool.poetry.dependencies]\nmy-words = { version = "~1.2", optional = true }\n'),
-        ("requirements.txt", "my-words==1.2.3\r\n".encode("utf-16")),
-        ("setup.py", "setup(install_requires=['my.words~=1.2.0'])"),
-        ("environment.yml", "dependencies:\n  - my-words=1.2\n"),
-        ("uv.lock", '[[package]]\nname = "my-words"\nversion = "1.2.3"\n'),
-        ("pylock.toml", '[[packages]]\nname = "my-words"\nversion = "1.2.3"\n'),
-        ("Pipfile.lock", '{"default": {"my-words": {"version": "==1.2.3"}}}'),
-        ("package.json", '{"dependencies": {"my-words": "~1.2.0"}}'),
+        ("requirements/prod.txt", 'My_Words[fast] == 1.2.3 ; python_version > "3" \\\n  --hash=sha256:1a\nother\n'),
+        ("requirements.txt", "other\n-e git+https://example.com/text.git@1.2.3#egg=my_words"),
+        ("pyproject.toml", '[project]\ndependencies = ["other", "my-words>=1.2.3"]\n'),
+        ("pyproject.toml", '[tool.poetry.dependencies]\nother = "*"\nmy-words = "~1.2.3"\n'),
+        ("pyproject.toml", '[tool.uv.sources]\nother = { index = "a" }\nmy-words = { git = "a", tag = "1.2.3" }\n'),
+        ("setup.py", "setup(install_requires=['other', 'my.words~=1.2.3'])"),
+        ("setup.cfg", "[options]\ninstall_requires = my-words>1.2.3\n  other\n"),
+        ("environment.yml", "dependencies:\n  - conda-forge::my-words=1.2.3\n  - pip:\n    - other\n"),
+        ("Pipfile", '[packages]\nother = "*"\nmy-words = "==1.2.3"\n'),
+        ("uv.lock", '[[package]]\nname = "my-words"\nresolution-markers = ["1.2.3"]\n[[package]]\nname = "other"\n'),
+        ("pylock.toml", '[[packages]]\nname = "my-words"\nversion = "1.2.3"\n[[packages]]\nname = "other"\n'),
+        ("Pipfile.lock", '{"default": {"my-words": {"version": "==1.2.3"}, "other": {}}}'),
+        ("package.json", '{"dependencies": {"other": "1"}, "resolutions": {"**/my-words": "~1.2.3"}}'),
         (
             "package-lock.json",
-            '{"dependencies": {"a": {"version": "1", "dependencies": {"my-words": {"version": "1.2.3"}}}}}',
+            '{"packages": {"node_modules/my-words": {"resolved": "#1.2.3"}, "node_modules/other": {}}}',
         ),
-        ("yarn.lock", '"my-words@^1.0.0", my-words@^1.1.0:\n  version "1.2.3"\n'),
-        ("pnpm-lock.yaml", "packages:\n  my-words@1.2.3:\n    resolution: {}\n"),
+        ("package-lock.json", '{"dependencies": {"my-words": {"version": "1.2.3"}, "other": {"version": "1"}}}'),
+        ("yarn.lock", '# v1\n"my-words@^1", my-words@^1.1:\n  resolved "#1.2.3"\n\nother@1:\n  version "1"\n'),
+        ("pnpm-lock.yaml", "packages:\n  my-words@1.2.3:\n    resolution: {}\n  other@1.0.0: {}\n"),
+        ("bun.lock", '{"packages": {"my-words": ["my-words@1.2.3"], "other": ["other@1.0.0"],},}'),
     ],
 )
-def test_each_format_of_pins_is_read(project, file, text):
-    (asked,) = format_of(file).read(project.write(file, text))["my-words"]
-    assert [allows(asked, version) for version in ("1.1.0", "1.2.3", "1.3.0")] == [False, True, False]
+def test_each_format_tells_which_package_has_changed(project, file, text):
+    def entries(written):
+        return {entry for _, entry in format_of(file).read(project.write(file, written))}
+
+    before = entries(text.encode("utf-16"))
+    changed = {entry.package for entry in before ^ entries(text.replace("1.2.3", "1.2.4"))}
+    assert "other" in {entry.package for entry in before}
+    assert ("my-words" in changed, changed & {"other", ANY_PACKAGE}) == (True, set())
 
 
 @pytest.mark.parametrize(
-    "asked", [">=1.2.0 <1.3.0", "~1.0.0 || ~1.2.0", "1.2", "1.2.x", "1.2.0 - 1.2.9", "~1.2.0-beta.1", "npm:other@~1.2"]
+    ("file", "text"),
+    [("uv.lock", "[[package"), ("requirements.txt", "words-1.0-py3-none-any.whl"), ("requirements.txt", "lib/words")],
 )
-def test_each_form_of_npms_ranges_is_read(project, asked):
-    file = project.write("package.json", json.dumps({"dependencies": {"words": asked}}))
-    (asked,) = format_of(file.name).read(file)["words"]
-    assert [allows(asked, version) for version in ("1.1.0", "1.2.3", "1.3.0")] == [False, True, False]
-
-
-def test_npms_lock_gives_the_commit_of_a_package_from_git(project):
-    def pins(commit):
-        package = {"version": "1.0.0", "resolved": f"git+ssh://git@example.com/shop/words.git#{commit}"}
-        file = project.write("package-lock.json", json.dumps({"packages": {"node_modules/words": package}}))
-        return format_of(file.name).read(file)
-
-    assert pins("a" * 40) != pins("b" * 40)
-
-
-def test_a_caret_fixes_the_first_part_that_is_not_zero():
-    assert [allows("^1.2.3", version) for version in ("1.2.2", "1.9.0", "2.0.0")] == [False, True, False]
-    assert [allows("^0.2.3", version) for version in ("0.2.9", "0.3.0")] == [True, False]
-
-
-@contextmanager
-def serving(project, folder):
-    """Serves the project's `word.txt` from a process that runs in `folder`. The candidate asks it for the word."""
-    project.write("word.txt", "apple")
-    command = [sys.executable, "-um", "http.server", "0", "--bind", "127.0.0.1", "--directory", project.root]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        try:
-            port = server.stdout.readline().split()[5]
-            yield (
-                f"import http.client\nserver = http.client.HTTPConnection('127.0.0.1', {port})\n"
-                "server.request('GET', '/word.txt')\nWORD = server.getresponse().read().decode()\n"
-            ) + RULES.replace('"apple"', "WORD")
-        finally:
-            server.kill()
-
-
-@observed
-@pytest.mark.parametrize("watch", ["", 'watch = ["*.txt"]'])
-def test_a_server_gives_the_baseline_todays_files(project, watch):
-    with serving(project, project.root.parent if watch else project.root) as code:
-        project.notes(GIT + NO_DROP, code=code, candidate=watch)
-        project.write("README.md", "Notes")
-        project.commit()
-        project.write("README.md", "More notes")
-        project.write("candidates/rules.py", code + "# The baseline has its own copy of this file.\n")
-        assert project.gate().passed
-        project.write("word.txt", "no such word")
-        result = project.gate()
-        assert (result.verdict, "a server that may use today's word.txt" in result.problems[0]) == ("undecided", True)
-        project.run(*EXPLAIN)
-        project.commit()
-        assert project.gate(baseline="git:main~1").passed
-
-
-@observed
-def test_a_server_that_runs_elsewhere_raises_no_alarm(project):
-    with serving(project, project.root.parent) as code:
-        project.notes(GIT + NO_DROP, code=code)
-        project.write("tool.py", "")
-        project.commit()
-        project.write("tool.py", "changed = True")
-        assert project.gate().passed
+def test_what_names_no_package_is_about_any(project, file, text):
+    ((_, entry),) = format_of(file).read(project.write(file, text))
+    assert entry.package == ANY_PACKAGE

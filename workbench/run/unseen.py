@@ -46,9 +46,13 @@ def _with_reasons(plan: Plan, answers: Mapping[str, Answers]) -> Iterator[tuple[
         if entry.reason.strip() and entry.role.strip():
             reasons.update(dict.fromkeys(entry.edits, entry))
     needs_baseline = any(_compares(line) for line in plan.suite.spec.lines)
+    # A package may be in doubt for both systems, and is then named once.
+    changes: dict[Edit, UnseenChange] = {}
     for change in answers["baseline"].unseen:
         if change.role == "candidate" or needs_baseline:
-            yield change, reasons.get(edit_of(change))
+            changes.setdefault(edit_of(change), change)
+    for edit, change in changes.items():
+        yield change, reasons.get(edit)
 
 
 def _compares(line: Line) -> bool:

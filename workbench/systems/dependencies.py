@@ -1,206 +1,224 @@
-"""Finds the dependencies that have changed since a commit, and whose change a comparison with it cannot show.
+"""Finds the packages whose change since a commit a comparison with that commit cannot show.
 
-A git baseline runs with the packages that are installed now. That matters only for a package that a system loads, and
-only if the installed version is not one that the system's own files ask for.
+A git baseline runs with the packages that are installed now. So if anything that the dependency files say about a
+package that it loads has changed, nobody knows how the commit's own version would answer.
 """
 
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from workbench.base import repo
-from workbench.base.stamps import Stamp, digest_of, stamp_of
-from workbench.base.tracked_files import digests_of
-from workbench.systems.addresses import Address, address_of, name_in
+from workbench.base.stamps import digest_of
+from workbench.base.tracked_files import digests_of, fingerprint
+from workbench.base.words import some
+from workbench.suite.model import shown_from
 from workbench.systems.answers import UnseenChange
 from workbench.systems.packages import direct_url, installed_entries
-from workbench.systems.pins import Asked, Language, PinFormat, format_of, python_name
-from workbench.systems.ranges import allows, is_exactly
+from workbench.systems.pins import ANY_PACKAGE, Entry, Language, PinFormat, format_of, plain_name
 from workbench.systems.source import Source
 from workbench.systems.tree import CommitTree
 from workbench.systems.worker.notes import Seen
+from workbench.systems.worker.project_paths import library_of
 
 _COMPARE_THEM = "To compare the two, record the baseline where the old version is installed, with `workbench baseline`"
 
+Said = set[tuple[str, Entry]]
+"""Entries, each with the path that its file has in the working tree."""
 
-class _ChangedPin(Struct, frozen=True):
-    file: Path
+
+class _ChangedPackage(Struct):
     language: Language
-    package: str
-    old: set[Asked]
-    new: set[Asked]
-    """All that the file asked of the package at the commit, and all that it asks now."""
+    name: str
+    removed: Said = field(default_factory=set)
+    added: Said = field(default_factory=set)
+
+    @property
+    def versions_asked_now(self) -> set[str]:
+        return {_comparable(entry.version) for _, entry in self.added if entry.version}
 
 
 class _Installed(Struct, frozen=True):
+    folder: Path
+    """The `site-packages`, or the outermost `node_modules`, that holds it."""
     version: str
-    origins: tuple[Address, ...] = ()
-    """Where it came from, if not from an index. A repository is named both by its commit and by what was asked for."""
-
-    def came_from(self, entries: Collection[Asked]) -> bool:
-        addresses = [entry for entry in entries if isinstance(entry, Address)]
-        return any(address.is_same_as(origin) for address in addresses for origin in self.origins)
+    origin: str = ""
+    """Where it came from, if not from an index. It may hold a token."""
 
 
 class _NodeManifest(Struct):
-    version: str
+    version: str = ""
 
 
 class _Loaded:
     """The installed packages that one system has loaded."""
 
     def __init__(self, source: Source) -> None:
-        use = source.file_use()
-        entries = use[Seen.LIBRARY].copy()
-        self._folders = {path.parent for path in entries}
-        self._modules = {path.name.partition(".")[0] for path in entries}
-        self._modules |= source.preloaded()
-        self._node_packages = use[Seen.NODE_PACKAGE].copy()
         self._source = source
+        self._use = source.file_use()
 
-    def installations(self, pin: _ChangedPin) -> list[_Installed]:
-        """It is empty if the package was not loaded. Node can load several versions of one package."""
-        from importlib.metadata import Distribution
+    def uses(self, language: Language, name: str) -> bool:
+        """Whether the system has loaded a package or tried to, or may have."""
+        # Only the kernel can tell which packages a command loads.
+        is_unobserved = self._source.setup.system.command and not self._source.pool.observes
+        if is_unobserved or self.installations(language, name):
+            return True
+        return language == "python" and name in self._missing_modules
 
-        found = []
-        if pin.language == "python":
-            for record in self._records.get(pin.package, ()):
-                if any(path.name.partition(".")[0] in self._modules for path in installed_entries(record)):
-                    found.append(_Installed(Distribution.at(record).version, _origins(record)))
-            return found
-        for folder in sorted(self._node_packages):
-            if str(folder).endswith(f"/node_modules/{pin.package}"):
-                with suppress(OSError, msgspec.DecodeError):
-                    manifest = msgspec.json.decode((folder / "package.json").read_bytes(), type=_NodeManifest)
-                    found.append(_Installed(manifest.version))
-        return found
+    def installations(self, language: Language, name: str) -> set[_Installed]:
+        """Node can load several versions of one package."""
+        packages = self._python_packages if language == "python" else self._node_packages
+        if name == ANY_PACKAGE:
+            return set().union(*packages.values())
+        return packages.get(name, set())
 
     @cached_property
-    def _records(self) -> dict[str, list[Path]]:
-        """Each `.dist-info` folder, under its package's name and under the name in the address that it came from."""
-        records: dict[str, list[Path]] = {}
-        for folder in sorted(self._folders):
-            for record in folder.glob("*-info"):
-                names = [record.stem.partition("-")[0]]
-                origin = direct_url(record)
-                if origin:
-                    names.append(name_in(origin.url))
-                for name in set(map(python_name, names)):
-                    records.setdefault(name, []).append(record)
-        return records
+    def _python_packages(self) -> dict[str, set[_Installed]]:
+        from importlib.metadata import Distribution
 
-    def missed(self, pin: _ChangedPin) -> bool:
-        """Whether it tried to import a Python package that is not installed, and did without."""
-        if pin.language != "python" or pin.package in self._records:
-            return False
-        file = pin.package.replace("-", "_") + ".py"
+        libraries = self._use[Seen.LIBRARY].copy()
+        modules = {path.name.partition(".")[0] for path in libraries} | self._source.preloaded()
+        packages: dict[str, set[_Installed]] = {}
+        for folder in {path.parent for path in libraries}:
+            for record in folder.glob("*-info"):
+                if any(path.name.partition(".")[0] in modules for path in installed_entries(record)):
+                    version = Distribution.at(record).version or ""
+                    installed = _Installed(folder.resolve(), version, repr(direct_url(record)))
+                    name = plain_name(record.stem.partition("-")[0])
+                    packages.setdefault(name, set()).add(installed)
+        return packages
+
+    @cached_property
+    def _node_packages(self) -> dict[str, set[_Installed]]:
+        packages: dict[str, set[_Installed]] = {}
+        for folder in self._use[Seen.NODE_PACKAGE].copy():
+            # A package that it looked for in vain counts too, with no version.
+            manifest = _NodeManifest()
+            with suppress(OSError, msgspec.DecodeError):
+                manifest = msgspec.json.decode((folder / "package.json").read_bytes(), type=_NodeManifest)
+            outermost = Path(library_of(str(folder)) or folder).parent
+            name = plain_name(str(folder).rpartition("/node_modules/")[2])
+            packages.setdefault(name, set()).add(_Installed(outermost.resolve(), manifest.version))
+        return packages
+
+    @cached_property
+    def _missing_modules(self) -> set[str]:
         looked_for = digests_of(self._source.files())
-        return any(path.name == file and not digest for path, digest in looked_for.items())
+        return {plain_name(path.stem) for path, digest in looked_for.items() if path.suffix == ".py" and not digest}
 
 
 class DependencyChanges:
-    def __init__(self, tree: CommitTree) -> None:
+    def __init__(self, tree: CommitTree, candidate_tree: CommitTree | None) -> None:
+        """`candidate_tree` is given for a candidate that is a commit too."""
         self._tree = tree
+        self.candidate_tree = candidate_tree
         self._formats: dict[Path, PinFormat] = {}
-        listing = repo.git(tree.project, "ls-files", "-z", f"--with-tree={tree.commit}") or ""
-        for name in listing.split("\0"):
-            pin_format = format_of(name)
-            if pin_format:
-                self._formats[tree.project / name] = pin_format
-        self._stamps: list[Stamp] = []
-        self._pins: list[_ChangedPin] = []
+        for each in filter(None, (tree, candidate_tree)):
+            options = ("-z", "--cached", "--others", "--exclude-standard", f"--with-tree={each.commit}")
+            listing = repo.git(tree.project, "ls-files", *options) or ""
+            for name in listing.split("\0"):
+                pin_format = format_of(name)
+                if pin_format and not library_of(f"/{name}"):
+                    self._formats[tree.project / name] = pin_format
 
     def unseen(self, baseline: Source, candidate: Source, ref: str) -> Iterator[UnseenChange]:
-        """`baseline` is the system that ran in the tree. Each package is given once for each role."""
-        pins = self._changed_pins()
-        if not pins:
-            return
-        suite = candidate.setup.suite
-        loaded = {"baseline": _Loaded(baseline), "candidate": _Loaded(candidate)}
-        reported = set()
-        for pin in pins:
-            for role in loaded:
-                if (pin.package, role) in reported:
+        """`baseline` is the system that ran in the tree."""
+        root = candidate.setup.working_root
+        old = _Loaded(baseline)
+        new = _Loaded(candidate)
+        for package in self._changed_packages(old, new):
+            old_copies = old.installations(package.language, package.name)
+            new_copies = new.installations(package.language, package.name)
+            paths = {shown_from(root, Path(file)) for file, _ in package.removed | package.added}
+            files = some(sorted(paths), 3)
+            has_own_installation = _are_apart(old_copies, new_copies)
+            if old.uses(package.language, package.name) and not has_own_installation:
+                used = _shown(package.name, old_copies)
+                words = f"the baseline at {ref} ran with {used}, but an entry for it in {files} has changed"
+                yield _unseen(package, "baseline", f"{words}. {_COMPARE_THEM}")
+
+            asked = package.versions_asked_now
+            installed = {_comparable(copy.version) for copy in new_copies}
+            is_as_asked = asked <= installed if asked else has_own_installation
+            if package.added and new.uses(package.language, package.name) and not is_as_asked:
+                used = _shown(package.name, new_copies)
+                words = f"the candidate ran with {used}, which may not be what {files} now asks for"
+                yield _unseen(package, "candidate", f"{words}. Pin one version, and install it")
+
+    def _changed_packages(self, old: _Loaded, new: _Loaded) -> list[_ChangedPackage]:
+        packages: dict[tuple[Language, str], _ChangedPackage] = {}
+        for language, removed, added in self._changed_entries():
+            for file, entry in removed | added:
+                if entry.inside and not (old.uses(language, entry.inside) or new.uses(language, entry.inside)):
                     continue
-                problem = _problem(pin, role, loaded[role], suite.root)
-                if problem:
-                    reported.add((pin.package, role))
-                    yield _described(pin, role, problem, suite.shown(pin.file), ref)
+                key = language, entry.package
+                package = packages.setdefault(key, _ChangedPackage(*key))
+                side = package.added if (file, entry) in added else package.removed
+                side.add((file, entry))
+        return [packages[key] for key in sorted(packages)]
 
-    def _changed_pins(self) -> list[_ChangedPin]:
-        stamps = [stamp_of(str(path)) for path in self._formats]
-        if stamps != self._stamps:
-            self._pins = [pin for path in self._formats for pin in self._compare(path)]
-            self._stamps = stamps
-        return self._pins
-
-    def _compare(self, path: Path) -> Iterator[_ChangedPin]:
-        old_path = self._tree.copy_of(path)
-        if digest_of(str(old_path)) == digest_of(str(path)):
-            return
-        pin_format = self._formats[path]
-        before = pin_format.read(old_path)
-        now = pin_format.read(path)
-        for package in sorted(before.keys() | now.keys()):
-            old = before.get(package, set())
-            new = now.get(package, set())
-            if old != new:
-                yield _ChangedPin(path, pin_format.language, package, old, new)
-
-
-def _origins(record: Path) -> tuple[Address, ...]:
-    origin = direct_url(record)
-    if origin is None:
-        return ()
-    if not origin.vcs_info:
-        return (address_of(origin.url),)
-    revisions = [origin.vcs_info.get(key) or "" for key in ("commit_id", "requested_revision")]
-    return tuple(address_of(origin.url, revision) for revision in revisions)
+    def _changed_entries(self) -> Iterator[tuple[Language, Said, Said]]:
+        """What each file no longer says, and what it says anew."""
+        before: dict[Path, Said] = {}
+        now: dict[Path, Said] = {}
+        for path, pin_format in self._formats.items():
+            old_path = self._tree.copy_of(path)
+            new_path = self.candidate_tree.copy_of(path) if self.candidate_tree else path
+            if pin_format.has_includes or digest_of(str(old_path)) != digest_of(str(new_path)):
+                before[path] = _read(pin_format, old_path, self._tree)
+                now[path] = _read(pin_format, new_path, self.candidate_tree)
+        all_before: Said = set().union(*before.values())
+        all_now: Said = set().union(*now.values())
+        for path in before:
+            # A file that is added or deleted does not change the other files that it includes.
+            removed = before[path] - (now[path] or all_now)
+            added = now[path] - (before[path] or all_before)
+            yield self._formats[path].language, removed, added
 
 
-def _problem(pin: _ChangedPin, role: str, loaded: _Loaded, root: Path) -> str | None:
-    """What a system ran with in place of the version that it asks for, such as `with numpy 2.0`."""
-    is_beside_suite = root.is_relative_to(pin.file.parent) or pin.file.parent == root / "requirements"
-    if role == "baseline" and is_beside_suite and not pin.new and loaded.missed(pin):
-        return f"without {pin.package}"
-    asked = pin.old - pin.new if role == "baseline" else pin.new - pin.old
-    if not asked:
-        return None
-    for installed in loaded.installations(pin):
-        # A lock file may list several versions, such as one for each version of Python.
-        is_unchanged = any(is_exactly(entry, installed.version) for entry in _ranges(pin.old & pin.new))
-        if is_unchanged or _fits(installed, asked, pin):
-            continue
-        # A file elsewhere that fits neither before nor now is about another environment, such as that of the docs.
-        if is_beside_suite or _fits(installed, pin.old | pin.new, pin):
-            return f"with {pin.package} {installed.version}"
-    return None
+def _read(pin_format: PinFormat, path: Path, tree: CommitTree | None) -> Said:
+    entries = list(pin_format.read(path))
+    originals = {}
+    for file in {file for file, _ in entries}:
+        originals[file] = str(tree.original_of(file) if tree else file)
+    return {(originals[file], entry) for file, entry in entries}
 
 
-def _fits(installed: _Installed, entries: set[Asked], pin: _ChangedPin) -> bool:
-    # A fork usually keeps the version of the release that it started from, so there only the address counts.
-    if installed.came_from(pin.old | pin.new):
-        return installed.came_from(entries)
-    return any(allows(entry, installed.version) for entry in _ranges(entries))
+def _are_apart(old: set[_Installed], new: set[_Installed]) -> bool:
+    """Whether the two systems loaded a package from different installations, which hold different versions of it."""
+    if not old or not new:
+        return False
+    share_a_folder = {copy.folder for copy in old} & {copy.folder for copy in new}
+    old_versions = {(copy.version, copy.origin) for copy in old}
+    new_versions = {(copy.version, copy.origin) for copy in new}
+    return not share_a_folder and old_versions != new_versions
 
 
-def _ranges(entries: set[Asked]) -> list[str]:
-    return [entry for entry in entries if isinstance(entry, str)]
+def _comparable(version: str) -> str:
+    """A pin of `2.1` is met by `2.1.0+cpu`."""
+    return re.sub(r"(\.0)*(\+.*)?$", "", version, count=1)
 
 
-def _described(pin: _ChangedPin, role: str, problem: str, file: str, ref: str) -> UnseenChange:
-    before = _shown(pin.old - pin.new)
-    after = _shown(pin.new - pin.old)
-    if role == "baseline":
-        words = f"the baseline at {ref} ran {problem}, but its {file} asks for {before}. {_COMPARE_THEM}"
-    else:
-        words = f"the candidate ran {problem}, but {file} now asks for {after}. Install that"
-    return UnseenChange(f"{role}'s version of {pin.package}", before, after, words, role)
+def _shown(name: str, copies: set[_Installed]) -> str:
+    if name == ANY_PACKAGE:
+        return "today's installation"
+    versions = sorted({copy.version for copy in copies if copy.version})
+    if not versions:
+        return f"today's {name} or without it"
+    return f"{name} {' and '.join(versions)}"
 
 
-def _shown(entries: set[Asked]) -> str | None:
-    return " or ".join(sorted(map(str, entries))) or None
+def _unseen(package: _ChangedPackage, role: str, words: str) -> UnseenChange:
+    """One reason covers both roles. Entries are recorded as hashes, since an address may hold a token."""
+    what = f"package {package.name}" if package.name else f"{package.language} packages"
+    return UnseenChange(what, _hashed(package.removed), _hashed(package.added), words, role)
+
+
+def _hashed(said: Said) -> str | None:
+    texts = sorted({entry.text for _, entry in said})
+    return f"entry {fingerprint(*texts)}" if texts else None

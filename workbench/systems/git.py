@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -41,9 +40,12 @@ if TYPE_CHECKING:
 
 
 def _uses_packages(source: Source) -> bool:
-    """Whether it has loaded an installed package, or tried to import one that is missing."""
+    """Whether it has loaded an installed package, or tried to import one that is missing, or may have."""
+    if source.setup.system.command and not source.pool.observes:
+        return True
     # A `*` stands for a folder of packages, which Python has whether or not it loads any.
-    libraries = source.file_use()[Seen.LIBRARY].copy()
+    use = source.file_use()
+    libraries = use[Seen.LIBRARY] | use[Seen.NODE_PACKAGE]
     if any(path.name != "*" for path in libraries) or source.preloaded():
         return True
     missing = [path for path, digest in digests_of(source.files()).items() if not digest]
@@ -212,20 +214,29 @@ class GitSource(Source):
         sources = {path for path in tree.changed_files() if path in only_ours and path.is_file()}
         return Build(frozenset(outputs), frozenset(sources)) if sources else None
 
-    def _unseen_changes(self, candidate: Source | None) -> Iterator[UnseenChange]:
-        """The modules that find them are imported only for a system that uses a package or a server."""
-        if self.setup.role != "baseline" or candidate is None:
-            return
+    def _with_unseen(self, answers: Answers, candidate: Source) -> Answers:
+        """The modules that find unseen changes are imported only for a system that uses a package or a server."""
         assert self.inner and self._tree
+        candidate_tree = None
+        if isinstance(candidate, GitSource) and candidate.inner:
+            candidate_tree = candidate._tree
+            candidate = candidate.inner
+        unseen: list[UnseenChange] = []
+        warnings = list(answers.warnings)
         if _uses_packages(self.inner) or _uses_packages(candidate):
             from workbench.systems.dependencies import DependencyChanges
 
-            self._dependencies = self._dependencies or DependencyChanges(self._tree)
-            yield from self._dependencies.unseen(self.inner, candidate, self.ref)
+            if self._dependencies is None or self._dependencies.candidate_tree is not candidate_tree:
+                self._dependencies = DependencyChanges(self._tree, candidate_tree)
+            unseen += self._dependencies.unseen(self.inner, candidate, self.ref)
         if self.inner.endpoint() or self.inner.file_use()[Seen.CALLED]:
-            from workbench.systems.servers import served_changes
+            from workbench.systems.servers import ServedFiles
 
-            yield from served_changes(self._tree, self.inner, candidate, self.ref)
+            trees = [tree for tree in (self._tree, candidate_tree) if tree]
+            served = ServedFiles(trees, self.inner, candidate)
+            unseen += served.unseen(self.ref)
+            warnings += served.warnings(self.ref)
+        return structs.replace(answers, unseen=tuple(unseen), warnings=tuple(warnings))
 
     def _earlier_cases(self) -> Cases | None:
         from workbench.cases.load import load_cases
@@ -263,13 +274,15 @@ class GitSource(Source):
                 self.remarks.warnings.append(self._behind_warning)
 
     def report(self, frame: pl.DataFrame, request: Request, candidate: Source | None) -> Answers:
-        return structs.replace(
+        answers = structs.replace(
             super().report(frame, request, candidate),
             shipped=self._shipped,
             earlier_cases=self._earlier_cases,
             build=self._build(candidate),
-            unseen=tuple(self._unseen_changes(candidate)),
         )
+        if self.setup.role != "baseline" or candidate is None:
+            return answers
+        return self._with_unseen(answers, candidate)
 
     @property
     def root(self) -> Path:

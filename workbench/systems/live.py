@@ -209,7 +209,7 @@ class LiveSource(Source):
         paid = self.setup.system.is_paid
         store = None
         if paid and job.store and questions.height:
-            store = Store(self.setup, self.settings(), self.tracked)
+            store = Store(self.setup, self.settings(), self.tracked, self.use)
             questions = questions.with_columns(question=stored_keys(questions, structured))
             if job.reuse is not Reuse.NONE:
                 questions = self._load_stored(store, questions)

@@ -1,167 +1,299 @@
-"""Reads which versions of which packages a requirements file, a manifest or a lock file asks for."""
+"""Splits a requirements file, a manifest or a lock file into entries, each of which is about one package.
 
+An entry's text is only ever compared, so no range, marker or address has to be understood.
+"""
+
+import ast
+import configparser
 import json
+import os
 import re
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatch
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from workbench.base.errors import InputError
+from workbench.base.stamps import digest_of
 from workbench.base.storage import decode, read_bytes
-from workbench.systems.addresses import Address, address_of, name_in
 
 Language = Literal["python", "node"]
-Asked = str | Address
-"""What a file asks of a package: a version or a range of them, or an address."""
-Entries = Iterator[tuple[str, Asked]]
+ANY_PACKAGE = ""
+"""The package of an entry that names none, such as a bare address, an index or a file that cannot be read."""
 
-_URL = r"""[\w+]+://[^\s"']+"""
-_NAME = r"([A-Za-z][\w.-]*)(?:\[[^\]]*\])?"
-_CLAUSE = r"(?:[=!~<>]=|===|[<>=])\s*\d[\w.*+!-]*"
-_REQUIREMENT = re.compile(rf"{_NAME}[ (]*({_CLAUSE}(?:\s*,\s*{_CLAUSE})*)")
-_NAME_AT_ADDRESS = re.compile(rf"{_NAME} *@ *({_URL})")
-_ADDRESS_ALONE = re.compile(rf"^[ \t]*(?:- +)?(?:-e +|--editable[ =])?({_URL})", re.MULTILINE)
-_KEY_AND_VERSION = re.compile(
-    r"""^"?([\w.-]+)"? *= *(?:\{.*?version *= *)?["']([\d*^~<>=!][^"'/]*)["']""", re.MULTILINE
-)
-_NODE_NAME = r"(?:@[\w.-]+/)?[\w.-]+"
-_NAME_AT_VERSION = re.compile(rf"""(?<![\w@.-])({_NODE_NAME})[@/](\d+\.\d+\.\d+[\w.+-]*)""")
-_YARN_ENTRY = re.compile(rf'^"?({_NODE_NAME})@.*:\n +version:? "?([^"\s]+)', re.MULTILINE)
+_REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*+)\s*($|[\[(<>=!~;@\d].*)")
+_EGG = re.compile(r"[#&]egg=([\w.-]+)")
+_INCLUDE = re.compile(r"(?:-[rc]|--requirement|--constraint|file:(?!/))[\s=]*(?!.*://)(.+)")
+_EXACT_CLAUSE = re.compile(r"(?:\[.*?\])?[\s(]*===?\s*([\w.+!-]+)(?![\w.*])")
+_EXACT_VERSION = re.compile(r"\d+\.\d+\.\d+[\w.+-]*")
+_LOGIN = re.compile(r"://[^/\s]*@")
+_NODE_NAME = re.compile(r"(?<![\w.@-])(?:@[\w.-]+/)?[\w.-]+")
+_SECTION = re.compile(r"dependenc|^(overrides|resolutions|catalogs?|sources)$", re.IGNORECASE)
+_WHO_NEEDS_IT = ("category", "dev", "devOptional", "groups", "optional", "peer")
+"""These keys of a locked package change when another package is added, and do not say what is installed."""
+
+
+class Entry(Struct, frozen=True):
+    package: str
+    text: str
+    """It may hold a token, so it is never shown or stored."""
+    version: str = ""
+    """The one version that it asks for, if it plainly does."""
+    inside: str = ""
+    """For a Node package that is installed inside another, that one. No other code can load this copy."""
+
+
+class _Include(Struct, frozen=True):
+    """A requirements file that another file names, as with `-r`."""
+
+    name: str
+
+
+Entries = Iterator[Entry | _Include]
+
+
+def plain_name(name: str) -> str:
+    """A package's name in the form that Python's installers compare (PEP 503)."""
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def _entry(package: str, said: object, version: str = "", inside: str = "") -> Entry:
+    text = json.dumps(said, sort_keys=True, default=str)
+    # A new password installs nothing new.
+    return Entry(plain_name(package), _LOGIN.sub("://", text), version, plain_name(inside))
+
+
+def _requirement(line: str, place: tuple[str, ...] = ()) -> Entry:
+    said = [place, "".join(line.split())]
+    named = _REQUIREMENT.fullmatch(line)
+    if named and not named[1].endswith((".whl", ".gz", ".zip")):
+        exact = _EXACT_CLAUSE.match(named[2])
+        version = exact[1] if exact else ""
+        return _entry(named[1], said, version)
+    egg = _EGG.search(line)
+    package = egg[1] if egg else ANY_PACKAGE
+    return _entry(package, said)
 
 
 def _requirements(text: str) -> Entries:
-    """Finds `name>=1.2` wherever it stands, so this reads setup.py and conda's files too."""
-    text = re.sub(r"(^|\s)#.*", "", text)
-    for name, url in _NAME_AT_ADDRESS.findall(text):
-        yield name, address_of(url)
-    for url in _ADDRESS_ALONE.findall(text):
-        yield name_in(url), address_of(url)
-    yield from _REQUIREMENT.findall(re.sub(_URL, "", text))
+    for written in text.replace("\\\n", " ").splitlines():
+        line = re.sub(r"(^|\s)#.*", "", written).strip()
+        included = _INCLUDE.fullmatch(line)
+        if included:
+            for name in included[1].split(","):
+                yield _Include(name.strip("\"' "))
+        elif line:
+            yield _requirement(line)
 
 
-def _manifest(text: str) -> Entries:
-    """Poetry and Pipenv write `name = "^1.2"`."""
-    yield from _requirements(text)
-    yield from _KEY_AND_VERSION.findall(text)
+def _setup_script(text: str) -> Entries:
+    """The script is not run, so any of its strings may be a requirement, or name a file of them."""
+    for node in ast.walk(ast.parse(text)):
+        if not (isinstance(node, ast.Constant) and isinstance(node.value, str)):
+            continue
+        if re.fullmatch(r"[a-z0-9_./-]+\.(txt|in)", node.value):  # A name such as README.txt is not one of them.
+            yield _Include(node.value)
+            continue
+        for entry in _requirements(node.value):
+            if isinstance(entry, Entry) and entry.package[:1].isalpha():
+                yield entry
+
+
+def _setup_config(text: str) -> Entries:
+    config = configparser.ConfigParser(interpolation=None)
+    config.read_string(text)
+    for section in config.sections():
+        for key, lines in config.items(section):
+            if key == "install_requires" or section == "options.extras_require":
+                yield from _requirements(lines)
+
+
+def _conda_environment(text: str) -> Entries:
+    for environment in _yaml_documents(text):
+        for _, line in _leaves(environment.get("dependencies", [])):
+            without_channel = re.sub(r"^[\w./-]+::", "", line)
+            yield from _requirements(without_channel)
+
+
+def _leaves(value: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Each plain value in a document, with the keys that lead to it. An item of a list has the key `[]`."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _leaves(inner, (*keys, key))
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _leaves(inner, (*keys, "[]"))
+    else:
+        yield keys, value
+
+
+def _keys_below_section(keys: tuple[str, ...]) -> tuple[str, ...] | None:
+    """The keys that follow one such as `dependencies`. None for a value that is in no such section."""
+    for index, key in enumerate(keys):
+        if _SECTION.search(key):
+            return keys[index + 1 :]
+    return None
+
+
+def _named_by_keys(names: Iterable[str], keys: tuple[str, ...], value: object) -> Entries:
+    """Any of the keys may be the package's name, as in `overrides.debug.ms` or `dependencies.numpy.version`."""
+    version = str(value) if _EXACT_VERSION.fullmatch(str(value)) else ""
+    for key in names:
+        for name in _NODE_NAME.findall(key):
+            yield _entry(name, [keys, value], version)
+
+
+def _pyproject(text: str) -> Entries:
+    for keys, value in _leaves(tomllib.loads(text)):
+        below = _keys_below_section(keys)
+        if below is None:
+            continue
+        if "dynamic" in keys and "file" in below:
+            yield _Include(value)
+        elif keys[-1] == "[]":
+            yield _requirement(str(value).strip(), keys)
+            if "extras" in below:
+                yield from _named_by_keys(below, keys, value)
+        else:
+            yield from _named_by_keys(below, keys, value)
+
+
+def _pipfile(text: str) -> Entries:
+    for keys, value in _leaves(tomllib.loads(text)):
+        yield from _named_by_keys(keys[1:2], keys, value)
+
+
+def _locked(name: str, package: dict[str, Any], inside: str = "") -> Entry:
+    said = {key: value for key, value in package.items() if key not in _WHO_NEEDS_IT}
+    version = package.get("version", "").removeprefix("==")
+    return _entry(name, said, version, inside)
 
 
 def _toml_lock(text: str) -> Entries:
     lock = tomllib.loads(text)
     for package in lock.get("package") or lock.get("packages") or ():
         source = package.get("source") or {}
-        is_local = "directory" in package or source.get("type") == "directory"
-        if is_local or source.keys() & {"editable", "directory", "virtual"}:
+        is_folder = "directory" in package or source.get("type") == "directory"
+        if is_folder or source.keys() & {"editable", "directory", "virtual"}:
             continue  # Its source is in the repository, so each commit has its own.
-        yield package["name"], _locked_commit(package) or package.get("version", "*")
-
-
-def _locked_commit(package: dict[str, Any]) -> Address | None:
-    source = package.get("source") or {}
-    if "git" in source:  # uv
-        return address_of(f"git+{source['git']}")
-    if "resolved_reference" in source:  # Poetry
-        return address_of(source["url"], source["resolved_reference"])
-    if "git" in package:  # PDM
-        return address_of(package["git"], package.get("revision", ""))
-    if "vcs" in package:  # pylock.toml
-        return address_of(package["vcs"].get("url", ""), package["vcs"]["commit-id"])
-    return None
+        yield _locked(package["name"], package)
 
 
 def _pipfile_lock(text: str) -> Entries:
-    lock = json.loads(text)
-    for section in ("default", "develop"):
-        for name, package in lock.get(section, {}).items():
-            if "git" in package:
-                yield name, address_of(package["git"], package.get("ref", ""))
-            elif "file" in package:
-                yield name, address_of(package["file"])
-            elif "version" in package:
-                yield name, package["version"]
+    for section, packages in json.loads(text).items():
+        if section != "_meta":
+            for name, package in packages.items():
+                yield _locked(name, package)
+
+
+def _node_manifest(manifest: dict[str, Any]) -> Entries:
+    for keys, value in _leaves(manifest):
+        yield from _named_by_keys(_keys_below_section(keys) or (), keys, value)
 
 
 def _package_json(text: str) -> Entries:
-    manifest = json.loads(text)
-    for section in ("dependencies", "devDependencies", "optionalDependencies"):
-        for name, asked in manifest.get(section, {}).items():
-            if not asked.startswith(("file:", "link:", "workspace:", "catalog:")):
-                yield name, _asked_of_npm(asked)
-
-
-def _asked_of_npm(asked: str) -> Asked:
-    if asked.startswith("npm:"):  # Another package is installed under this name.
-        asked = asked.rpartition("@")[2]
-    if "/" in asked:
-        return address_of(asked)
-    if re.fullmatch(r"\d+(\.\d+)?", asked):
-        return f"{asked}.x"
-    is_tag = re.fullmatch(r"[A-Za-z-]*", asked)  # Such as `latest`.
-    return "*" if is_tag else asked
+    return _node_manifest(json.loads(text))
 
 
 def _npm_lock(text: str) -> Entries:
     lock = json.loads(text)
-    if "packages" not in lock:
-        yield from _nested_dependencies(lock)
+    if "packages" not in lock:  # This is how npm 6 writes it.
+        yield from _node_manifest(lock)
         return
     for place, package in lock["packages"].items():
-        if "node_modules/" not in place or "version" not in package:
-            continue
-        name = place.rpartition("node_modules/")[2]
-        if package.get("resolved", "").startswith("git"):
-            yield name, address_of(package["resolved"])
-        else:
-            yield name, package["version"]
-
-
-def _nested_dependencies(package: dict[str, Any]) -> Entries:
-    """This is how npm 6 writes its lock file."""
-    for name, dependency in package.get("dependencies", {}).items():
-        yield name, _asked_of_npm(dependency["version"])
-        yield from _nested_dependencies(dependency)
+        names = [name.rstrip("/") for name in place.split("node_modules/")[1:]]
+        if names:
+            inside = names[-2] if len(names) > 1 else ""
+            yield _locked(names[-1], package | {"place": place}, inside)
 
 
 def _yarn_lock(text: str) -> Entries:
-    yield from _YARN_ENTRY.findall(text)
+    """A package's block starts with a line that is not indented, such as `"ms@^2.0.0", ms@^2.1.0:`."""
+    for block in re.findall(r"^[^\s#].*(?:\n .*)*", text, re.MULTILINE):
+        version = re.search(r'^  version:? "?([^"\s]+)', block, re.MULTILINE)
+        yield _entry(_NODE_NAME.findall(block)[0], block, version[1] if version else "")
 
 
-def _names_at_versions(text: str) -> Entries:
-    yield from _NAME_AT_VERSION.findall(text)
+def _lock_by_keys(lock: dict[str, Any]) -> Entries:
+    """pnpm and Bun name each package in its key, as in `ms@2.1.3` or `debug/ms`."""
+    for section in ("packages", "snapshots"):
+        packages = lock.pop(section, {})
+        if isinstance(packages, dict):
+            for key, package in packages.items():
+                without_peers = key.partition("(")[0]
+                for name in _NODE_NAME.findall(without_peers):
+                    yield _entry(name, [key, package])
+    yield from _node_manifest(lock)
+
+
+def _pnpm_file(text: str) -> Entries:
+    for document in _yaml_documents(text):
+        yield from _lock_by_keys(document)
+
+
+def _bun_lock(text: str) -> Entries:
+    without_last_commas = re.sub(r",(\s*[}\]])", r"\1", text)
+    return _lock_by_keys(json.loads(without_last_commas))
+
+
+def _yaml_documents(text: str) -> list[Any]:
+    import yaml
+
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    try:
+        return list(yaml.load_all(text, loader))
+    except yaml.YAMLError as error:
+        raise ValueError from error
+
+
+@lru_cache(maxsize=64)
+def _parsed(split: Callable[[str], Entries], data: bytes) -> list[Entry | _Include]:
+    """An open screen asks after every save, and a lock file can take a second to parse."""
+    return list(split(decode(data, "").replace("\r\n", "\n")))
 
 
 class PinFormat(Struct, frozen=True):
     language: Language
     patterns: tuple[str, ...]
-    entries: Callable[[str], Entries]
+    split: Callable[[str], Entries]
+    has_includes: bool = False
 
-    def read(self, path: Path) -> dict[str, set[Asked]]:
-        """All that the file asks of each package. A file that is missing or half typed asks nothing."""
-        pins: dict[str, set[Asked]] = {}
+    def read(self, path: Path, including: tuple[Path, ...] = ()) -> Iterator[tuple[Path, Entry]]:
+        """The entries of a file and of those that it includes, each with the file that it stands in."""
+        if path in including or not path.is_file():
+            return
         try:
-            text = decode(read_bytes(path, path.name), path.name).replace("\r\n", "\n")
-            for name, asked in self.entries(text):
-                if self.language == "python":
-                    name = python_name(name)
-                pins.setdefault(name, set()).add(asked)
-        except (InputError, ValueError, LookupError, AttributeError, TypeError):
-            return {}
-        return pins
+            items = _parsed(self.split, read_bytes(path, path.name))
+        except (InputError, ValueError, LookupError, AttributeError, TypeError, SyntaxError, configparser.Error):
+            items = [Entry(ANY_PACKAGE, digest_of(str(path)))]
+        for item in items:
+            if isinstance(item, Entry):
+                yield path, item
+            else:
+                included = Path(os.path.normpath(path.parent / item.name))
+                yield from _REQUIREMENTS.read(included, (*including, path))
 
 
 _LISTS = ("*requirements*.txt", "*requirements*.in", "*requirements*.lock", "*constraints*.txt")
+_REQUIREMENTS = PinFormat("python", _LISTS, _requirements, has_includes=True)
 _FORMATS = (
-    PinFormat("python", (*_LISTS, "setup.py", "setup.cfg", "environment*.y*ml"), _requirements),
-    PinFormat("python", ("pyproject.toml", "Pipfile"), _manifest),
+    _REQUIREMENTS,
+    PinFormat("python", ("setup.py",), _setup_script, has_includes=True),
+    PinFormat("python", ("setup.cfg",), _setup_config, has_includes=True),
+    PinFormat("python", ("environment*.y*ml",), _conda_environment, has_includes=True),
+    PinFormat("python", ("pyproject.toml",), _pyproject, has_includes=True),
+    PinFormat("python", ("Pipfile",), _pipfile),
     PinFormat("python", ("uv.lock", "poetry.lock", "pdm.lock", "pylock*.toml"), _toml_lock),
     PinFormat("python", ("Pipfile.lock",), _pipfile_lock),
     PinFormat("node", ("package.json",), _package_json),
     PinFormat("node", ("package-lock.json", "npm-shrinkwrap.json"), _npm_lock),
     PinFormat("node", ("yarn.lock",), _yarn_lock),
-    PinFormat("node", ("pnpm-lock.yaml", "bun.lock"), _names_at_versions),
+    PinFormat("node", ("pnpm-lock.yaml", "pnpm-workspace.yaml"), _pnpm_file),
+    PinFormat("node", ("bun.lock", "bun.lockb"), _bun_lock),
 )
 
 
@@ -169,13 +301,8 @@ def format_of(name: str) -> PinFormat | None:
     """`name` is a file's path from the top of the repository."""
     folder, _, file = name.rpartition("/")
     if folder.endswith("requirements") and file.endswith((".txt", ".in")):
-        file = "requirements.txt"
+        return _REQUIREMENTS
     for pin_format in _FORMATS:
         if any(fnmatch(file, pattern) for pattern in pin_format.patterns):
             return pin_format
     return None
-
-
-def python_name(name: str) -> str:
-    """A Python package's name in the form that installers compare (PEP 503)."""
-    return re.sub(r"[-_.]+", "-", name).lower()

@@ -1,125 +1,188 @@
 """Finds the changes that reach both systems through a server, so that a comparison with a commit cannot show them.
 
-A server that the baseline did not start runs today's files, and not that commit's.
+A server that the baseline did not start runs today's files, and not that commit's. Nobody sees which files it has read.
+So a changed file either counts, which leaves a pass undecided, or is named in a warning, until `watch` settles it.
 """
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from workbench.base import repo
+from workbench.base.errors import InputError
 from workbench.base.stamps import digest_of
-from workbench.base.tracked_files import TrackedFiles, digests_of, fingerprint
+from workbench.base.tracked_files import TrackedFiles, fingerprint
 from workbench.base.words import some
+from workbench.cases.load import side_file
+from workbench.suite.find import suite_files
+from workbench.suite.load import load_suite
+from workbench.suite.model import shown_from
 from workbench.systems.answers import UnseenChange
+from workbench.systems.listeners import listeners_on
 from workbench.systems.source import Source
 from workbench.systems.tree import CommitTree
 from workbench.systems.worker.notes import Seen
 
-_LISTENING = "0A"
 _REMEDY = (
     "Record the baseline while the server has the old version, with `workbench baseline`, "
     "or let the system start its own server"
 )
+_SELDOM_SERVED = re.compile(
+    r"""
+    (^|/)(tests?|__tests__|\.github)/
+    | (^|/)(test_[^/]*\.py | [^/]*(_test|\.test|\.spec)\.\w+ | conftest\.py)$
+    | (^|/)\.(\w*ignore | gitattributes | editorconfig | gitlab-ci\.yml | pre-commit-config\.yaml)$
+    | ^(README|CHANGELOG|LICENSE)(\.\w+)?$
+    """,
+    re.VERBOSE,
+)
 
 
-def served_changes(tree: CommitTree, baseline: Source, candidate: Source, ref: str) -> Iterator[UnseenChange]:
-    """`baseline` is the system that ran in the tree. It has called a server."""
-    changed = _watched_changes(tree, candidate)
-    if _listens_in(tree.project, _local_ports(baseline)):
-        changed |= _project_changes(tree, candidate)
-    changed -= _opened(candidate)
-    changed -= {tree.original_of(path) for path in _opened(baseline)}
-    if not changed:
-        return
-    paths = sorted(changed)
-    names = [candidate.setup.suite.shown(path) for path in paths]
-    version = fingerprint(*names, *(digest_of(str(path)) for path in paths))
-    words = f"the baseline at {ref} called a server that may use today's {some(names, 3)}. {_REMEDY}"
-    yield UnseenChange("baseline's server", "the commit's files", f"today's files {version}", words, "baseline")
+class ServedFiles:
+    """The changed files that the servers which a baseline has called may use."""
+
+    def __init__(self, trees: list[CommitTree], baseline: Source, candidate: Source) -> None:
+        """`baseline` is the system that ran in the first tree. A candidate that is a commit too has the second."""
+        self._trees = trees
+        self._project = trees[0].project
+        self._root = candidate.setup.working_root
+        self._systems = baseline, candidate
+        self._watch = {*baseline.setup.system.watch, *candidate.setup.system.watch}
+        self._counted: set[Path] = set()
+        self._unknown: set[Path] = set()
+        self._sort_files(baseline)
+
+    def unseen(self, ref: str) -> Iterator[UnseenChange]:
+        if not self._counted:
+            return
+        names = self._names(self._counted)
+        digests = [digest_of(str(path)) for path in sorted(self._counted)]
+        words = f"the baseline at {ref} called a server that may use today's {some(names, 3)}. {_REMEDY}"
+        if not self._watch:
+            words += ". If the server does not use that, list the files that it does use under `watch`"
+        today = f"today's files {fingerprint(*names, *digests)}"
+        yield UnseenChange("baseline's server", "the commit's files", today, words, "baseline")
+
+    def warnings(self, ref: str) -> Iterator[str]:
+        if self._unknown and not self._counted:
+            yield (
+                f"The baseline at {ref} called a server, and it is not known whether that server uses "
+                f"{some(self._names(self._unknown), 3)}. If it does, the change there was not tested. "
+                "To settle this, list the server's files under `watch`."
+            )
+
+    def _names(self, paths: set[Path]) -> list[str]:
+        return [shown_from(self._root, path) for path in sorted(paths)]
+
+    def _sort_files(self, baseline: Source) -> None:
+        called = _called(baseline)
+        listeners = listeners_on([int(port) for port in called if port.isdigit()])
+        others = [listener for listener in listeners if not self._trees[0].holds(listener.folder)]
+        if not others and called == {str(listener.port) for listener in listeners}:
+            return  # It started every server itself, in its own copy of the project.
+
+        changed = {path for tree in self._trees for path in tree.changed_files()}
+        named = {path for listener in others for path in listener.named}
+        self._counted = self._watched_changes() | (changed & named)
+        if self._watch:
+            return
+
+        self._unknown = (changed | self._untracked()) - self._sent_to_endpoints()
+        if self._unknown:
+            self._unknown -= self._of_the_gate(self._unknown)
+        places = named | {listener.folder for listener in others}
+        is_the_projects_server = any(place.is_relative_to(self._project) for place in places)
+        if is_the_projects_server:
+            likely = (self._unknown & changed) - self._entry_files()
+            self._counted |= {path for path in likely if not self._is_seldom_served(path)}
+
+    def _is_seldom_served(self, path: Path) -> bool:
+        return bool(_SELDOM_SERVED.search(path.relative_to(self._project).as_posix()))
+
+    def _untracked(self) -> set[Path]:
+        listing = repo.git(self._project, "ls-files", "-z", "--others", "--exclude-standard") or ""
+        return {self._project / name for name in listing.split("\0") if name}
+
+    def _watched_changes(self) -> set[Path]:
+        """The files under `watch` that were edited, added or deleted since a commit."""
+        changed = set()
+        for tree in self._trees:
+            watched = self._watched_in(self._root)
+            watched |= set(map(tree.original_of, self._watched_in(tree.copy_of(self._root))))
+            for path in watched:
+                if not tree.is_shared(path) and digest_of(str(path)) != digest_of(str(tree.copy_of(path))):
+                    changed.add(path)
+        return changed
+
+    def _watched_in(self, root: Path) -> set[Path]:
+        """A folder stands for all the files in it. Bytecode is left out, since a server writes it as it starts."""
+        files: set[Path] = set()
+        for pattern in self._watch:
+            for name in TrackedFiles(root).matching(pattern):
+                path = Path(os.path.normpath(root / name))
+                files.update(filter(Path.is_file, [path, *path.rglob("*")]))
+        return {path for path in files if "__pycache__" not in path.parts}
+
+    def _entry_files(self) -> set[Path]:
+        """The files that the suite names as the systems. Each system runs its own version of them."""
+        names: list[str] = []
+        for source in self._systems:
+            system = source.setup.system
+            for target in filter(None, (system.python, system.retriever)):
+                file = target.partition(":")[0]
+                names += [file, file.replace(".", "/") + ".py"]
+            scripts = [word for word in system.command or () if (self._root / word).is_file()]
+            names += scripts[:1]
+        return {Path(os.path.normpath(self._root / name)) for name in names}
+
+    def _sent_to_endpoints(self) -> set[Path]:
+        """A `chat` system's prompt and context are part of each request, so each system sends its own."""
+        sent = set()
+        for source in self._systems:
+            endpoint = source.endpoint()
+            if endpoint:
+                sent |= source.use[Seen.READ] | endpoint.use[Seen.READ]
+        for tree in self._trees:
+            sent = set(map(tree.original_of, sent))
+        return sent
+
+    def _of_the_gate(self, paths: set[Path]) -> set[Path]:
+        """The suites and their cases among these paths, and files that are named after one, such as a ledger."""
+        suite = self._systems[1].setup.suite
+        files = {suite.path, *suite_files(self._root)}
+        patterns = list(suite.spec.case_patterns)
+        for other in files - {suite.path}:
+            with suppress(InputError):
+                patterns += load_suite(other).spec.case_patterns
+        cases = set()
+        for pattern in patterns:
+            for name in TrackedFiles(self._root).matching(pattern):
+                cases.add(Path(os.path.normpath(self._root / name)))
+                cases.add(Path(os.path.normpath(self._root / side_file(name))))
+
+        def is_of_the_gate(path: Path) -> bool:
+            is_named_after_suite = any(path.match(f"{file.with_suffix('')}.*.jsonl") for file in files)
+            is_case_file = not cases.isdisjoint((path, *path.parents))
+            return path in files or is_named_after_suite or is_case_file
+
+        return set(filter(is_of_the_gate, paths))
 
 
-def _opened(source: Source) -> set[Path]:
-    use = source.file_use()
-    return use[Seen.READ] | use.changed
-
-
-def _watched_changes(tree: CommitTree, candidate: Source) -> set[Path]:
-    """The files under `watch` that the commit lacks, or has in another version."""
-    root = candidate.setup.suite.root
-    digests = digests_of(candidate.files())
-    changed = set()
-    for pattern in candidate.setup.system.watch:
-        for name in TrackedFiles(root).matching(pattern):
-            path = Path(os.path.normpath(root / name))
-            if tree.is_shared(path):
-                continue
-            if digests.get(path) != digest_of(str(tree.copy_of(path))):
-                changed.add(path)
-    return changed
-
-
-def _project_changes(tree: CommitTree, candidate: Source) -> set[Path]:
-    """The changed files that a server might use, which leaves out the suites, the cases and the documentation."""
-    suite = candidate.setup.suite
-    folders = [suite.path.parent]
-    cases: set[Path] = set()
-    for pattern in candidate.setup.case_patterns:
-        cases.update(suite.root / name for name in TrackedFiles(suite.root).matching(pattern))
-    folders += [path.parent for path in cases]
-    folders = [folder for folder in folders if not suite.root.is_relative_to(folder)]
-
-    def is_of_the_gate(path: Path) -> bool:
-        is_beside_suite = path.parent == suite.path.parent and path.name.startswith(f"{suite.path.stem}.")
-        is_data_there = path.parent in folders and path.suffix != ".py"
-        return is_beside_suite or is_data_there or path in cases
-
-    def is_documentation(path: Path) -> bool:
-        return path.stem.upper() in ("README", "CHANGELOG") or path.is_relative_to(tree.project / "docs")
-
-    return {path for path in tree.changed_files() if not is_of_the_gate(path) and not is_documentation(path)}
-
-
-def _local_ports(source: Source) -> set[int]:
-    """The ports of this machine that a system has called."""
-    called = source.file_use()[Seen.CALLED].copy()
-    ports = {int(path.name) for path in called if path.name.isdigit()}
+def _called(source: Source) -> set[str]:
+    """The ports of this machine that a system has called, and `other` if it has called anything else."""
+    called = {path.name for path in source.file_use()[Seen.CALLED].copy()}
     chat = source.setup.system.chat
     if chat:
-        with suppress(ValueError):
-            address = urlsplit(chat.url)
-            if address.hostname in ("localhost", "127.0.0.1", "0.0.0.0", "::1") and address.port:
-                ports.add(address.port)
-    return ports
+        called.add(_local_port(chat.url) or "other")
+    return called
 
 
-def _listens_in(project: Path, ports: set[int]) -> bool:
-    """Whether a process that runs in the project's folder listens on one of these ports. Only Linux can tell."""
-    sockets = _listening_sockets(ports)
-    if not sockets:
-        return False
-    for process in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):
-            if not (process / "cwd").readlink().is_relative_to(project):
-                continue
-            for file in (process / "fd").iterdir():
-                with suppress(OSError):
-                    if os.readlink(file) in sockets:
-                        return True
-    return False
-
-
-def _listening_sockets(ports: set[int]) -> set[str]:
-    """They are named as among a process's open files. `man 5 proc_net` describes the tables."""
-    sockets: set[str] = set()
-    if not ports:
-        return sockets
-    for table in ("/proc/net/tcp", "/proc/net/tcp6"):
-        with suppress(OSError):
-            for line in Path(table).read_text().splitlines()[1:]:
-                cells = line.split()
-                port = int(cells[1].rpartition(":")[2], 16)
-                if cells[3] == _LISTENING and port in ports:
-                    sockets.add(f"socket:[{cells[9]}]")
-    return sockets
+def _local_port(url: str) -> str | None:
+    with suppress(ValueError):
+        address = urlsplit(url)
+        if address.hostname in ("localhost", "127.0.0.1", "0.0.0.0", "::1") and address.port:
+            return str(address.port)
+    return None

@@ -28,8 +28,10 @@ from workbench.base.stamps import digest_of, stamp_of
 from workbench.base.storage import read_bytes
 from workbench.base.tracked_files import TrackedFiles, digests_of, fingerprint
 from workbench.suite.find import FOLDER
+from workbench.systems.file_use import FileUse
 from workbench.systems.setup import Setup
 from workbench.systems.worker.answer_rows import ERROR, AnswerRow
+from workbench.systems.worker.notes import Seen
 from workbench.systems.worker.project_paths import project_files
 
 _FORMAT = 1
@@ -38,6 +40,7 @@ KEPT = "kept-1"
 STORED = ":stored"
 """When an answer that comes from the store was given."""
 _READ_BY_LIBRARIES = re.compile(r"MODEL|BASE_URL|API_BASE|ENDPOINT|DEPLOYMENT")
+_BEYOND_FILES = (Seen.LIBRARY, Seen.NODE_PACKAGE, Seen.CALLED)
 _OF_THE_SHELL = {"PATH", "PWD", "OLDPWD", "HOME", "USER", "SHELL", "TERM", "COLUMNS", "LINES"}
 
 
@@ -49,6 +52,8 @@ class _Head(Struct, tag="head"):
     unseen: dict[str, str] = {}
     """For a `command`: the files that it may have read."""
     environment: str = ""
+    uses: dict[str, list[str]] = {}
+    """The packages that it loaded and the servers that it called, by the kind of note."""
 
 
 class _Answer(Struct, tag="answer"):
@@ -65,10 +70,11 @@ def question_key(text: str, structured: bool, attempt: int) -> str:
 
 
 class Store:
-    def __init__(self, setup: Setup, settings: object, tracked: TrackedFiles) -> None:
+    def __init__(self, setup: Setup, settings: object, tracked: TrackedFiles, use: FileUse) -> None:
         self.setup = setup
         self.root = setup.working_root
         self.tracked = tracked
+        self.use = use
         self.folder = Path("answers", fingerprint(msgspec.json.encode(settings, order="sorted")))
         self.version: str | None = None
         self.others: list[str] = []
@@ -124,6 +130,8 @@ class Store:
         self.others = sorted({*self.others, *head.others})
         for name in head.files:
             self.tracked.note(name)
+        for kind in _BEYOND_FILES:
+            self.use[kind].update(map(Path, head.uses.get(kind.value, ())))
 
     def _environment(self, files: tuple[str, ...]) -> str:
         return "" if self.setup.system.chat else environment_mark(self.tracked.root, files)
@@ -162,7 +170,7 @@ class Store:
             self.fault = f"Paid answers could not be stored in {NAME}/: {error.strerror}."
 
     def _append(self, lines: list[bytes], at: str, version: str | None, others: set[str]) -> None:
-        state = len(self.tracked.files), version, len(others)
+        state = len(self.tracked.files), version, len(others), [len(self.use[kind]) for kind in _BEYOND_FILES]
         needs_head = state != self._state
         # No later head can take back a file that an earlier one lists, so that takes a new file.
         has_dropped_a_file = needs_head and not self._listed <= set(self.tracked.files.copy())
@@ -185,7 +193,8 @@ class Store:
         unseen = {} if self._listed else self._program_files()
         self._listed = set(read)
         environment = self._environment((*files, *unseen))
-        return _Head(_FORMAT, files, version, sorted(others), unseen, environment)
+        uses = {kind.value: sorted(map(str, self.use[kind].copy())) for kind in _BEYOND_FILES}
+        return _Head(_FORMAT, files, version, sorted(others), unseen, environment, uses)
 
 
 def _may_be_stored(row: AnswerRow) -> bool:
