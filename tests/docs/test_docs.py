@@ -124,7 +124,9 @@ def test_links_lead_somewhere():
             assert linked.is_file(), (page.name, target)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
-                assert anchor in [heading.lower().replace(" ", "-") for heading in headings], (page.name, anchor)
+                # GitHub leaves a heading's punctuation out of its anchor.
+                anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+                assert anchor in anchors, (page.name, anchor)
 
 
 def test_the_reference_tables_are_current():
