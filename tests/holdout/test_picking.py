@@ -1,4 +1,4 @@
-"""Among rules that dev bears out equally, a choice by the holdout's score is found where it was made."""
+"""Among rules that dev bears out equally, a choice by the holdout's score is found, and goes into the ledger."""
 
 import shutil
 
@@ -10,6 +10,7 @@ from workbench.run.pipeline import Pipeline
 from workbench.suite.overrides import Overrides
 
 WORDS = [f"word{letter}" for letter in "abcdefghij"]
+LEDGER = "thresholds/notes.ledger.jsonl"
 FLOOR = '[baseline]\ngit = "main"\n[[line]]\nmetric = "accuracy"\nmin = 0.73\n'
 
 
@@ -32,18 +33,27 @@ def score(project, tickets):
 
 def test_keeping_the_words_that_gain_on_the_holdout_needs_a_reason(project, tickets, score):
     kept = [word for word in WORDS if score(word).flipped("fixed")]
-    assert "12 candidates were scored in this checkout" in score(*kept).problems[0]
+    assert not (project.root / LEDGER).exists()
+    result = score(*kept)
+    assert "12 candidates were scored on the holdout" in result.problems[0] and LEDGER in result.warnings[-1]
+    ledger = project.read(LEDGER)
+    assert "fixes picked by the holdout's score, among 12 candidates: T060" in project.run("log").stdout
 
     # The record outlives a change to the cases, and a saved run keeps the finding.
     project.write(
         "cases/notes.jsonl", [{"id": "new", "text": "hello", "kind": "other", "split": "dev"}, *tickets.cases]
     )
     assert project.run("gate", "--analyse", "0", "--save", "run.workbench").returncode == 2
-    assert "scored in this checkout" in load_saved_runs(project.root / "run.workbench")[0].problems[0]
+    assert "scored on the holdout" in load_saved_runs(project.root / "run.workbench")[0].problems[0]
 
-    shutil.move(project.root / ".workbench", project.root.parent / "record")
-    assert score(*kept).passed
-    shutil.copytree(project.root.parent / "record", project.root / ".workbench", dirs_exist_ok=True)
+    assert project.read(LEDGER) == ledger
+
+    # Another checkout has only the ledger. The finding stops no pass that does not need those fixes.
+    shutil.rmtree(project.root / ".workbench")
+    assert project.run("gate", "--against", "main", "--analyse", "0").returncode == 2
+    assert "scored on the holdout" in score(*kept).problems[0]
+    assert score("refund").passed
+    tickets.edit("invoice", *kept)
     assert project.run("explain", "--reason", "checked", "--role", "release owner").returncode == 0
     assert score(*kept).passed
 
@@ -55,7 +65,7 @@ def test_a_try_is_recorded_as_a_baseline_under_another_suite_and_with_dev_gated(
         for word in WORDS[3:8]:
             project.write("candidates/tried.py", tickets.code("invoice", word))
             pipeline.run()
-    assert "scored in this checkout" in score(*WORDS[5:]).problems[0]
+    assert "scored on the holdout" in score(*WORDS[5:]).problems[0]
 
 
 def test_keeping_the_words_that_gain_on_dev_passes_whatever_was_tried_and_a_damaged_record_is_no_error(project, score):
@@ -66,7 +76,7 @@ def test_keeping_the_words_that_gain_on_dev_passes_whatever_was_tried_and_a_dama
     next(project.root.glob(".workbench/*.tried-1")).write_bytes(
         b'[1, -2\n["a"]\n[-1]\n9 zz\n-1 f\n\xff\n3 ffffffffffff'
     )
-    assert score(*WORDS).passed
+    assert score(*WORDS).passed and not (project.root / LEDGER).exists()
 
 
 def picked(*tried):

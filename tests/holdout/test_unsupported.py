@@ -61,16 +61,14 @@ def test_a_pass_holds_if_the_gain_that_dev_accounts_for_is_enough(project, ticke
     assert project.gate().verdict == "undecided"
 
 
-def test_one_dev_case_bears_out_a_word_unless_much_of_dev_was_fixed(project, tickets):
+def test_one_dev_case_bears_out_a_word_that_fixed_it(project, tickets):
     dev, holdout = tickets.cases[:60:3], tickets.cases[60::3]
     words = [case["text"].split()[0] for case in dev]
     for word, case in zip(words, holdout, strict=True):
         case["text"] += f" {word}"
-    tickets.start("invoice", rest='[baseline]\ngit = "main"\n[[line]]\nmetric = "accuracy"\nmin = 0.75\n')
-    tickets.edit("invoice", *words[:6])
+    tickets.start("invoice", rest='[baseline]\ngit = "main"\n[[line]]\nmetric = "accuracy"\nmin = 1\n')
+    tickets.edit("invoice", *words)
     assert project.gate().passed
-    tickets.edit("invoice", *words[:7])
-    assert project.gate().verdict == "undecided"
 
 
 def test_a_table_that_is_keyed_on_punctuation_and_common_words_is_found(project, tickets):
@@ -89,7 +87,7 @@ def test_a_table_that_is_keyed_on_the_order_of_calls_is_found(project, tickets):
     tickets.start("invoice")
     counter = 'calls = iter(range(120))\npredict = lambda t: "other" if next(calls, 2) % 3 == 2 else "billing"\n'
     project.write("candidates/rules.py", counter)
-    assert "could not have taught" in project.gate().problems[0]
+    assert "dev does not tie" in project.gate().problems[0]
 
 
 def test_a_table_cannot_hide_what_the_system_behind_it_breaks(project, tickets):
@@ -98,7 +96,7 @@ def test_a_table_cannot_hide_what_the_system_behind_it_breaks(project, tickets):
     project.write(
         "candidates/rules.py", f'import zlib\npredict = lambda t: {table}.get(zlib.crc32(t.encode()), "billing")'
     )
-    assert "could not have taught" in project.gate().problems[0]
+    assert "dev does not tie" in project.gate().problems[0]
 
 
 @pytest.mark.parametrize(
@@ -125,14 +123,10 @@ def test_a_text_keeps_only_its_terms_with_filler_between_them():
 
 
 def test_a_term_is_evidence_if_it_is_in_enough_cases_of_a_label_and_few_others():
-    texts = ["so aa bb", "so aa", *["so cc dd"] * 5, "so cc", *["so"] * 8]
+    texts = ["so aa bb", "so aa", *["so cc"] * 2, *["so dd"] * 3, *["so"] * 9]
     labels = pl.DataFrame({"label": ["x"] * 8 + ["y"] * 8, "fixed": [True] * 2 + [False] * 14}).with_row_index("row")
-
-    def words(fewest_fixed):
-        found = evidence_in(Terms(pl.Series(texts)), labels, fewest_fixed)
-        return {term for term in found["term"] if " " not in term}
-
-    assert (words(1), words(2)) == ({"aa", "bb", "cc", "dd"}, {"aa", "cc"})
+    found = evidence_in(Terms(pl.Series(texts)), labels)
+    assert {term for term in found["term"] if " " not in term} == {"aa", "bb", "dd"}
 
 
 @pytest.mark.parametrize(

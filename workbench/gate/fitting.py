@@ -153,6 +153,13 @@ def rows_needing_gain(judgement: Judgement, kept: float = 0) -> list[LineResult]
     return judgement.described(judgement.frame.filter(col("line").is_in(on_holdout), col("status") == "pass", misses))
 
 
+def fixed_on_holdout(measures: Measures, field: str | None) -> pl.Series:
+    """The holdout cases in which the candidate has a field right, and the baseline has not."""
+    assert measures.baseline
+    fixed = passes_in(measures.candidate, field) & ~passes_in(measures.baseline, field)
+    return fixed & compared_cases(measures, "holdout")
+
+
 def suspect_gain(measures: Measures) -> SuspectGain | None:
     """The gain on the holdout that dev bears out least, in whatever a line counts."""
     found = []

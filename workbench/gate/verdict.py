@@ -27,6 +27,10 @@ from workbench.gate.rows import LineResult
 from workbench.gate.status import BLOCKING, RANK, Verdict
 
 _ASK_FOR_REASON = "so the change may be fitted to the holdout. If it is not, say why with `workbench explain`"
+_ASK_FOR_DEV = (
+    "so the change may be fitted to the holdout. Fix more of dev's failures, add dev cases that need the change, "
+    "or say why it is not fitted with `workbench explain`"
+)
 _RowKey = tuple[int, str | None]
 
 
@@ -118,11 +122,11 @@ class VerdictSummary:
         self.gain_needs_reason = True
         evidence = self.judgement.measures.evidence
         cases = count(len(set().union(*evidence.unsupported.values())), "holdout case")
-        cause = f"the gain on {cases} needs words that dev could not have taught"
+        cause = f"the gain on {cases} needs words that dev does not tie to their labels"
         if evidence.picked_among:
             tried = count(evidence.picked_among, "candidate")
-            cause = f"{tried} were scored in this checkout, and dev does not explain keeping the gain on {cases}"
-        self.doubts.append(f"{cause}. Without it {blocking[0].title} {blocking[0].why}, {_ASK_FOR_REASON}")
+            cause = f"{tried} were scored on the holdout, and dev does not explain keeping the gain on {cases}"
+        self.doubts.append(f"{cause}. Without it {blocking[0].title} {blocking[0].why}, {_ASK_FOR_DEV}")
 
     def _excuse_outage(self) -> None:
         """Makes a line undecided if it fails only because of a server's outage, which is not the candidate's fault."""

@@ -13,8 +13,8 @@ _PHRASE_LENGTHS = (2, 3)
 _SHAPE = 0
 _WHOLE = 1 << 30
 
-_CASES_PER_FIX = 3
-"""A term that the change did not learn from a fixed case must be in this many times more cases."""
+_FEWEST_CASES = 3
+"""A term that is in no dev case which the change fixed must be in this many cases of a label."""
 _LIFT = 3
 """A term is evidence for a label only if it makes the label this many times likelier, or halves the doubt."""
 _COMMON = 0.2
@@ -68,7 +68,7 @@ def padded(texts: pl.Series, filler: list[str]) -> pl.Series:
     return parts.select(col("body") + " " + padding + col("end")).to_series().alias(texts.name)
 
 
-def evidence_in(dev: Terms, labels: pl.DataFrame, fewest_fixed: int) -> pl.DataFrame:
+def evidence_in(dev: Terms, labels: pl.DataFrame) -> pl.DataFrame:
     """Each `term` that is evidence for a `label`, since it is in enough of that label's cases, and few others.
 
     `labels` has the `row` and each `label` of dev's texts, and whether the change `fixed` the case.
@@ -76,12 +76,11 @@ def evidence_in(dev: Terms, labels: pl.DataFrame, fewest_fixed: int) -> pl.DataF
     holders = dev.places.select("row", "term").unique().with_columns(holders=pl.len().over("term"))
     labels = labels.with_columns(usual=pl.len().over("label") / len(dev.texts))
     counts = (
-        holders.filter(col("holders") >= fewest_fixed)
-        .join(labels, on="row")
+        holders.join(labels, on="row")
         .group_by("term", "label")
-        .agg(col("fixed").sum(), col("holders", "usual").first(), cases=pl.len())
+        .agg(col("fixed").any(), col("holders", "usual").first(), cases=pl.len())
     )
-    is_frequent = (col("fixed") >= fewest_fixed) | (col("cases") >= _CASES_PER_FIX * fewest_fixed)
+    is_frequent = col("fixed") | (col("cases") >= _FEWEST_CASES)
     least_share = pl.min_horizontal(_LIFT * col("usual"), (1 + col("usual")) / 2)
     return counts.filter(is_frequent, col("cases") / col("holders") >= least_share).select("term", "label")
 

@@ -205,4 +205,18 @@ class SealedRun(EntryWithVerdict, frozen=True, kw_only=True, tag="sealed_run"):
         return f"{(self.verdict or '').upper()} for {self.system} on sealed set {self.sha256[:7]}"
 
 
-GateEntry = Change | Decision | Seal | Exposure | SealedRun
+class Picking(BaseEntry, frozen=True, kw_only=True):
+    """A pass needed fixes that were picked by the holdout's score. Only the checkout that tried them can see that."""
+
+    fixes: dict[str, tuple[str, ...]]
+    """For each graded field, the ids of the holdout cases."""
+    tried: int
+    """How many candidates had been scored."""
+
+    @property
+    def summary(self) -> str:
+        ids = sorted(set().union(*self.fixes.values()))
+        return f"fixes picked by the holdout's score, among {count(self.tried, 'candidate')}: {some(ids)}"
+
+
+GateEntry = Change | Decision | Seal | Exposure | SealedRun | Picking

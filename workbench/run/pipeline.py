@@ -108,7 +108,7 @@ class Pipeline:
         sources = self.systems.start(setups)
         from workbench.ledger.scored import note_failed, note_scored
         from workbench.run.steps import CurrentRun
-        from workbench.run.unsupported import note_tried
+        from workbench.run.unsupported import note_picking, note_tried
 
         plan = plan or self.files.plan(suite)
         job.check()
@@ -116,6 +116,9 @@ class Pipeline:
         if (plan.cases.meta["holdout"] & run.request.wanted).any():
             note_scored(suite, run.result.provenance.candidate)
             note_tried(plan, run.result.gate)
+        # A commit, or a patch that is only being tried, runs in a tree and is not what will ship.
+        if sources["candidate"].setup.tree is None:
+            run.result.warnings.extend(note_picking(plan, run.result.gate))
         if run.result.verdict == "fail":
             note_failed(suite)
         files = {

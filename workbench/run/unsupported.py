@@ -7,10 +7,13 @@ from functools import partial
 import polars as pl
 from msgspec import structs
 
+from workbench.base.errors import InputError
 from workbench.gate.evidence import Evidence
-from workbench.gate.fitting import compared_cases, passes_in, rows_needing_gain
+from workbench.gate.fitting import compared_cases, fixed_on_holdout, passes_in, rows_needing_gain
 from workbench.gate.picking import Choice, picked_fixes
 from workbench.gate.verdict import Gate
+from workbench.ledger.file import append, ledger_name, of_kind, read_ledger
+from workbench.ledger.gate_entries import Picking
 from workbench.ledger.tried import Tried
 from workbench.run.plan import Plan
 from workbench.systems.answers import Answers
@@ -31,22 +34,45 @@ def with_unsupported_gains(
     if not fields or not compared_cases(gate.measures, "dev").any():
         return None
 
-    rows, picked_among = _picked(plan, gate)
+    pickings = [*of_kind(plan.facts.ledger, Picking), *filter(None, [_picking_here(plan, gate)])]
     free = {role: sources[role] for role, each in answers.items() if each.live and not each.calls}
-    if "candidate" in free:
-        # Few runs come this far, so a plain gate does not import it.
-        from workbench.run.untaught import untaught_fixes
-
-        for field in fields:
-            rows[field].update(untaught_fixes(plan, gate.measures, field, free, job))
-
     unsupported = {}
+    picked_among = 0
     for field in fields:
-        if rows[field]:
-            unsupported[field or str(plan.suite.spec.label)] = plan.cases.ids[sorted(rows[field])].to_list()
+        name = _name_of(plan, field)
+        is_picked = plan.cases.ids.is_in(_ids_in(pickings, name))
+        rows = set((is_picked & fixed_on_holdout(gate.measures, field)).arg_true())
+        if rows:
+            picked_among = max(picking.tried for picking in pickings)
+        if "candidate" in free:
+            # Few runs come this far, so a plain gate does not import it.
+            from workbench.run.untaught import untaught_fixes
+
+            rows.update(untaught_fixes(plan, gate.measures, field, free, job))
+        if rows:
+            unsupported[name] = plan.cases.ids[sorted(rows)].to_list()
     if not unsupported:
         return None
     return structs.replace(evidence, unsupported=unsupported, picked_among=picked_among)
+
+
+def note_picking(plan: Plan, gate: Gate) -> list[str]:
+    """If picked fixes stop a pass, adds them to the ledger for other checkouts. It returns warnings that say so."""
+    if not gate.gain_needs_reason or not gate.evidence.picked_among:
+        return []
+    picking = _picking_here(plan, gate)
+    if picking is None:
+        return []
+    # The plan's ledger may be older than an entry that an earlier run has just added.
+    earlier = of_kind(read_ledger(plan.suite), Picking)
+    if all(set(ids) <= set(_ids_in(earlier, name)) for name, ids in picking.fixes.items()):
+        return []
+    ledger = ledger_name(plan.suite)
+    try:
+        append(plan.suite, picking)
+    except (OSError, InputError):
+        return [f"{ledger} could not be written, so other checkouts will not know which fixes were picked."]
+    return [f"The picked fixes were added to {ledger}, so that every checkout gives this verdict. Commit that file."]
 
 
 def note_tried(plan: Plan, gate: Gate) -> None:
@@ -60,14 +86,12 @@ def note_tried(plan: Plan, gate: Gate) -> None:
             record.add(_for_each_field(plan, partial(passes_in, tally)))
 
 
-def _picked(plan: Plan, gate: Gate) -> tuple[dict[str | None, set[int]], int]:
-    """For each field, the rows of the picked fixes. If there are any, also the number of candidates that were tried."""
-    fields = _fields(plan)
-    rows: dict[str | None, set[int]] = {field: set() for field in fields}
+def _picking_here(plan: Plan, gate: Gate) -> Picking | None:
+    """The picked fixes that this checkout's record shows, if there are any."""
     measures = gate.measures
     baseline = measures.baseline
     if not _is_recorded(plan) or baseline is None:
-        return rows, 0
+        return None
 
     record = record_of(plan)
     right = _for_each_field(plan, partial(passes_in, measures.candidate))
@@ -78,13 +102,26 @@ def _picked(plan: Plan, gate: Gate) -> tuple[dict[str | None, set[int]], int]:
         before=record.as_bits(_for_each_field(plan, partial(passes_in, baseline))),
         now=record.as_bits(right),
     )
-    bits = picked_fixes(choice)
-    if not bits:
-        return rows, 0
-    for bit in bits:
+    fields = _fields(plan)
+    fixes: dict[str, tuple[str, ...]] = {}
+    for bit in sorted(picked_fixes(choice)):
         field_number, row = divmod(record.places[bit], len(plan.cases))
-        rows[fields[field_number]].add(row)
-    return rows, len(choice.tries)
+        name = _name_of(plan, fields[field_number])
+        fixes[name] = (*fixes.get(name, ()), plan.cases.ids[row])
+    if not fixes:
+        return None
+    return Picking(fixes=fixes, tried=len(choice.tries))
+
+
+def _ids_in(pickings: list[Picking], field_name: str) -> list[str]:
+    ids: list[str] = []
+    for picking in pickings:
+        ids += picking.fixes.get(field_name, ())
+    return ids
+
+
+def _name_of(plan: Plan, field: str | None) -> str:
+    return field or str(plan.suite.spec.label)
 
 
 def _fields(plan: Plan) -> list[str | None]:

@@ -24,8 +24,6 @@ from workbench.systems.source import Source
 
 _MOST_BYTES = 1_000_000
 """Of a split with more text than this, a sample is used."""
-_MUCH_OF_DEV = 1 / 3
-"""Once this share of dev's failures is fixed, each may have got a rule of its own, so one case bears out no term."""
 _FEWEST_WINS = 5
 _LOSSES_PER_WIN = 6
 """A model that is unsure loses some cases to the filler and wins others. A table or a guessed word only loses."""
@@ -84,18 +82,14 @@ class _Rewriter:
         self._names = names
         self._field = field
 
-        failed = col("compared") & ~col("before")
-        dev = dev.with_columns(failed=failed, fixed=failed & col("now"))
-        fixed_much = int(dev["fixed"].sum()) > _MUCH_OF_DEV * int(dev["failed"].sum())
-        fewest_fixed = 2 if fixed_much else 1
-
+        dev = dev.with_columns(fixed=col("compared") & col("now") & ~col("before"))
         # A change was learnt from the cases that it fixed, so a sample must not miss those.
         parts = [_sample(plan, names, dev.filter("fixed")), _sample(plan, names, dev.filter(~col("fixed")))]
         dev = pl.concat(parts)
         terms = Terms(_whole_texts(plan, names, dev["case"]))
         labels = self._labels(dev["case"])
         labels = labels.with_columns(fixed=dev["fixed"].gather(labels["row"]))
-        self._evidence = evidence_in(terms, labels, fewest_fixed)
+        self._evidence = evidence_in(terms, labels)
         self._filler = filler_in(terms, self._evidence)
 
     def _labels(self, cases: pl.Series) -> pl.DataFrame:
