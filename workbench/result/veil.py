@@ -40,7 +40,8 @@ def slice_columns(suite: Suite, cases: Cases) -> list[str]:
     for line in suite.spec.line:
         found += [column_key(name) for name in line.slices if not cases.is_label(name)]
     others = _columns_with_a_job(suite)
-    for sample in cases.values.gather_every(len(cases) // _SAMPLE + 1):
+    sampled = pl.int_range(0, len(cases), len(cases) // _SAMPLE + 1, eager=True)
+    for sample in cases.values[sampled]:
         if sample.name in others:
             continue
         has_few_values = 0 < sample.drop_nulls().n_unique() <= min(100, sample.count() / 2)

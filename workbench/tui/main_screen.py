@@ -20,7 +20,7 @@ from textual.widgets import Static
 
 from workbench.tui.bars import KeyBar, PaneBar, ViewBar, key_hint
 from workbench.tui.dispatcher import Dispatcher
-from workbench.tui.header import VerdictHeader, activity
+from workbench.tui.header import LONG_RUN_SECONDS, VerdictHeader, activity
 from workbench.tui.keys import Key
 from workbench.tui.navigator import Navigator
 from workbench.tui.panes import PANES
@@ -92,8 +92,11 @@ class MainScreen(Screen[None]):
             self._followed = snapshot.result
             # The verdict is drawn first, and the view a frame later.
             self.call_after_refresh(self.app.call_later, self._update_visible_view)
-        elif not snapshot.progress:
+        elif not snapshot.running:
             self.analysis_changed()
+        elif not snapshot.progress:
+            # Drawing the bars now would hold up the run, and a quick run's result soon changes them again.
+            self.set_timer(LONG_RUN_SECONDS, self.analysis_changed)
 
     def _show_why_there_is_no_result(self) -> None:
         snapshot = self.shell.latest.snapshot
