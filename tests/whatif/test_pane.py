@@ -1,3 +1,4 @@
+import asyncio
 import threading
 
 from textual import events
@@ -121,3 +122,28 @@ async def test_of_many_groups_the_failing_ones_are_shown(screen, project, ladder
         await seen.sees("accuracy · zed", "worst of 303 rows")
         await seen.press("tab", "enter")
         await seen.sees("Failing accuracy · zed", "last")
+
+
+async def test_the_figures_move_although_each_step_is_replaced_before_it_ends(screen, ladder, monkeypatch):
+    ladder()
+    started = []
+    may_end = threading.Semaphore(0)
+    view_of = state.view_of
+
+    def slow(exploration, draft):
+        started.append(draft.threshold)
+        may_end.acquire(timeout=20)
+        return view_of(exploration, draft)
+
+    async with screen(size=LARGE) as seen:
+        await opened(seen)
+        what_if = seen.shown_view.state
+        monkeypatch.setattr(state, "view_of", slow)
+        what_if.change(state.WhatIfSettings(0.3))
+        await seen.until(lambda: started)
+        what_if.change(state.WhatIfSettings(0.4))
+        await asyncio.sleep(state._HELD_KEY_SECONDS)
+        may_end.release()
+        await seen.sees("at threshold 0.3 ")
+        may_end.release()
+        await seen.sees("at threshold 0.4 ")
