@@ -16,16 +16,19 @@ def flips(new: pl.DataFrame, old: pl.DataFrame | None) -> pl.Series:
     """For each case, one of `FLIP_KINDS` or null. A case that the older system did not answer cannot have flipped."""
     if old is None:
         return pl.repeat(None, new.height, dtype=pl.String, eager=True).alias("flip")
-    return pl.select(
-        flip=pl.when(old["unrun"] | ~new["asked"])
+    # Each `then` makes a whole column, so it holds a small number, and the words are looked up once at the end.
+    number = {kind: pl.lit(place, pl.UInt8) for place, kind in enumerate(FLIP_KINDS)}
+    numbers = pl.select(
+        pl.when(old["unrun"] | ~new["asked"])
         .then(None)
         .when(broken(new, old))
-        .then(pl.lit("broken"))
+        .then(number["broken"])
         .when(~old["ok"] & new["ok"])
-        .then(pl.lit("fixed"))
+        .then(number["fixed"])
         .when(_answers_differ(new, old))
-        .then(pl.lit("changed"))
-    ).to_series()
+        .then(number["changed"])
+    )
+    return pl.Series("flip", FLIP_KINDS).gather(numbers.to_series())
 
 
 def _answers_differ(new: pl.DataFrame, old: pl.DataFrame) -> pl.Series:
