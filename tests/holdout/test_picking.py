@@ -117,3 +117,11 @@ def test_a_holdout_case_that_was_added_later_was_not_picked():
     dev, holdout = 0b01111, 0b10000
     tries = [Try(right, known=dev) for right in (0b1, 0b11, 0b111, 0b1111)] + [Try(0b11111, known=0b11111)]
     assert picked_fixes(Choice(tries, dev, holdout, before=0, now=0b11111)) == []
+
+
+def test_starting_again_after_an_abandoned_attempt_picks_nothing():
+    """The abandoned attempt fixed all five dev cases. Each later step fixes one again, and one holdout case with it."""
+    dev, holdout = 0b11111, 0b11111_00000
+    steps = [(2**count - 1) * 0b1_00001 for count in range(6)]
+    tries = [Try(right, dev | holdout) for right in [dev, *steps]]
+    assert picked_fixes(Choice(tries, dev, holdout, before=0, now=dev | holdout)) == []

@@ -60,11 +60,15 @@ def _fixes_without_dev(choice: Choice) -> list[int]:
     found: list[int] = []
     seen = 0
     known = choice.tries[0].known
+    previous = 0
     for tried in choice.tries:
+        # A fix that an abandoned candidate had too is still a gain for someone who has started again.
+        gained = tried.right & choice.fixed & ~previous
+        previous = tried.right
         if choice.broken_on_dev(tried):
             continue  # Dev gave a reason to drop this candidate.
         new = tried.right & choice.fixed & ~seen
-        if not new & choice.dev:
+        if not (gained | new) & choice.dev:
             # A case that was added since the last try is new without any change.
             found += _bits(new & choice.holdout & known)[:_MOST_PER_TRY]
         seen |= new

@@ -157,7 +157,8 @@ def record_of(plan: Plan) -> Tried:
     """The keys are those of every case for the label, and then of every case for each further field."""
 
     def keys(field: str | None) -> pl.Series:
-        # A case that is relabelled or moved counts as a new one.
+        # A case that is relabelled or moved counts as a new one. So does every case if an upgrade of Polars changes
+        # its hash, which costs only the record, since findings are in the ledger under their ids.
         facts = plan.cases.meta.select("id", "holdout", field=pl.lit(field or ""), truth=plan.cases.truth(field))
         return facts.hash_rows()
 
