@@ -10,7 +10,6 @@ from msgspec import Struct, structs
 
 from workbench.base.errors import InputError
 from workbench.base.words import column_key
-from workbench.suite.base import listed
 from workbench.suite.field import ONE_LABEL
 from workbench.suite.model import Suite
 from workbench.suite.system import System
@@ -86,13 +85,6 @@ class Setup(Struct, frozen=True):
     @property
     def timed(self) -> bool:
         return any(line.timed for line in self.suite.spec.line)
-
-    @property
-    def case_patterns(self) -> list[str]:
-        cases = self.suite.spec.cases
-        if not isinstance(cases, dict):
-            return list(listed(cases))
-        return [name for names in cases.values() for name in listed(names)]
 
     def error(self, message: str, *key: str) -> InputError:
         table = self.suite_key or (self.role,)

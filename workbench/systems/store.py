@@ -141,7 +141,7 @@ class Store:
         if not self.setup.system.command:
             return {}
         # With `.*` for their endings, these also match the side files and queues beside the cases.
-        patterns = map(os.path.normpath, self.setup.case_patterns)
+        patterns = map(os.path.normpath, self.setup.suite.spec.case_patterns)
         stems = [os.path.splitext(pattern)[0] for pattern in patterns]
         skipped = [f"{stem}[./]*" for stem in stems]
         skipped += ["*.log", "*.workbench", f"{FOLDER}/*", f"*/{FOLDER}/*"]

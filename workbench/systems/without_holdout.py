@@ -148,7 +148,8 @@ class WithoutHoldout(PythonSource):
         settings = super().worker_settings()
         root = self.setup.suite.root
         if not self._may_write:
-            names = (name for pattern in self.setup.case_patterns for name in TrackedFiles(root).matching(pattern))
+            patterns = self.setup.suite.spec.case_patterns
+            names = (name for pattern in patterns for name in TrackedFiles(root).matching(pattern))
             paths = {os.path.normpath(root / name) for name in names}
             settings["files"]["case_files"] = sorted(paths | set(map(os.path.realpath, paths)))
         return settings
