@@ -32,9 +32,8 @@ def _record_of(source: str, rule: Rule) -> Node | None:
     return None
 
 
-def _extras(source: str, rule: Rule) -> Iterator[tuple[str, int]]:
+def _extras(record: Node | None, rule: Rule) -> Iterator[tuple[str, int]]:
     """The name and position of each field that holds neither the rule's text, nor its label, nor its name."""
-    record = _record_of(source, rule)
     if record is None:
         return
     own = list(rule.tests)
@@ -55,7 +54,7 @@ def without_fields(source: str, rule: Rule, names: Collection[str]) -> list[Repl
     if not names:
         return []
     record = _record_of(source, rule)
-    positions = [position for name, position in _extras(source, rule) if name in names]
+    positions = [position for name, position in _extras(record, rule) if name in names]
     if record is None or not positions:
         return []
     if record.series is None:
@@ -67,7 +66,7 @@ def unused_fields(trials: Trials, rules: Sequence[Rule]) -> frozenset[str]:
     """The fields that can be taken out of all these rules, which are one list, without changing an answer."""
     file = rules[0].file
     source = trials.rule_set.sources[file]
-    every_name = dict.fromkeys(name for rule in rules for name, _ in _extras(source, rule))
+    every_name = dict.fromkeys(name for rule in rules for name, _ in _extras(_record_of(source, rule), rule))
     names = list(every_name)[:MOST_FIELDS]
     cases = trials.rule_set.cases["case"]
     sample = cases.gather_every(len(cases) // MOST_CASES + 1)
