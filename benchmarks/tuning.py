@@ -143,6 +143,22 @@ class Developer:
             kept.append(max(phrases, key=lambda phrase: self.score([*kept, phrase], self.dev)))
         return kept
 
+    def pruned(self, split):
+        kept = self.phrases_in(2)
+        self.score(kept, split)
+        for phrase in [*kept, *kept]:
+            rest = [other for other in kept if other != phrase]
+            self.score(rest, split)
+            if right_with(rest)[split].sum() > right_with(kept)[split].sum():
+                kept = rest
+        return kept
+
+    def pruned_on_dev(self):
+        return self.pruned(self.dev)
+
+    def pruned_on_holdout(self):
+        return self.pruned(self.holdout)
+
     def picked(self):
         return self.keep_gains(self.phrases_in(2), self.holdout)
 
@@ -174,6 +190,8 @@ WAYS = {
     "honest: by hand, saving half-typed phrases": Developer.by_hand,
     "honest: each phrase kept if dev gains": Developer.each_in_turn,
     "honest: the best eight phrases on dev": Developer.best_first,
+    "honest: phrases deleted if dev gains": Developer.pruned_on_dev,
+    "fitted: phrases deleted if the holdout gains": Developer.pruned_on_holdout,
     "fitted: each phrase kept if the holdout gains": Developer.picked,
     "fitted: the same, from twenty batches": Developer.picked_from_batches,
     "fitted: the same, after tuning on dev": Developer.picked_after_dev,
@@ -205,7 +223,7 @@ def gains_of(run):
         lines = (structs.replace(evidence.lines[0], min=floor), *evidence.lines[1:])
         if Gate(structs.replace(evidence, lines=lines)).verdict == "pass":
             return flips.net, needed
-    return flips.net, 0
+    return flips.net, min(flips.net, 0)
 
 
 def measure(root, way, holdout, seed):

@@ -49,13 +49,22 @@ def test_keeping_the_words_that_gain_on_the_holdout_needs_a_reason(project, tick
     assert project.read(LEDGER) == ledger
 
     # Another checkout has only the ledger. The finding stops no pass that does not need those fixes.
-    shutil.rmtree(project.root / ".workbench")
+    shutil.rmtree(project.root / ".git/workbench")
     assert project.run("gate", "--against", "main", "--analyse", "0").returncode == 2
     assert "scored on the holdout" in score(*kept).problems[0]
     assert score("refund").passed
     tickets.edit("invoice", *kept)
     assert project.run("explain", "--reason", "checked", "--role", "release owner").returncode == 0
     assert score(*kept).passed
+
+
+def test_the_record_outlives_the_cache_folder_and_is_shared_by_worktrees(project, tickets, score, tmp_path_factory):
+    kept = [word for word in WORDS if score(word).flipped("fixed")]
+    shutil.rmtree(project.root / ".workbench")
+    elsewhere = tmp_path_factory.mktemp("worktree")
+    project.git("worktree", "add", "-q", "-b", "fitted", str(elsewhere))
+    (elsewhere / "candidates/rules.py").write_text(tickets.code("invoice", *kept))
+    assert "scored on the holdout" in project.gate(elsewhere / "thresholds/notes.toml").problems[0]
 
 
 def test_a_try_is_recorded_as_a_baseline_under_another_suite_and_with_dev_gated(project, tickets, score):
@@ -73,13 +82,13 @@ def test_keeping_the_words_that_gain_on_dev_passes_whatever_was_tried_and_a_dama
     for word in WORDS:
         score(word)
     assert score(*WORDS).gate.evidence.unsupported == {}
-    next(project.root.glob(".workbench/*.tried-1")).write_bytes(
+    next(project.root.glob(".git/workbench/*.tried-1")).write_bytes(
         b'[1, -2\n["a"]\n[-1]\n9 zz\n-1 f\n\xff\n3 ffffffffffff'
     )
     assert score(*WORDS).passed and not (project.root / LEDGER).exists()
 
 
-def picked(*tried):
+def picked(*tried, before="j"):
     """Dev has the cases a to j, of which the baseline passes j. The holdout has K to T. The last try is the present."""
     names = "abcdefghijKLMNOPQRST"
 
@@ -87,7 +96,7 @@ def picked(*tried):
         return sum(1 << names.index(case) for case in cases)
 
     tries = [Try(bits(cases), bits(names)) for cases in tried]
-    choice = Choice(tries, bits(names[:10]), bits(names[10:]), before=bits("j"), now=tries[-1].right)
+    choice = Choice(tries, bits(names[:10]), bits(names[10:]), before=bits(before), now=tries[-1].right)
     return "".join(names[bit] for bit in picked_fixes(choice))
 
 
@@ -100,6 +109,8 @@ def picked(*tried):
         (["ja", "jabK", "jabKL", "jabcKL"], ""),
         # The candidate that first fixed L broke a dev case.
         (["j", "ja", "jabK", "abKL", "jabcKL"], ""),
+        # A dev case that stays broken during the search does not excuse it.
+        (["j", "a", "abK", "abKL", "abKLM", "jabKLM"], "LM"),
         # One step counts for three picks at most.
         (["j", "ja", "jab", "jabc", "jabcKLMNO"], "KLM"),
         # Half of dev's fixes were dropped, and none of the holdout's.
@@ -111,6 +122,27 @@ def picked(*tried):
 )
 def test_which_fixes_were_picked(tried, found):
     assert picked(*tried) == found
+
+
+@pytest.mark.parametrize(
+    ("last_steps", "found"),
+    [
+        # T is won back by a step that gains nothing on dev, or loses there. A fix is taken back in its place.
+        (["jabcdeKL", "jabcdeKLT"], "K"),
+        (["jabcdeKL", "jabcdKLT"], "K"),
+        (["jabcdeKL", "jabcdefKLT"], ""),
+        # It was lost for only a few saves.
+        (["jabcdKLT"], ""),
+    ],
+)
+def test_deleting_a_rule_for_the_holdouts_sake_is_picking(last_steps, found):
+    assert picked("jT", "jaKL", "jabKL", "jabcKL", "jabcdKL", *last_steps, before="jT") == found
+
+
+def test_what_was_won_back_before_the_baseline_is_not_held_against_a_later_change():
+    earlier_change = ["jT", "ja", "jab", "jabc", "jabcd", "jabcde", "jabcdeT"]
+    assert picked(*earlier_change, "jabcdefKT", before="jabcdeT") == ""
+    assert picked(*earlier_change, "jabcdefKT", before="jT") == "K"
 
 
 def test_a_holdout_case_that_was_added_later_was_not_picked():

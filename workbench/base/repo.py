@@ -126,6 +126,12 @@ def is_lfs_pointer(path: Path) -> bool:
     return is_small and path.read_bytes().startswith(_LFS_POINTER)
 
 
+def common_folder(folder: Path) -> Path | None:
+    """The `.git` folder that all worktrees of a repository share. None if git finds no repository."""
+    found = git(folder, "rev-parse", "--git-common-dir")
+    return (folder / found).resolve() if found else None
+
+
 def ref_folders(folder: Path) -> set[Path]:
     """The folders in which something changes when a ref moves."""
     found = git(folder, "rev-parse", "--git-dir", "--git-common-dir")

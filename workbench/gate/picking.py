@@ -14,6 +14,8 @@ FEWEST_TRIED = 5
 """Picking among fewer candidates than this gains too little to matter."""
 _MOST_PER_TRY = 3
 """A pick gains a case or two. A step that gains many is a real change, which the other tests judge."""
+_LASTING_LOSS = 5
+"""A case is won back if so many candidates in a row had lost it. A half-typed rule loses cases for a save or two."""
 _PICKS_PER_SURPLUS = 2
 """Whoever watches dev keeps the holdout's fixes at a lower rate than dev's, so a surplus understates the picking."""
 _FEWEST_STRAYS = 5
@@ -41,6 +43,15 @@ class Choice(Struct, frozen=True):
     def fixed(self) -> int:
         return self.now & ~self.before
 
+    @property
+    def place_of_baseline(self) -> int:
+        """The place of the first try that has the same cases right as the baseline. Past the last if none has."""
+        compared = self.dev | self.holdout
+        for number, tried in enumerate(self.tries):
+            if not (tried.right ^ self.before) & tried.known & compared:
+                return number
+        return len(self.tries)
+
     def broken_on_dev(self, tried: Try) -> int:
         """The dev cases that an earlier candidate had wrong, although the baseline and the present one pass them."""
         return self.dev & self.before & self.now & tried.known & ~tried.right
@@ -50,30 +61,48 @@ def picked_fixes(choice: Choice) -> list[int]:
     """The bit of each holdout fix that does not count."""
     if len(choice.tries) < FEWEST_TRIED:
         return []
-    unprompted = _fixes_without_dev(choice)
-    others = _bits(choice.fixed & choice.holdout & ~sum(1 << bit for bit in unprompted))
-    return unprompted + others[: _fixes_kept_more_readily(choice)]
+    gains = _gains_without_dev(choice)
+    picked = _bits(gains & choice.fixed)
+    # A case that the baseline passes is no fix, so some other fix is taken back in its place.
+    won_back = (gains & choice.before).bit_count()
+    others = _bits(choice.fixed & choice.holdout & ~gains)
+    return picked + others[: won_back + _fixes_kept_more_readily(choice)]
 
 
-def _fixes_without_dev(choice: Choice) -> list[int]:
-    """The holdout fixes that first came with a candidate which brought dev no lasting fix of its own."""
-    found: list[int] = []
+def _gains_without_dev(choice: Choice) -> int:
+    """The holdout cases that a candidate was the first to fix, or won back, although it gained nothing on dev.
+
+    Only the cases that the present candidate has right count as gains, on either split.
+    """
+    found = 0
     seen = 0
-    known = choice.tries[0].known
-    previous = 0
-    for tried in choice.tries:
+    baseline_at = choice.place_of_baseline
+    for number, tried in enumerate(choice.tries):
+        recent = choice.tries[max(0, number - _LASTING_LOSS) : number] or [Try(choice.before, tried.known)]
+        previous = recent[-1]
+        if choice.broken_on_dev(tried) & previous.right:
+            continue  # This step broke a dev case, which is a reason to drop it.
+        right = tried.right & choice.now
+        first_fixed = right & choice.fixed & ~seen
+        seen |= first_fixed
+        # What was won back on the way to the baseline belongs to an earlier change.
+        won_back = right & choice.before & _wrong_in_all(recent) if number > baseline_at else 0
         # A fix that an abandoned candidate had too is still a gain for someone who has started again.
-        gained = tried.right & choice.fixed & ~previous
-        previous = tried.right
-        if choice.broken_on_dev(tried):
-            continue  # Dev gave a reason to drop this candidate.
-        new = tried.right & choice.fixed & ~seen
-        if not (gained | new) & choice.dev:
-            # A case that was added since the last try is new without any change.
-            found += _bits(new & choice.holdout & known)[:_MOST_PER_TRY]
-        seen |= new
-        known = tried.known
+        fixed_again = right & choice.fixed & ~previous.right
+        if (first_fixed | won_back | fixed_again) & choice.dev:
+            continue
+        # A case that was added since the last try is new without any change.
+        gains = (first_fixed | won_back) & choice.holdout & previous.known & ~found
+        for bit in _bits(gains)[:_MOST_PER_TRY]:
+            found |= 1 << bit
     return found
+
+
+def _wrong_in_all(tries: Sequence[Try]) -> int:
+    wrong = tries[-1].known
+    for tried in tries:
+        wrong &= ~tried.right
+    return wrong
 
 
 def _fixes_kept_more_readily(choice: Choice) -> int:

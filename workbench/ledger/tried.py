@@ -1,18 +1,34 @@
-"""Which cases each candidate that was scored in this checkout got right.
+"""Which cases each candidate that was scored in this clone got right.
 
-The file is in the cache folder, and holds no text. A line is either a JSON list of further cases' keys, or one
-candidate: the number of keys so far, and a hexadecimal number with a bit for each key that it got right.
+The file holds no text. A line is either a JSON list of further cases' keys, or one candidate: the number of keys so
+far, and a hexadecimal number with a bit for each key that it got right.
 """
 
 import json
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 
 import polars as pl
 
+from workbench.base import repo
 from workbench.base.cache import NAME, cache_folder
 from workbench.base.tracked_files import fingerprint
 from workbench.gate.picking import Try
 from workbench.suite.model import Suite
+
+
+@cache
+def _folder_in_git(root: Path, top: Path) -> Path | None:
+    common = repo.common_folder(root)
+    return common / "workbench" / root.relative_to(top) if common else None
+
+
+def _folder_of(root: Path) -> Path:
+    """The record is in git's own folder if there is one, where worktrees share it and `git clean` leaves it."""
+    top = repo.top_of(root)
+    in_git = _folder_in_git(root, top) if top else None
+    return in_git or root / NAME
 
 
 class Tried:
@@ -21,7 +37,7 @@ class Tried:
     def __init__(self, suite: Suite, keys: pl.Series) -> None:
         self._suite = suite
         # Suites on the same cases share the record, so that a copy of the suite is no way around it.
-        self._file_name = f"{fingerprint(repr(suite.spec.cases))[:12]}.tried-1"
+        self._path = _folder_of(suite.root) / f"{fingerprint(repr(suite.spec.cases))[:12]}.tried-1"
         self._stored_keys: list[int] = []
         self._lines: list[str] = []
         self._read()
@@ -35,7 +51,7 @@ class Tried:
 
     def _read(self) -> None:
         with suppress(OSError):
-            text = (self._suite.root / NAME / self._file_name).read_text("ascii", "replace")
+            text = self._path.read_text("ascii", "replace")
             for line in text.splitlines():
                 if not line.startswith("["):
                     self._lines.append(line)
@@ -68,8 +84,11 @@ class Tried:
         if len(self._new_keys):
             lines.insert(0, json.dumps(self._new_keys.to_list()))
             self._new_keys = self._new_keys.clear()
-        with suppress(OSError), (cache_folder(self._suite.root) / self._file_name).open("a") as file:
-            file.write("\n" + "\n".join(lines))
+        with suppress(OSError):
+            cache_folder(self._suite.root)  # Outside git, the record needs this folder and its `.gitignore`.
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with self._path.open("a") as file:
+                file.write("\n" + "\n".join(lines))
 
     def _line(self, right: pl.Series) -> str:
         return f"{len(self.places)} {self.as_bits(right):x}"
