@@ -19,7 +19,8 @@ _HASH, _TIME, _DATE = (
     r"\d{4}-\d\d-\d\d(?:T[\d:+]+)?|\b\d\d:\d\d ",
     r"\b(?:Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec) \d\d\b",
 )
-VARYING = re.compile("|".join([_HASH, _TIME, _DATE, re.escape(__version__)]))
+_COVERED_TIME = r"(?<=▌)\d(?=╭─ Decide)"  # The dialog hides all but the hour's first digit.
+VARYING = re.compile("|".join([_HASH, _TIME, _COVERED_TIME, _DATE, re.escape(__version__)]))
 TIME_TAKEN = re.compile(r"(\S+ saved, )?[\d.]+ m?s $")
 
 
