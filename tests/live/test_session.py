@@ -224,8 +224,8 @@ def test_a_thousand_rapid_saves(project, live):
     memory, threads, files, processes = in_use()
     for _ in range(4):
         burst(200)
-    # A spare worker, with its five descriptors, may or may not have started yet.
-    most = memory + 30e6, threads, files + 10, processes + 1
+    # The spare worker may not have started by the first count. It is two processes, since one observes the other.
+    most = memory + 30e6, threads, files + 10, processes + 2
     # A last run may still be going on, and what it holds is no leak.
     screen.until(lambda _: all(used <= limit for used, limit in zip(in_use(), most, strict=True)))
 

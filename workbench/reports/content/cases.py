@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 from msgspec import structs
 
-from workbench.base.words import count, some
+from workbench.base.words import count, joined_with_and, some
 from workbench.gate.chance import flips_words
 from workbench.gate.rows import LineResult
 from workbench.reports.layout import SIGNS, Block, Note, ReportTable, Section, left_out
@@ -56,16 +56,23 @@ def split_notes(result: Result) -> list[Note]:
         if score.cases < size:
             if is_compared(result):
                 words = f"On {score.split}, {size - score.cases:,} of {count(size, 'case')} were not run"
-                notes.append(Note(f"{words}, so a break there goes unseen. `workbench diff` runs them."))
+                # Whoever gates dev alone is sparing the holdout, and should not be told to run it.
+                advice = "" if _is_holdout(result, score.split) else " `workbench diff` runs them."
+                notes.append(Note(f"{words}, so a break there goes unseen.{advice}"))
             continue
         tone = "warn" if score.broken else None
         notes.append(Note(split_sentence(result, score, gated=at == 0), tone))
     return notes
 
 
+def _is_holdout(result: Result, split: str) -> bool:
+    meta = result.cases.meta
+    return (meta["holdout"] & meta["split"].eq_missing(split)).any()
+
+
 def split_sentence(result: Result, score: SplitScore, *, gated: bool, broken: Sequence[str] = ()) -> str:
     """Only the gated split's flips get an interval and a test. For another split, the first `broken` ids are named."""
-    words = f"{score.passed:,} of {count(score.cases, 'case')} passed."
+    words = f"{score.passed:,} of {count(score.cases, 'case')} passed{_fields_counted(result)}."
     flips = None
     if gated and score.compared:
         flips = result.gate.flips_among(result.gate.gated)
@@ -77,6 +84,14 @@ def split_sentence(result: Result, score: SplitScore, *, gated: bool, broken: Se
         named = f": {some(broken, total=score.broken)}" if broken else ""
         words += f" {count(score.fixed, 'case')} fixed against {score.broken:,} broken{named}."
     return f"On {score.split}, {words}" if score.split else words
+
+
+def _fields_counted(result: Result) -> str:
+    """With further fields, fewer cases pass than accuracy counts, so the sentence says why."""
+    fields = result.suite.spec.graded
+    if len(fields) < 2:
+        return ""
+    return f" in {joined_with_and(fields)}" if len(fields) == 2 else f" in all {len(fields)} fields"
 
 
 def count_by_split(result: Result, cases: pl.Series) -> str:
