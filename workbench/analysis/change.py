@@ -147,6 +147,8 @@ class ChangeAnalysis:
         recorded = not any(answers.live for answers in self._run.answers.values())
         if recorded or self._run.request.wanted.all() or pipeline.is_paid(self._run.plan.suite):
             return
+        if self._run.plan.cases.meta["holdout"].any() and not self._run.asked_holdout:
+            return  # Whoever gates dev alone is sparing the holdout.
         pipeline.every_split = True
         wider = pipeline.evaluate(self._run.plan, self._timed_job(), self._setups)
         if _agree(first, wider.result.gate):

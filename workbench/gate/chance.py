@@ -118,6 +118,13 @@ def paired_p(fixed: int, broken: int) -> float:
     return min(1.0, 2 * total)
 
 
+def errors_ahead(share: float, size: float, other_share: float, other_size: float) -> float:
+    """By how many standard errors one share is above another."""
+    pooled = (share * size + other_share * other_size) / (size + other_size)
+    error = sqrt(pooled * (1 - pooled) * (1 / size + 1 / other_size))
+    return (share - other_share) / error if error else 0.0
+
+
 def log_choose(n: int, k: int) -> float:
     return lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1)
 

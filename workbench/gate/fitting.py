@@ -14,7 +14,7 @@ from polars import col
 
 from workbench.base.words import count, some
 from workbench.gate.bounds import TOLERANCE
-from workbench.gate.chance import Flips, flips_between, log_choose, step_of
+from workbench.gate.chance import Flips, errors_ahead, flips_between, log_choose, step_of
 from workbench.gate.decide import threshold_of
 from workbench.gate.evidence import Evidence, Side
 from workbench.gate.judge import Judgement
@@ -236,14 +236,14 @@ def compare_gains(holdout: Flips, dev: Flips) -> SuspectGain | None:
     if holdout.net <= 0:
         return None
     may_be_training = False
-    if _lead(dev.share, dev.groups, holdout.share, holdout.groups) > _CLEARLY:
+    if errors_ahead(dev.share, dev.groups, holdout.share, holdout.groups) > _CLEARLY:
         # A model that learnt dev has little left to gain there. The holdout seldom nears it, unless it was learnt too.
         gap = dev.share - holdout.share
         gap_before = dev.share_before - holdout.share_before
         if gap > _USUAL_GAP * gap_before:
             return None
         may_be_training = gap > _LEAST_GAP * gap_before
-    dev_led_by = _lead(dev.share_before, dev.groups, holdout.share_before, holdout.groups)
+    dev_led_by = errors_ahead(dev.share_before, dev.groups, holdout.share_before, holdout.groups)
     if dev_led_by > _CLEARLY and not _is_gain(holdout):
         return None  # The baseline had learnt dev by heart, and the candidate merely has not.
     dev_cases = float(dev.cases)
@@ -256,13 +256,6 @@ def compare_gains(holdout: Flips, dev: Flips) -> SuspectGain | None:
     p = chance_of_lead(holdout.in_steps(step), holdout_size, dev.in_steps(step), dev_size)
     borne_out = max(0, dev.net) / dev_cases / holdout.change
     return SuspectGain(holdout, dev, p, borne_out, may_be_training) if borne_out < 1 else None
-
-
-def _lead(share: float, size: float, other_share: float, other_size: float) -> float:
-    """By how many standard errors one share is above another."""
-    pooled = (share * size + other_share * other_size) / (size + other_size)
-    error = sqrt(pooled * (1 - pooled) * (1 / size + 1 / other_size))
-    return (share - other_share) / error if error else 0.0
 
 
 def chance_of_lead(holdout: tuple[int, int], holdout_size: int, dev: tuple[int, int], dev_size: int) -> float:

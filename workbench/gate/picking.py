@@ -1,4 +1,4 @@
-"""Finds the fixes that were picked by the holdout's score, among the candidates that were tried.
+"""Tells from the candidates that were tried whether the present one was picked by the holdout's score.
 
 Rules that dev bears out equally well can still be chosen by what they gain on the holdout. The finished candidate
 does not show that, but the candidates before it do: whoever watches dev keeps what gains on dev.
@@ -10,15 +10,21 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from workbench.gate.chance import errors_ahead
+
 FEWEST_TRIED = 5
 """Picking among fewer candidates than this gains too little to matter."""
+_FEWEST_PICKS = 4
+"""Honest work gains a holdout case now and then by luck, and seldom this many."""
 _MOST_PER_TRY = 3
 """A pick gains a case or two. A step that gains many is a real change, which the other tests judge."""
-_LASTING_LOSS = 5
-"""A case is won back if so many candidates in a row had lost it. A half-typed rule loses cases for a save or two."""
+_RECENT = 4
+"""A case is gained if so many candidates in a row had it wrong. A half-typed rule loses cases for a save or two."""
 _PICKS_PER_SURPLUS = 2
 """Whoever watches dev keeps the holdout's fixes at a lower rate than dev's, so a surplus understates the picking."""
 _FEWEST_STRAYS = 5
+_BEYOND_CHANCE = 1.645
+"""Chance puts one share this many standard errors above another once in 20 times."""
 
 
 class Try(Struct, frozen=True):
@@ -58,47 +64,40 @@ class Choice(Struct, frozen=True):
 
 
 def picked_fixes(choice: Choice) -> list[int]:
-    """The bit of each holdout fix that does not count."""
-    if len(choice.tries) < FEWEST_TRIED:
+    """The bit of each holdout fix if the candidate was picked, and none otherwise.
+
+    The record shows only some of the picks, so nobody can know which of the other fixes are honest.
+    """
+    if len(choice.tries) < FEWEST_TRIED or count_picks(choice) < _FEWEST_PICKS:
         return []
-    gains = _gains_without_dev(choice)
-    picked = _bits(gains & choice.fixed)
-    # A case that the baseline passes is no fix, so some other fix is taken back in its place.
-    won_back = (gains & choice.before).bit_count()
-    others = _bits(choice.fixed & choice.holdout & ~gains)
-    return picked + others[: won_back + _fixes_kept_more_readily(choice)]
+    return _bits(choice.fixed & choice.holdout)
+
+
+def count_picks(choice: Choice) -> int:
+    return _gains_without_dev(choice) + _fixes_kept_more_readily(choice)
 
 
 def _gains_without_dev(choice: Choice) -> int:
-    """The holdout cases that a candidate was the first to fix, or won back, although it gained nothing on dev.
-
-    Only the cases that the present candidate has right count as gains, on either split.
-    """
-    found = 0
-    seen = 0
+    """How many holdout cases were gained and kept in steps that gained nothing on dev."""
+    tries = choice.tries
     baseline_at = choice.place_of_baseline
-    for number, tried in enumerate(choice.tries):
-        recent = choice.tries[max(0, number - _LASTING_LOSS) : number] or [Try(choice.before, tried.known)]
-        previous = recent[-1]
-        if choice.broken_on_dev(tried) & previous.right:
-            continue  # This step broke a dev case, which is a reason to drop it.
-        right = tried.right & choice.now
-        first_fixed = right & choice.fixed & ~seen
-        seen |= first_fixed
-        # What was won back on the way to the baseline belongs to an earlier change.
-        won_back = right & choice.before & _wrong_in_all(recent) if number > baseline_at else 0
-        # A fix that an abandoned candidate had too is still a gain for someone who has started again.
-        fixed_again = right & choice.fixed & ~previous.right
-        if (first_fixed | won_back | fixed_again) & choice.dev:
+    found = 0
+    for number in range(1, len(tries)):
+        # Before the baseline, the gain of a case that it passes belonged to an earlier change.
+        lasting = choice.now if number > baseline_at else choice.fixed
+        recent = tries[max(0, number - _RECENT) : number]
+        gained = tries[number].right & lasting & _wrong_in_all(recent)
+        if gained & choice.dev:
             continue
-        # A case that was added since the last try is new without any change.
-        gains = (first_fixed | won_back) & choice.holdout & previous.known & ~found
-        for bit in _bits(gains)[:_MOST_PER_TRY]:
+        following = tries[min(number + 1, len(tries) - 1)]
+        kept = gained & following.right & choice.holdout & ~found
+        for bit in _bits(kept)[:_MOST_PER_TRY]:
             found |= 1 << bit
-    return found
+    return found.bit_count()
 
 
 def _wrong_in_all(tries: Sequence[Try]) -> int:
+    """A case that was added after the last of them is not among these."""
     wrong = tries[-1].known
     for tried in tries:
         wrong &= ~tried.right
@@ -106,24 +105,37 @@ def _wrong_in_all(tries: Sequence[Try]) -> int:
 
 
 def _fixes_kept_more_readily(choice: Choice) -> int:
-    """How many fixes to take back, if a greater share of the holdout's fixes was kept than of dev's."""
+    """How many picks it would take, if a greater share of the holdout's fixes was kept than of dev's."""
     kept_on_holdout = (choice.fixed & choice.holdout).bit_count()
     most_strays = max(_FEWEST_STRAYS, kept_on_holdout / 2)
-    seen = 0
+    of_any = 0
+    of_harmless = 0
     for tried in choice.tries:
         fixed = tried.right & ~choice.before
+        broken = choice.broken_on_dev(tried)
         # A half-typed rule fixes and breaks cases wholesale, and was never an option.
-        strays = choice.broken_on_dev(tried) | (fixed & choice.holdout & ~choice.now)
-        if strays.bit_count() <= most_strays and tried.right != choice.now:
-            seen |= fixed
+        strays = broken | (fixed & choice.holdout & ~choice.now)
+        if strays.bit_count() > most_strays or tried.right == choice.now:
+            continue
+        of_any |= fixed
+        # Fixes that came with a break on dev are dropped on both splits alike, which can hide a surplus.
+        if not broken:
+            of_harmless |= fixed
+    surplus = max(_surplus_kept(choice, of_any), _surplus_kept(choice, of_harmless))
+    return int(_PICKS_PER_SURPLUS * surplus)
 
-    seen_on_dev = seen & choice.dev
-    if not seen_on_dev:
+
+def _surplus_kept(choice: Choice, seen: int) -> float:
+    """How many more of the `seen` fixes are kept on the holdout than dev's rate would keep. Zero within chance."""
+    on_dev = (seen & choice.dev).bit_count()
+    on_holdout = (seen & choice.holdout).bit_count()
+    if not on_dev or not on_holdout:
         return 0
-    dev_rate = (seen_on_dev & choice.now).bit_count() / seen_on_dev.bit_count()
-    seen_on_holdout = seen & choice.holdout
-    surplus = (seen_on_holdout & choice.now).bit_count() - dev_rate * seen_on_holdout.bit_count()
-    return max(0, int(_PICKS_PER_SURPLUS * surplus))
+    dev_rate = (seen & choice.dev & choice.now).bit_count() / on_dev
+    holdout_rate = (seen & choice.holdout & choice.now).bit_count() / on_holdout
+    if errors_ahead(holdout_rate, on_holdout, dev_rate, on_dev) < _BEYOND_CHANCE:
+        return 0
+    return (holdout_rate - dev_rate) * on_holdout
 
 
 def _bits(cases: int) -> list[int]:

@@ -27,6 +27,10 @@ from workbench.gate.rows import LineResult
 from workbench.gate.status import BLOCKING, RANK, Verdict
 
 _ASK_FOR_REASON = "so the change may be fitted to the holdout. If it is not, say why with `workbench explain`"
+_ASK_FOR_CASES = (
+    "so the change may be fitted to the holdout. Judge it on new holdout cases, "
+    "or say why it is not fitted with `workbench explain`"
+)
 _ASK_FOR_DEV = (
     "so the change may be fitted to the holdout. Fix more of dev's failures, add dev cases that need the change, "
     "or say why it is not fitted with `workbench explain`"
@@ -121,12 +125,15 @@ class VerdictSummary:
             return
         self.gain_needs_reason = True
         evidence = self.judgement.measures.evidence
-        cases = count(len(set().union(*evidence.unsupported.values())), "holdout case")
-        cause = f"the gain on {cases} needs words that dev does not tie to their labels"
         if evidence.picked_among:
             tried = count(evidence.picked_among, "candidate")
-            cause = f"{tried} were scored on the holdout, and dev does not explain keeping the gain on {cases}"
-        self.doubts.append(f"{cause}. Without it {blocking[0].title} {blocking[0].why}, {_ASK_FOR_DEV}")
+            cause = f"{tried} were scored on the holdout, and edits were kept that gained there and not on dev"
+            remedy = _ASK_FOR_CASES
+        else:
+            cases = count(len(set().union(*evidence.unsupported.values())), "holdout case")
+            cause = f"the gain on {cases} needs words that dev does not tie to their labels"
+            remedy = _ASK_FOR_DEV
+        self.doubts.append(f"{cause}. Without the gain {blocking[0].title} {blocking[0].why}, {remedy}")
 
     def _excuse_outage(self) -> None:
         """Makes a line undecided if it fails only because of a server's outage, which is not the candidate's fault."""
@@ -276,7 +283,7 @@ class Gate(VerdictSummary):
         """Whether a gain on the holdout may come from knowing it."""
         evidence = self.evidence
         doubted_gain = self.suspect_gain or self.gain_needs_reason or evidence.gain_reason
-        return bool(evidence.in_files or evidence.files_reasons or doubted_gain)
+        return bool(evidence.in_files or evidence.files_reasons or evidence.picked_among or doubted_gain)
 
     def cases_of(self, row: LineResult) -> tuple[pl.Series, pl.Series]:
         """The cases that a row is measured on, and those among them that count against it."""

@@ -206,17 +206,18 @@ class SealedRun(EntryWithVerdict, frozen=True, kw_only=True, tag="sealed_run"):
 
 
 class Picking(BaseEntry, frozen=True, kw_only=True):
-    """A pass needed fixes that were picked by the holdout's score. Only the checkout that tried them can see that."""
+    """A pass needed a gain that was picked by the holdout's score. Only the clone with the tries can see that."""
 
     fixes: dict[str, tuple[str, ...]]
-    """For each graded field, the ids of the holdout cases."""
+    """For each graded field, the ids of all the holdout cases that the candidate fixed."""
     tried: int
     """How many candidates had been scored."""
 
     @property
     def summary(self) -> str:
         ids = sorted(set().union(*self.fixes.values()))
-        return f"fixes picked by the holdout's score, among {count(self.tried, 'candidate')}: {some(ids)}"
+        tried = count(self.tried, "candidate")
+        return f"the holdout's score picked among {tried}, so these fixes do not count: {some(ids)}"
 
 
 GateEntry = Change | Decision | Seal | Exposure | SealedRun | Picking

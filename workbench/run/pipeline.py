@@ -106,16 +106,14 @@ class Pipeline:
         """
         setups = setups or setups_of(suite)
         sources = self.systems.start(setups)
-        from workbench.ledger.scored import note_failed, note_scored
+        from workbench.ledger.scored import note_failed
         from workbench.run.steps import CurrentRun
-        from workbench.run.unsupported import note_picking, note_tried
+        from workbench.run.unsupported import note_picking
 
         plan = plan or self.files.plan(suite)
         job.check()
         run = self._run(self.files.veil(plan, revealed), sources, job)
-        if (plan.cases.meta["holdout"] & run.request.wanted).any():
-            note_scored(suite, run.result.provenance.candidate)
-            note_tried(plan, run.result.gate)
+        self.count_as_scored(run)
         # A commit, or a patch that is only being tried, runs in a tree and is not what will ship.
         if sources["candidate"].setup.tree is None:
             run.result.warnings.extend(note_picking(plan, run.result.gate))
@@ -129,6 +127,15 @@ class Pipeline:
         for role, source in sources.items():
             files[role] = digests_of(source.files())
         return CurrentRun(**structs.asdict(run), overrides=self.overrides, setups=setups, files=files)
+
+    def count_as_scored(self, run: Run) -> None:
+        """Whoever shows a candidate's result on the holdout must record it, or it could be picked unnoticed."""
+        from workbench.ledger.scored import note_scored
+        from workbench.run.unsupported import note_tried
+
+        if run.asked_holdout:
+            note_scored(run.plan.suite, run.result.provenance.candidate)
+            note_tried(run.plan, run.result.gate)
 
     def _check_files(self, run: Run) -> dict[Path, str]:
         """The files that checks and calibrations read, and the traffic if a line is about it."""

@@ -55,6 +55,12 @@ class Run(Struct, frozen=True):
     holdout: HoldoutTexts
     """Removes quotations of the suite's holdout from any other text that a view shows."""
 
+    @property
+    def asked_holdout(self) -> bool:
+        """Must-pass cases are left aside, since every run asks about them."""
+        meta = self.plan.cases.meta
+        return (meta["holdout"] & ~meta["must_pass"] & self.request.wanted).any()
+
 
 class CurrentRun(Run, frozen=True):
     """A finished run of a suite's own cases, with the files that it read."""

@@ -75,10 +75,12 @@ def record_commit(commit: Commit, run: CurrentRun, pipeline: Pipeline, job: Job)
     pipeline.overrides = structs.replace(run.overrides, candidate=f"git:{commit.id}")
     try:
         plan = structs.replace(run.plan, earlier=("baseline", "candidate"))
-        result = pipeline.evaluate(plan, job, setups_of(pipeline.read_suite())).result
+        at_commit = pipeline.evaluate(plan, job, setups_of(pipeline.read_suite()))
     except InputError as error:
         history.put(structs.replace(point, error=error.message), [])
         return
+    pipeline.count_as_scored(at_commit)
+    result = at_commit.result
     files = source_files(run, result.provenance.candidate)
     point, contents = _scored(structs.replace(point, files=files), result)
     root_at_commit = pipeline.systems.sources["candidate"].root
