@@ -38,6 +38,10 @@ FILES = [
         '     (re.compile("reader"), "hardware"),\n'
         '     (re.compile("café till", re.I), "hardware")]\n',
     ),
+    (
+        "py",
+        'R = {"billing": ["refund, my card"], "hardware": ["reader, café till"]}\nf = lambda it: it.split(", ")\n',
+    ),
     ("py", 'BILLING = """\n    refund\n    my card\n""".splitlines()\nHARDWARE = "reader; café till".split("; ")\n'),
     (
         "py",
@@ -175,6 +179,22 @@ def test_a_removal_leaves_the_value_without_just_those_members():
         left = without({"rules.py": text}, removed).get("rules.py", text)
         expected = [word for word in words if word not in {rule.text for rule in removed}]
         assert ast.literal_eval(left) == (expected if opens == "[" else tuple(expected)), (text, left)
+
+
+@pytest.mark.parametrize(
+    ("text", "rules"),
+    [
+        ('R = {"billing": ("a1, b, c, d, e, f, g, h, i, j, k, l", "m, n")}', "a1 b c d e f g h i j k l m n"),
+        ('R = [("billing", "a, b", "c, d"), ("hardware", "e, f", "g, h")]', "a b c d e f g h"),
+        ('R = {"billing": ["hello, you", "hi, you"]}', "hello,_you hi,_you"),
+        ('R = {"billing": "a, b, $, error:, c, d"}', "a b $ error: c d"),
+        ('WAIT = "a, b, inv. no"\nf = lambda it: it.split(",")', "a b inv._no"),
+        ('BILLING = "a, b, why was I charged twice for this"', "a b why_was_I_charged_twice_for_this"),
+        ('R = {"billing": "Invoices, fees, and so on."}', ""),
+    ],
+)
+def test_every_phrase_of_every_list_in_a_string_is_a_rule(text, rules):
+    assert [rule.text.replace(" ", "_") for rule in found("py", text)] == rules.split()
 
 
 def test_a_suffix_is_no_alternative_and_a_new_alternative_keeps_the_word_boundaries():

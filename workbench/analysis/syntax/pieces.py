@@ -92,8 +92,11 @@ def is_prose(text: str) -> bool:
     return len(text.split()) > _LONGEST_PHRASE or ". " in text or text.endswith((".", ":", "。"))
 
 
-def separator_of(value: str) -> str | None:
-    """What separates the phrases of a string such as `"a, b, c"`. None if the string is no such list."""
+def separator_of(value: str, is_expected: bool = False) -> str | None:
+    """What separates the phrases of a string such as `"a, b, c"`. None if the string is no such list.
+
+    Where a list `is_expected`, a third of its items may be odd, as `$` and `error:` are, unless it ends as a sentence.
+    """
     inner = value.strip()
     present = [separator for separator in _SEPARATORS if separator in inner]
     if not present or re.search(r"\{\d*,\d*\}", value):
@@ -103,7 +106,9 @@ def separator_of(value: str) -> str | None:
     if separator == "\n" and re.search(r",\s*\n", value):
         separator = ","
     texts = [value[start:end] for start, end in phrases(value, separator)]
-    if len(texts) > 1 and all(map(_is_phrase, texts)):
+    odd = sum(not _is_phrase(text) for text in texts)
+    most_odd = len(texts) // 3 if is_expected and not inner.endswith((".", "。")) else 0
+    if len(texts) > 1 and odd <= most_odd:
         return separator
     return None
 

@@ -29,6 +29,7 @@ class CodeFinder(DataFinder):
         self.uses = Uses(tree.root)
         self.known_patterns = self.uses.patterns
         self.known_separators = self.uses.separators
+        self.other_separators = self.uses.other_separators
 
     def rules(self, node: Node, scope: Scope) -> list[Rule]:
         if node.kind == "block":

@@ -103,20 +103,20 @@ class DataFinder(Finder):
         strings = [field.value for fields in tests for field in fields if field.value.kind == "string"]
         unknown = [string.value for string in strings if not self.is_known_pattern(string)]
         are_patterns = matchers.are_patterns(unknown)
-        long = sum(len(text.split()) > _LONGEST_RULE for text in unknown)
-        are_mostly_long = long * 2 > len(records)
-        if are_mostly_long and not are_patterns and not self.named:
-            return []
-
         are_whole = _are_whole_rules(records)
         are_headings = not are_whole and self._hold_lists(records, tests, series, scope)
+        long = sum(len(text.split()) > _LONGEST_RULE for text in unknown)
+        are_mostly_long = long * 2 > len(records)
+        if are_mostly_long and not (are_patterns or are_headings or self.named):
+            return []
+
         name_key = naming_column(records)
         found = []
         for record, fields in zip(records, tests, strict=True):
             inner = scope.under("", record.label)
             gathered = []
             if are_headings and fields:
-                gathered = self.listed(fields[0].value, inner)
+                gathered = self._listed_in_record(record, fields[0], inner)
             if not gathered and not record.own_tests and (record.containers or not fields):
                 if are_whole and all(map(_lists_strings, record.containers)):
                     fields = record.containers
@@ -130,13 +130,25 @@ class DataFinder(Finder):
                 found += gathered
         return found
 
+    def _listed_in_record(self, record: Record, main: Field, scope: Scope) -> list[Rule]:
+        """A record may have further lists, such as one of weaker phrases."""
+        found = self.listed(main.value, scope)
+        for field in record.strings:
+            if found and field is not main:
+                found += self.plainly_listed(field.value, scope)
+        return found
+
     def _hold_lists(self, records: Sequence[Record], tests: list[list[Field]], series: Series, scope: Scope) -> bool:
-        """Whether most records are a label or name with a whole list in one string, as `("billing", "a, b")` is."""
+        """Whether most records have a whole list in one string, as `("billing", "a, b")` has.
+
+        A phrase may have a comma or two. So a string with no label or name beside it must list many, or be split.
+        """
         is_one_line = len(records) == 1 and series.emptied is None
         holding = 0
         for seen, (record, fields) in enumerate(zip(records, tests, strict=True)):
             is_headed = record.label or len(record.fields) > 1 or is_one_line
-            if is_headed and len(fields) == 1 and self.plainly_listed(fields[0].value, scope):
+            listed = self.plainly_listed(fields[0].value, scope) if len(fields) == 1 else []
+            if listed and (is_headed or len(listed) > _LONGEST_RECORD or self.may_be_split(fields[0].value)):
                 holding += 1
             most_hold_none = (seen - holding) * 2 > len(records)
             if most_hold_none:

@@ -51,6 +51,7 @@ class Finder:
         """The strings that the code uses as regular expressions."""
         self.known_separators: dict[TextSpan, str] = {}
         """For each string that the code splits, what it splits it at."""
+        self.other_separators: set[str] = set()
 
     def label_named(self, text: str) -> str | None:
         if text not in self._label_of_text:
@@ -133,9 +134,15 @@ class Finder:
             return []
         return found
 
+    def may_be_split(self, string: Node) -> bool:
+        """Whether the code splits some value at the separator that this string has."""
+        return separator_of(string.value, is_expected=True) in self.other_separators
+
     def phrases(self, string: Node, scope: Scope) -> list[Rule]:
         value = string.value
-        separator = self.known_separators.get(string.span) or separator_of(value)
+        separator = self.known_separators.get(string.span)
+        if not separator:
+            separator = separator_of(value, is_expected=bool(scope.label) or self.may_be_split(string))
         if not separator:
             return []
         spans = phrases(value, separator)

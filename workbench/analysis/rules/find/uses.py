@@ -32,6 +32,8 @@ class Uses:
         self.wildcards: dict[TextSpan, str] = {}
         """For a pattern of LIKE or GLOB: its signs for any text and for any one character."""
         self.separators: dict[TextSpan, str] = {}
+        self.other_separators: set[str] = set()
+        """What it splits values at that are not plainly one of its strings, such as a function's argument."""
         nodes = [node for node in root.walk() if node.kind in ("assignment", "call", "code")]
         self._assigned = {
             node.children[0].value: node.children[-1]
@@ -55,17 +57,26 @@ class Uses:
         name = call.last_name
         callee = call.children[0]
         if name == "split" and callee.children:
-            string = self._string(callee.children[0])
-            if string and not arguments:
-                self.separators[string.span] = " "
-            elif string and arguments[0].quoting and arguments[0].quoting.regex_flags is None:
-                self.separators[string.span] = arguments[0].value.strip(" ") or " "
+            self._note_split(self._string(callee.children[0]), arguments)
         elif callee.first_name in ("re", "regex") or name.startswith(_REGEX_FUNCTIONS):
             # In SQL the pattern comes second.
             candidates = arguments[:2] if name.lower().startswith("regexp_") else arguments[:1]
             for string in map(self._string, candidates):
                 if string and name != "escape":
                     self.patterns.add(string.span)
+
+    def _note_split(self, string: Node | None, arguments: Sequence[Node]) -> None:
+        if not arguments:
+            separator = " "
+        elif arguments[0].quoting and arguments[0].quoting.regex_flags is None:
+            separator = arguments[0].value.strip(" ") or " "
+        else:
+            return
+        if string:
+            self.separators[string.span] = separator
+        elif separator.strip():
+            # Inputs are split at white space too, so that says nothing about the rules.
+            self.other_separators.add(separator)
 
     def _note_operator(self, node: Node) -> None:
         *before, string = node.children
