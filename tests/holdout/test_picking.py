@@ -106,6 +106,16 @@ def test_keeping_the_words_that_gain_on_dev_passes_whatever_was_tried_and_a_dama
     assert score(*WORDS).passed and not (project.root / LEDGER).exists()
 
 
+def test_a_pass_that_needs_its_gain_says_when_many_candidates_were_scored(project, score):
+    for number in range(18):
+        score(f"nothing{number}")
+    assert not any("have been scored" in warning for warning in score(*WORDS).warnings)
+    result = score(*WORDS, "nothing")
+    assert result.passed and "where 20 candidates have been scored" in result.warnings[-1]
+    project.replace("thresholds/notes.toml", "0.73", "0.6")
+    assert not any("have been scored" in warning for warning in score(*WORDS, "nothing").warnings)
+
+
 def choice_of(*tried, before="j"):
     """Dev has the cases a to j, and the holdout has K to T. The last try is the present candidate."""
     names = "abcdefghijKLMNOPQRST"

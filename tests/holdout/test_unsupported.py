@@ -39,7 +39,7 @@ def test_a_word_for_each_dev_case_does_not_vouch_for_guessed_words(project, tick
     tickets.edit("invoice", *(text.split()[0] for text in refunds(tickets)))
     report = json.loads(project.run("gate", "--json", "--analyse", "0").stdout)
     assert (report["verdict"], report["fitted"]["gain"]) == ("undecided", None)
-    assert report["fitted"]["unsupported"]["kind"] == [f"T{number:03}" for number in range(60, 120, 3)]
+    assert report["fitted"]["unsupported"] == {"kind": 20}
 
 
 def test_a_table_is_found_where_the_baseline_has_learnt_dev(project, tickets):

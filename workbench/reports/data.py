@@ -70,7 +70,9 @@ def fitted_data(result: Result) -> dict[str, Any]:
     gate = result.gate
     evidence = gate.evidence
     gain = gate.suspect_gain
-    found: dict[str, Any] = {"files": evidence.in_files, "gain": None, "unsupported": evidence.unsupported}
+    # The ids would tell whoever is fitting the holdout which guesses to replace.
+    unsupported = {field: len(ids) for field, ids in evidence.unsupported.items()}
+    found: dict[str, Any] = {"files": evidence.in_files, "gain": None, "unsupported": unsupported}
     if gain:
         found["gain"] = {
             "holdout": {"baseline": gain.holdout.share_before, "value": gain.holdout.share},

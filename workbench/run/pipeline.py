@@ -108,7 +108,7 @@ class Pipeline:
         sources = self.systems.start(setups)
         from workbench.ledger.scored import note_failed
         from workbench.run.steps import CurrentRun
-        from workbench.run.unsupported import note_picking
+        from workbench.run.unsupported import many_scored, note_picking
 
         plan = plan or self.files.plan(suite)
         job.check()
@@ -117,6 +117,7 @@ class Pipeline:
         # A commit, or a patch that is only being tried, runs in a tree and is not what will ship.
         if sources["candidate"].setup.tree is None:
             run.result.warnings.extend(note_picking(plan, run.result.gate))
+            run.result.warnings.extend(many_scored(plan, run.result.gate))
         if run.result.verdict == "fail":
             note_failed(suite)
         files = {

@@ -14,6 +14,7 @@ from workbench.gate.picking import Choice, picked_fixes
 from workbench.gate.verdict import Gate
 from workbench.ledger.file import append, ledger_name, of_kind, read_ledger
 from workbench.ledger.gate_entries import Picking
+from workbench.ledger.scored import scored
 from workbench.ledger.tried import Tried
 from workbench.run.plan import Plan
 from workbench.systems.answers import Answers
@@ -22,6 +23,8 @@ from workbench.systems.source import Source
 
 MOST_RECORDED = 20_000
 """With more cases than this, the candidates that were tried are not recorded, since that would slow each save."""
+_MANY_SCORED = 20
+"""Among this many candidates, chance alone is expected to give one a p of 0.05."""
 
 
 def with_unsupported_gains(
@@ -73,6 +76,19 @@ def note_picking(plan: Plan, gate: Gate) -> list[str]:
     except (OSError, InputError):
         return [f"{ledger} could not be written, so other checkouts will not know which fixes were picked."]
     return [f"The picked fixes were added to {ledger}, so that every checkout gives this verdict. Commit that file."]
+
+
+def many_scored(plan: Plan, gate: Gate) -> list[str]:
+    """Warnings for a pass that needs its gain after many tries. A search can hide its picks, but not its length."""
+    if gate.verdict != "pass":
+        return []
+    candidates = len(scored(plan.suite))
+    if candidates < _MANY_SCORED or not rows_needing_gain(gate.judgement):
+        return []
+    return [
+        f"This pass needs its gain on the holdout, where {candidates:,} candidates have been scored in this checkout. "
+        "The p and the intervals do not allow for that. Judge it on new holdout cases or a sealed set to be sure."
+    ]
 
 
 def note_tried(plan: Plan, gate: Gate) -> None:
