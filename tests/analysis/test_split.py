@@ -103,6 +103,67 @@ def test_each_edit_is_named_and_undone_alone(name, old, new, expected):
     assert split(name, old, new) == expected
 
 
+LONG = ["keep getting", "standard", "mortgage", "unable", "error"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ([("billing", ["a"])], [("billing", [*LONG, "a"])], [f"+ {word}" for word in LONG]),
+        ([("billing", ["aa"])], [("billing", [*LONG, "bb"])], [*(f"+ {word}" for word in [*LONG, "bb"]), "− aa"]),
+        ({"billing": (["b"], ["a"])}, {"billing": (["b"], [*LONG, "a"])}, [f"+ {word}" for word in LONG]),
+        # With a label in two records, each record is one rule.
+        (
+            [("billing", ["a"]), ("billing", ["b"])],
+            [("billing", [*LONG, "a"]), ("billing", ["b"])],
+            [f"billing: + {word}" for word in LONG],
+        ),
+        (
+            [("billing", [*LONG, "a"]), ("billing", ["b"])],
+            [("billing", ["a"]), ("billing", ["b"])],
+            [f"a: − {word}" for word in LONG],
+        ),
+        # The old records are a rule each, and the new ones only gather rules.
+        (
+            [("billing", ["wh", "a"]), ("Owl", ["b"]), ("other", ["c"])],
+            [("billing", ["a", "d"]), ("Owl", ["b", "e"]), ("other", ["c"])],
+            ["− wh", "+ d", "+ e"],
+        ),
+    ],
+)
+def test_a_list_of_phrases_is_the_same_list_however_much_it_grows_or_shrinks(old, new, expected):
+    assert sorted(split("r.py", f"R = {old}", f"R = {new}")) == sorted(expected)
+
+
+SHAPES = {
+    "pairs.py": lambda groups: f"R = {groups}",
+    "swapped.py": lambda groups: f"R = {[(words, label) for label, words in groups]}",
+    "strings.py": lambda groups: f"R = {[(label, ', '.join(words)) for label, words in groups]}",
+    "calls.py": lambda groups: "R = [" + ", ".join(f"Rule({label!r}, {words})" for label, words in groups) + "]",
+    "weights.js": lambda groups: f"const R = {json.dumps([[label, 2, words] for label, words in groups])}",
+    "records.json": lambda groups: json.dumps([{"label": label, "any": words} for label, words in groups], indent=1),
+    "records.yaml": lambda groups: yaml.dump([{"label": label, "any": words} for label, words in groups]),
+}
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_adding_phrases_is_never_shown_as_removing_or_changing_any(name):
+    chance = random.Random(name)
+
+    def words(fewest, most):
+        return ["".join(chance.choices("bcdfghklmn", k=7)) for _ in range(chance.randint(fewest, most))]
+
+    for _ in range(40):
+        old = [(chance.choice(["billing", "Owl", "other"]), words(1, 3)) for _ in range(chance.randint(1, 5))]
+        new = [(label, words(0, 6) + phrases + words(0, 2)) for label, phrases in old]
+        if chance.random() < 0.5:
+            new.insert(chance.randint(0, len(new)), (chance.choice(["billing", "Owl"]), words(1, 2)))
+        parts = parts_between(
+            {name: SHAPES[name](old).encode()}, {name: SHAPES[name](new).encode()}, ["billing", "Owl"]
+        )
+        assert {part.wording.kind for part in parts} <= {"added"}, (old, new, [part.summary for part in parts])
+
+
 def test_comments_are_no_edits_in_a_large_file():
     old = "".join(f"- regex: 'bot{number}/(\\d+)' # {'why ' * 20}\n" for number in range(3000))
     new = old.replace(" # ", "  # ").replace("bot7/", "bots7/")

@@ -7,7 +7,7 @@ from statsmodels.stats.proportion import proportions_ztest
 
 from tests.gate.generated import line, recorded
 from workbench.gate import fitting
-from workbench.gate.chance import flips_between
+from workbench.gate.chance import errors_ahead, flips_between
 from workbench.gate.verdict import Gate
 
 BASELINE = '[baseline]\ncolumns = {label = "old"}\n'
@@ -107,8 +107,8 @@ def test_how_much_of_a_gain_dev_bears_out(holdout, dev, found):
 
 
 def test_a_lead_is_the_z_of_two_proportions():
-    assert fitting._lead(0.9, 50, 0.7, 200) == pytest.approx(proportions_ztest([45, 140], [50, 200])[0])
-    assert fitting._lead(1, 50, 1, 200) == 0
+    assert errors_ahead(0.9, 50, 0.7, 200) == pytest.approx(proportions_ztest([45, 140], [50, 200])[0])
+    assert errors_ahead(1, 50, 1, 200) == 0
 
 
 @pytest.mark.parametrize(("fixed", "gained"), [(9, True), (1, False), (0, False)])
@@ -200,7 +200,7 @@ def test_a_known_case_gets_the_worst_score_and_an_unsupported_one_keeps_its_side
 
 
 def test_a_lead_of_two_and_a_half_standard_errors_is_clear():
-    assert 2 < fitting._lead(0.85, 100, 0.7, 100) < 3
+    assert 2 < errors_ahead(0.85, 100, 0.7, 100) < 3
     assert fitting.compare_gains(flips(60, 10, 0, 30), flips(85, 0, 0, 15)) is None
 
 

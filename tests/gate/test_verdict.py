@@ -88,6 +88,13 @@ def test_a_line_on_another_split_and_a_run_on_another_split(project):
     assert other.veiled.to_list() == [True, True, False, False]
 
 
+def test_a_candidate_that_passes_is_not_warned_of_a_baseline_that_fails(project):
+    rows = [row | {"old": "wrong"} for row in rows_with(4, 0)]
+    recorded(project, rows, '[baseline]\ncolumns = {label = "old"}\n' + line("accuracy", min=0.5))
+    result = project.gate()
+    assert result.passed and "baseline itself fails" not in " ".join(result.warnings)
+
+
 def test_a_useless_gate_is_warned_of(project):
     recorded(
         project, rows_with(1, 3), '[baseline]\ncolumns = {label = "answer"}\n' + line("accuracy", min=0.5, max_drop=0.1)

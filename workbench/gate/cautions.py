@@ -25,7 +25,7 @@ def gate_cautions(gate: Gate) -> Iterator[str]:
 
 def _failing_baseline(gate: Gate) -> Iterator[str]:
     table = gate.measures.table
-    if table["baseline"].null_count() == table.height:
+    if gate.verdict == "pass" or table["baseline"].null_count() == table.height:
         return
     as_candidate = table.with_columns(value="baseline", paired="baseline", n=col("baseline_n").fill_null(0))
     failing = Judgement(gate.measures, as_candidate, gate.evidence.lines, gate.judgement.doubts).having("fail")

@@ -1,5 +1,6 @@
 """Lines up the members of two lists: which are the same, which are two versions of one, and which have moved."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from difflib import SequenceMatcher
@@ -37,7 +38,10 @@ def aligned(was: Node, now: Node, old_text: str, new_text: str) -> Alignment:
     same = _same_members(olds, news, gaps)
     taken = set(same.values())
     # One value in the place of another has replaced it. But in a list of records, an unlike record is a new rule.
-    has_records = now.kind in ("list", "lines") and any(child.kind in _RECORDS for child in news)
+    # A label with its list of phrases is one record, and no list of records.
+    records = sum(child.kind in _RECORDS for child in news)
+    others = sum(child.kind not in (*_RECORDS, "comment") for child in news)
+    has_records = now.kind in ("list", "lines") and records > others
 
     moved = dict(same)
     for old_places, new_places in gaps:
@@ -81,7 +85,7 @@ def _same_members(olds: Sequence[Node], news: Sequence[Node], gaps: list[Gap]) -
     gone = {at: olds[at] for old_places, _ in gaps for at in old_places}
     come = {at: news[at] for _, new_places in gaps for at in new_places}
     same: dict[int, int] = {}
-    for pair_up in (_equal, _with_same_identity, _sharing_fields):
+    for pair_up in (_equal, _grown_or_cut, _with_same_identity, _sharing_fields):
         for old_at, new_at in pair_up(gone, come).items():
             same[old_at] = new_at
             del gone[old_at]
@@ -91,6 +95,32 @@ def _same_members(olds: Sequence[Node], news: Sequence[Node], gaps: list[Gap]) -
 
 def _equal(olds: dict[int, Node], news: dict[int, Node]) -> dict[int, int]:
     return _matched(olds, news, lambda node: node.fingerprint)
+
+
+def _grown_or_cut(olds: dict[int, Node], news: dict[int, Node]) -> dict[int, int]:
+    """Pairs the lists and records of which one has every word of the other, the closest first."""
+    if not 0 < len(olds) * len(news) <= MOST_PAIRS:
+        return {}
+    new_words = _words_of_each(news)
+    differences = {}
+    for old_at, old in _words_of_each(olds).items():
+        for new_at, new in new_words.items():
+            if old < new or new < old:
+                differences[old_at, new_at] = len(old ^ new)
+    pairs: dict[int, int] = {}
+    for old_at, new_at in sorted(differences, key=lambda pair: differences[pair]):
+        if old_at not in pairs and new_at not in pairs.values():
+            pairs[old_at] = new_at
+    return pairs
+
+
+def _words_of_each(nodes: dict[int, Node]) -> dict[int, set[str]]:
+    found = {}
+    for at, node in nodes.items():
+        if node.kind in ("list", "map", "call"):
+            strings = " ".join(inner.value for inner in node.walk() if inner.kind == "string")
+            found[at] = set(re.findall(r"\w+", strings))
+    return {at: words for at, words in found.items() if words}
 
 
 def _with_same_identity(olds: dict[int, Node], news: dict[int, Node]) -> dict[int, int]:

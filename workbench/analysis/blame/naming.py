@@ -9,12 +9,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from workbench.analysis.blame.changes import Change, Drop, Entry
+from workbench.analysis.blame.changes import Change, Drop, Entry, PutBack
 from workbench.analysis.blame.parts import EditPart, Wording
 from workbench.analysis.rules.find import parts_of
 from workbench.analysis.rules.find.matchers import literal_text, looks_like_pattern
 from workbench.analysis.rules.model import Needle, Rule
 from workbench.analysis.syntax.nodes import Node, SyntaxTree
+from workbench.analysis.syntax.pieces import separator_of
 from workbench.analysis.syntax.series import Series, TextSpan
 
 _SHORT_PATTERN = 20
@@ -178,7 +179,9 @@ class Namer:
         old = self.old.around(change.was)
         if old is None or (change.was and self.old.is_whole(old, change.was)):
             return None
-        return self.new.at((change.at, change.at))
+        rule = self.new.at((change.at, change.at))
+        # What was one rule with a list may now be a rule for each item. Then this is only the removed item's neighbour.
+        return None if rule and rule.span in _members_left(change) else rule
 
     def _record_changed(self, change: Change) -> Rule | None:
         """The changes to one record are one edit, but for the phrases and alternatives that it gained or lost."""
@@ -191,7 +194,8 @@ class Namer:
         is_piece = node is not None and node.whole is not None
         lists = [test for test in rule.tests if is_piece or test.kind != "string"]
         in_test = any(test.span[0] <= change.at < test.span[1] for test in lists)
-        return None if in_test else rule
+        left_one_phrase = _members_left(change) == [test.span for test in rule.tests]
+        return None if in_test or left_one_phrase else rule
 
     def _by_rule(self, change: Change) -> list[Change]:
         """A new entry or branch with several phrases is one edit for each. A new variable is one edit with its use."""
@@ -249,6 +253,8 @@ class Namer:
     def _part_wording(self, change: Change, rule: Rule) -> Wording:
         removed, added = self._texts(change)
         name = self.new.name(rule)
+        if rule.label and name == rule.text and separator_of(rule.text):
+            name = rule.label  # Its text is the whole list, which would hide the edit.
         if name == added.strip():
             # A change to all of a rule's text names the rule by itself.
             return Wording(change.kind, removed, added)
@@ -293,6 +299,12 @@ class Namer:
             return
         for concerned in self._rules(change):
             yield from concerned.needles
+
+
+def _members_left(change: Change) -> list[TextSpan]:
+    """The members that a list still has, if the change took one out of it."""
+    step = change.steps[0]
+    return list(step.series.spans) if isinstance(step, PutBack) else []
 
 
 def _flags(node: Node) -> str:

@@ -35,8 +35,8 @@ RUNS = 15
 """By default the search gets `SECONDS`, or the time of this many runs of the readable cases if that is longer."""
 _MOST_PROBLEMS = 5
 _NO_GUIDE = (
-    "Every line already holds on dev, so the search cannot tell which steps the holdout needs. "
-    "Work on any dev cases that still fail, add more, or leave out the steps that you doubt."
+    "Every line already holds on dev, so dev cannot show what the holdout needs. "
+    "Work on any dev cases that still fail, add more, or leave out any part of the patch that you doubt."
 )
 
 
