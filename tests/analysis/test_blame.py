@@ -360,6 +360,19 @@ def test_each_added_rule_has_its_commit_although_a_later_one_changed_the_layout(
     assert commits == {"+ soup": "One", "+ soups": "Two", "− apple": "Three"}
 
 
+def test_a_phrase_keeps_its_commit_although_a_later_one_made_its_edit_look_different(project):
+    code = WORD_LIST.replace('open("words.txt").read().splitlines()', '__import__("json").load(open("words.json"))')
+    words = {"pear": 1, "apple": 1, "fig": 1}
+    project.write("words.json", json.dumps(words))
+    path = branch(project, code, code)
+    words = {"pear": 1, "red apple": 1, "fig": 1}
+    project.write("words.json", json.dumps(words))
+    project.commit("Narrow")
+    project.write("words.json", json.dumps(words, indent=2, sort_keys=True))
+    project.commit("Sort")
+    assert {edit.commit.subject for edit in blamed(path).blame.edits if "apple" in edit.summary} == {"Narrow"}
+
+
 def test_a_program_that_does_not_load_without_an_edit_is_not_started_for_every_case(project, tmp_path_factory):
     starts = tmp_path_factory.mktemp("log") / "starts"
     serve = f'import json, sys\nopen({str(starts)!r}, "a").write("x")\n'

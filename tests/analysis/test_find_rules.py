@@ -42,6 +42,11 @@ FILES = [
         "py",
         'R = {"billing": ["refund, my card"], "hardware": ["reader, café till"]}\nf = lambda it: it.split(", ")\n',
     ),
+    (
+        "py",
+        'def add(label, *words): ...\nadd("billing", "refund", "my card")\nadd("hardware", "reader", "café till")\n',
+    ),
+    ("js", 'add("billing", "refund", "my card");\nadd("hardware", "reader");\nadd("hardware", "café till");\n'),
     ("py", 'BILLING = """\n    refund\n    my card\n""".splitlines()\nHARDWARE = "reader; café till".split("; ")\n'),
     (
         "py",
@@ -190,6 +195,12 @@ def test_a_removal_leaves_the_value_without_just_those_members():
         ('R = {"billing": "a, b, $, error:, c, d"}', "a b $ error: c d"),
         ('WAIT = "a, b, inv. no"\nf = lambda it: it.split(",")', "a b inv._no"),
         ('BILLING = "a, b, why was I charged twice for this"', "a b why_was_I_charged_twice_for_this"),
+        # Only the records of a label that has several are whole rules, and what they exclude is not what they match.
+        (
+            'R = [R("billing", ["a", "b"]), R("other", ["c", "d"]), R("how-to", ["e", "f"], none_of=["x"]), '
+            'R("how-to", ["g", "h"])]',
+            "a b c d e,_f g,_h",
+        ),
         ('R = {"billing": "Invoices, fees, and so on."}', ""),
     ],
 )

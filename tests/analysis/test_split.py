@@ -94,6 +94,13 @@ EXAMPLES = [
         "SELECT CASE WHEN t LIKE '%tax%' THEN 2 END",
         {'− rule "fee"': "SELECT CASE WHEN t LIKE '%fee%' THEN 1 WHEN t LIKE '%tax%' THEN 2 END"},
     ),
+    ("r.py", 'X = "a b".split()', 'X = ["a", "b", "c"]', {"X: a, b → a, b, c": 'X = "a b".split()'}),
+    (
+        "r.py",
+        'X = {"k": {LOW: ["abc"]}}',
+        'X = {"k": {LOWER: ["abc"]}}',
+        {"k: LOW → LOWER": 'X = {"k": {LOW: ["abc"]}}'},
+    ),
     ("r.py", "x = [1, 2\n", "x = [1, 2]\n", {"2 → 2]": "x = [1, 2\n"}),
 ]
 

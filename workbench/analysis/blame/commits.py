@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 
 import polars as pl
 
 from workbench.analysis.blame.edits import parts_between
 from workbench.analysis.blame.parts import EditPart
 from workbench.analysis.blame.since import EarlierVersion
-from workbench.analysis.syntax.parse import decoded
+from workbench.analysis.syntax.nodes import Unparsed
+from workbench.analysis.syntax.parse import decoded, parse
 from workbench.analysis.variants import Variants
 from workbench.base import repo
 from workbench.base.words import one_line
@@ -92,8 +94,31 @@ class _FileHistory:
         if needs_comparing:
             versions = {} if data is None else {self.file: data}
             then = _numbered(parts_between({self.file: self.oldest}, versions, self.labels))
-            self.present = {key: part for key, part in self.present.items() if key in then}
+            strings = _strings_in(self.file, older)
+            self.present = {
+                key: part for key, part in self.present.items() if key in then or self._is_made(part, strings)
+            }
         return list(self.present.values())
+
+    def _is_made(self, part: EditPart, strings: Counter[str]) -> bool:
+        """Whether a version with these strings has gained or lost the part's phrase as the newest has.
+
+        Later changes around a phrase can make its edit look different, but they do not change this.
+        """
+        if part.wording.kind not in ("added", "removed") or not strings:
+            return False
+        phrase = part.wording.added or part.wording.removed
+        if len(part.needles) == 1:
+            phrase = part.needles[0].text
+        return strings[phrase] == self._newest_strings[phrase] != self._oldest_strings[phrase]
+
+    @cached_property
+    def _oldest_strings(self) -> Counter[str]:
+        return _strings_in(self.file, self.oldest_text)
+
+    @cached_property
+    def _newest_strings(self) -> Counter[str]:
+        return _strings_in(self.file, self.newest_text)
 
     def _own_text(self, part: EditPart) -> str | None:
         """The text of an added rule, if the oldest version has no copy of it and the newest has one."""
@@ -101,6 +126,13 @@ class _FileHistory:
             return None
         text = part.needles[0].text
         return text if self.newest_text.count(text) == 1 and text not in self.oldest_text else None
+
+
+def _strings_in(file: str, text: str) -> Counter[str]:
+    try:
+        return Counter(node.value for node in parse(file, text).root.walk() if node.kind == "string")
+    except Unparsed:
+        return Counter()
 
 
 def _changed_lines(older: str, newer: str) -> str:

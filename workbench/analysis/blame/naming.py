@@ -70,6 +70,11 @@ class RuleIndex:
         end = bisect_left(self._starts, node.span[1])
         return self.rules[first:end]
 
+    def phrases_in(self, node: Node | None) -> list[str]:
+        around = self.around(node)
+        rules = [around] if around and node and not node.is_scalar else self.inside(node)
+        return [needle.text for rule in rules for needle in rule.needles]
+
     def is_whole(self, rule: Rule, node: Node) -> bool:
         """Whether the node is all of the rule. A rule's span also holds the dash of a YAML item."""
         start, end = rule.span
@@ -264,6 +269,11 @@ class Namer:
         """For a whole rule, or for something that is no rule and lies in none."""
         removed, added = self._texts(change)
         if change.kind == "changed":
+            old_phrases = self.old.phrases_in(change.was)
+            new_phrases = self.new.phrases_in(change.now)
+            if old_phrases != new_phrases and set(old_phrases) & set(new_phrases):
+                # A list that is written in a new form is best told by its phrases.
+                removed, added = ", ".join(old_phrases), ", ".join(new_phrases)
             return Wording("changed", removed, added, subject=change.place.key)
         index = self.new if change.now else self.old
         node = change.now or change.was

@@ -94,7 +94,8 @@ class _Differ:
         is_toml_table = was.kind == "pair" and was.value == "table"
         if is_toml_table and was.children[0].value != now.children[0].value:
             return None
-        if now.kind in ("pair", "assignment"):
+        has_new_key = now.kind == "pair" and was.children[0].fingerprint != now.children[0].fingerprint
+        if now.kind in ("pair", "assignment") and not has_new_key:
             target = now.children[0]
             key = self.new.source(target) if target.children else target.value
             place = place._replace(key=key)

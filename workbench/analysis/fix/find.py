@@ -36,7 +36,8 @@ RUNS = 15
 _MOST_PROBLEMS = 5
 _NO_GUIDE = (
     "Every line already holds on dev, so dev cannot show what the holdout needs. "
-    "Work on any dev cases that still fail, add more, or leave out any part of the patch that you doubt."
+    "Work on any dev cases that still fail, add more, or leave out any part of the patch that you doubt. "
+    "`workbench blame` says whether undoing some edits would pass."
 )
 
 

@@ -109,7 +109,10 @@ class CodeFinder(DataFinder):
         found = []
         done: set[int] = set()
         for records in calls.values():
-            found += self.of_records(records, block.series, scope)
+            if self._list_phrases(records, block):
+                found += [rule for record in records for rule in self._of_arguments(record, block, scope)]
+            else:
+                found += self.of_records(records, block.series, scope)
             done.update(record.index for record in records)
 
         for index, statement in enumerate(block.children):
@@ -125,6 +128,22 @@ class CodeFinder(DataFinder):
             else:
                 found += self.rules(statement, scope)
         return found
+
+    def _list_phrases(self, calls: list[Record], block: Node) -> bool:
+        """Whether calls such as `add("billing", "refund", "card")` give a label and then any number of phrases."""
+        if not all(call.label_field and call.label_field.key == "0" for call in calls):
+            return False
+        name = block.children[calls[0].index].last_name
+        numbers = {sum(field.key.isdigit() for field in call.strings) for call in calls}
+        return name in self.uses.take_any_number or len(numbers) > 1
+
+    def _of_arguments(self, call: Record, block: Node, scope: Scope) -> list[Rule]:
+        series = block.children[call.index].children[-1].series
+        assert series
+        phrases = [field for field in call.strings if field.key.isdigit()]
+        are_patterns = matchers.are_patterns([field.value.value for field in phrases])
+        inner = scope.under("", call.label)
+        return [self.rule(matchers.of_string(it.value, are_patterns), inner, series, int(it.key)) for it in phrases]
 
     def _of_branch(self, branch: Node, series: Series, index: int, scope: Scope) -> list[Rule]:
         condition, *body = branch.children

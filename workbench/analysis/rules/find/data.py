@@ -15,6 +15,7 @@ from workbench.analysis.rules.find.records import (
     Field,
     Record,
     fields_of,
+    is_exclusion_key,
     is_match_key,
     is_regex_key,
     key_of,
@@ -103,7 +104,8 @@ class DataFinder(Finder):
         strings = [field.value for fields in tests for field in fields if field.value.kind == "string"]
         unknown = [string.value for string in strings if not self.is_known_pattern(string)]
         are_patterns = matchers.are_patterns(unknown)
-        are_whole = _are_whole_rules(records)
+        repeated = _repeated_labels(records)
+        are_whole = _are_whole_rules(records, repeated)
         are_headings = not are_whole and self._hold_lists(records, tests, series, scope)
         long = sum(len(text.split()) > _LONGEST_RULE for text in unknown)
         are_mostly_long = long * 2 > len(records)
@@ -114,12 +116,13 @@ class DataFinder(Finder):
         found = []
         for record, fields in zip(records, tests, strict=True):
             inner = scope.under("", record.label)
+            is_whole = are_whole or record.label in repeated
             gathered = []
-            if are_headings and fields:
+            if are_headings and fields and not is_whole:
                 gathered = self._listed_in_record(record, fields[0], inner)
             if not gathered and not record.own_tests and (record.containers or not fields):
-                if are_whole and all(map(_lists_strings, record.containers)):
-                    fields = record.containers
+                if is_whole and all(map(_lists_strings, record.containers)):
+                    fields = [field for field in record.containers if not is_exclusion_key(field.key)]
                 else:
                     others = [field for field in record.fields if field not in fields]
                     gathered = self.inside(replace(record, fields=others), scope)
@@ -285,10 +288,14 @@ def _is_phrase_list(member: Node, record: Record, are_alike: bool) -> bool:
     return len(member.children) > _LONGEST_RECORD or not (are_alike or record.label)
 
 
-def _are_whole_rules(records: Sequence[Record]) -> bool:
-    """Whether a record is one rule even if it lists several texts: labels repeat, or most records have one test."""
-    labels = [record.label for record in records if record.label]
-    if len(set(labels)) < len(labels):
+def _repeated_labels(records: Sequence[Record]) -> set[str]:
+    counts = Counter(record.label for record in records)
+    return {label for label, count in counts.items() if label and count > 1}
+
+
+def _are_whole_rules(records: Sequence[Record], repeated: set[str]) -> bool:
+    """Whether every record is one rule even if it lists several texts: most repeat a label, or most have one test."""
+    if sum(record.label in repeated for record in records) * 2 > len(records):
         return True
     lists = [field.value for record in records for field in record.containers if _lists_strings(field)]
     with_one_text = sum(len(texts.children) == 1 for texts in lists)

@@ -20,6 +20,7 @@ _REGEX_KEY = re.compile(r"(?:\w+_)?(?:re|regexp?)")
 _MATCH_KEY = re.compile(
     r"(?:\w+_)?(?:re|regexp?|pattern|literal|phrase|keyword|term|word|text|match|trigger|contains|token|test|when|if)s?"
 )
+_EXCLUSION_KEY = re.compile(r"(?:none|not|unless|except|exclu[a-z]+|without|must_not)(?:_\w+)?")
 
 
 class Field(NamedTuple):
@@ -30,6 +31,10 @@ class Field(NamedTuple):
 
 def is_match_key(key: str) -> bool:
     return bool(_MATCH_KEY.fullmatch(key))
+
+
+def is_exclusion_key(key: str) -> bool:
+    return bool(_EXCLUSION_KEY.fullmatch(key))
 
 
 def is_regex_key(key: str) -> bool:
