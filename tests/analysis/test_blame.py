@@ -362,10 +362,10 @@ def test_each_added_rule_has_its_commit_although_a_later_one_changed_the_layout(
 
 def test_a_phrase_keeps_its_commit_although_a_later_one_made_its_edit_look_different(project):
     code = WORD_LIST.replace('open("words.txt").read().splitlines()', '__import__("json").load(open("words.json"))')
-    words = {"pear": 1, "apple": 1, "fig": 1}
+    words = {"apple": 1, "fig": 1, "pear": 1}
     project.write("words.json", json.dumps(words))
     path = branch(project, code, code)
-    words = {"pear": 1, "red apple": 1, "fig": 1}
+    words = {"red apple": 1, "fig": 1, "pear": 1}
     project.write("words.json", json.dumps(words))
     project.commit("Narrow")
     project.write("words.json", json.dumps(words, indent=2, sort_keys=True))
