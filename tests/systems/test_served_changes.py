@@ -1,7 +1,9 @@
 """A server gives the baseline today's files, so a change to one of them must not pass as "no worse than before"."""
 
+import socket
 import subprocess
 import sys
+import tempfile
 from contextlib import contextmanager
 
 import pytest
@@ -29,7 +31,7 @@ def word():
 
 
 @contextmanager
-def serving(project, where="inside", file="word.txt", settings="", code=""):
+def serving(project, where="inside", file="word.txt", settings="", code="", python=sys.executable):
     """Commits a project whose candidate asks a server for the word in `file`."""
     project.write("server.py", SERVER)
     served = f"file-{project.write(file, 'apple')}"
@@ -39,7 +41,7 @@ def serving(project, where="inside", file="word.txt", settings="", code=""):
         "above, as a module": (project.root.parent, "-Bm", f"{project.root.name}.server"),
         "elsewhere": (project.root.parent, "-c", SERVER),
     }[where]
-    with subprocess.Popen([sys.executable, *arguments, served], cwd=folder, stdout=subprocess.PIPE) as server:
+    with subprocess.Popen([python, *arguments, served], cwd=folder, stdout=subprocess.PIPE) as server:
         try:
             port = int(server.stdout.readline())
             project.notes(GIT + NO_DROP, code=f"{code}PORT = {port}\n{CLIENT}", candidate=settings)
@@ -113,6 +115,50 @@ def test_with_watch_only_its_files_and_the_servers_program_count(project):
         assert "today's server.py" in project.gate().problems[0]
 
 
+@pytest.mark.parametrize("where", ["inside", "elsewhere"])
+def test_the_servers_packages_need_no_watching(project, where):
+    project.write("requirements.txt", "words==1.0\n")
+    with serving(project, where, settings='watch = ["word.txt"]'):
+        project.write("requirements.txt", "# Why\nwords==1.0\n")
+        result = project.gate()
+        assert (result.passed, server_warnings(result)) == (True, [])
+        project.write("requirements.txt", "words==2.0\n")
+        result = project.gate()
+        said = result.problems if where == "inside" else server_warnings(result)
+        assert "requirements.txt" in said[0]
+
+
+def test_a_server_that_the_projects_own_python_runs_is_the_projects(project):
+    python = project.root / "env/python"
+    python.parent.mkdir()
+    python.symlink_to(sys.executable)
+    project.write(".gitignore", "env\n")
+    with serving(project, "elsewhere", python=python):
+        project.write("word.txt", "no such word")
+        assert "today's word.txt" in project.gate().problems[0]
+
+
+def test_a_server_on_a_unix_socket_is_found(project):
+    with tempfile.TemporaryDirectory() as folder:
+        path = f"{folder}/my server.sock"
+        project.write("word.txt", "apple")
+        project.write("server.py", SERVER.replace('("127.0.0.1", 0)', f"{path!r}, family=socket.AF_UNIX"))
+        client = CLIENT.replace(
+            'create_connection(("127.0.0.1", PORT)) as server:', "socket(socket.AF_UNIX) as server:"
+        )
+        project.notes(GIT + NO_DROP, code=client.replace("return server", f"server.connect({path!r}); return server"))
+        project.commit()
+        command = [sys.executable, "server.py", "file-word.txt"]
+        with subprocess.Popen(command, cwd=project.root, stdout=subprocess.PIPE) as server:
+            try:
+                server.stdout.readline()
+                assert project.gate().passed
+                project.write("word.txt", "no such word")
+                assert "today's word.txt" in project.gate().problems[0]
+            finally:
+                server.kill()
+
+
 def test_a_watched_file_counts_after_it_is_deleted_and_no_longer_watched(project):
     project.write("more.txt", "pear")
     with serving(project, "elsewhere", settings='watch = ["*.txt"]'):
@@ -153,3 +199,23 @@ def test_a_system_that_starts_its_own_server_is_compared(project):
     project.commit()
     project.write("server.py", SERVER + "# edited\n")
     assert project.gate().passed
+
+
+def test_a_candidate_that_calls_the_baselines_server_is_undecided(project):
+    """Both want one port. The baseline is made to win it, as it may by chance."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    starting = (
+        "import socket, subprocess, sys, time\n"
+        f"PORT = {port}\n"
+        "if open('word.txt').read() == 'apple':\n"
+        "    child = subprocess.Popen([sys.executable, 'server.py', 'word.txt'])\n"
+        "while socket.socket().connect_ex(('127.0.0.1', PORT)):\n"
+        "    time.sleep(0.02)\n"
+    )
+    project.write("server.py", SERVER.replace(", 0))", f", {port}))"))
+    project.write("word.txt", "apple")
+    project.notes(GIT + NO_DROP, code=starting + CLIENT)
+    project.commit()
+    project.write("word.txt", "no such word")
+    assert f"called the server that the baseline had started at {port}" in project.gate().problems[0]

@@ -107,6 +107,65 @@ def test_a_pin_that_was_not_installed_is_undecided_also_without_a_comparison(pro
     assert project.gate().passed
 
 
+@pytest.mark.parametrize(
+    "baseline", ["", '[baseline]\npython = "candidates/rules.py:predict"\ninterpreter = ".venv"\n']
+)
+def test_a_pin_that_was_not_installed_is_undecided_also_without_a_git_baseline(project, baseline):
+    start(project, "words==0.9\nlinter==1.0\n", rest=baseline + FLOOR)
+    project.git("checkout", "-qb", "work")
+    project.replace("requirements.txt", "linter==1.0", "linter==2.0")
+    assert project.gate().passed
+    project.replace("requirements.txt", "words==0.9", "words==2.0")
+    project.commit()
+    assert "the candidate ran with words 1.0, which may not be what requirements.txt" in project.gate().problems[0]
+    assert project.run(*EXPLAIN).returncode == 0 and project.gate().passed
+    project.replace("requirements.txt", "words==2.0", "words==3.0")
+    assert project.gate().verdict == "undecided"
+    install(project, "words", "3.0")
+    assert project.gate().passed
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "counts"),
+    [
+        ("deps/base.txt", "words==0.9\n", True),
+        ("Dockerfile", "RUN pip install linter 'words[fast]>=0.9'\n", True),
+        ("tool.py", '# /// script\n# dependencies = ["words==0.9"]\n# ///\n', True),
+        ("setup.py", 'WORDS = "0.9"\nsetup(install_requires=[f"words=={WORDS}"])\n', True),
+        ("setup.py", 'WORDS = "0.9"\nsetup(install_requires=["words==%s" % WORDS])\n', True),
+        ("README.md", "pip install words==0.9\n", False),
+        ("Dockerfile", "FROM base:0.9\nRUN pip install words==1.0\n", False),
+    ],
+)
+def test_a_pin_counts_in_any_file_that_may_install_it(project, file, text, counts):
+    project.write(file, text)
+    start(project, "")
+    project.write(file, text.replace("0.9", "1.0"))
+    result = project.gate()
+    assert result.passed != counts
+    assert any("candidate is the baseline" in warning for warning in result.warnings) != counts
+
+
+def test_a_package_in_a_shared_folder_counts(project):
+    project.write(".gitignore", "lib\n")
+    project.write("lib/words/__init__.py", "")
+    project.write("lib/words-2.0.dist-info/METADATA", "Name: words\nVersion: 2.0\n")
+    project.write("lib/words-2.0.dist-info/RECORD", "words/__init__.py,,\n")
+    project.write("requirements.txt", "words==1.0\n")
+    code = "import sys\nsys.path.insert(0, 'lib')\nimport words\n"
+    project.notes(f'{GIT}shared = ["lib"]\n{NO_DROP}', code=code + RULES)
+    project.commit()
+    assert project.gate().passed
+    project.write("requirements.txt", "words==2.0\n")
+    assert "the baseline at main ran with words 2.0" in project.gate().problems[0]
+
+
+def test_a_patch_is_an_entry_for_the_package_that_it_changes(project):
+    name = "patches/@shop+words+1.0.0.patch"
+    patch = project.write(name, "diff --git a/node_modules/@shop/words/a.js b/node_modules/@shop/words/a.js\n")
+    assert [entry.package for _, entry in format_of(name).read(patch)] == ["@shop/words"]
+
+
 def test_a_new_package_that_only_the_candidate_loads_is_compared(project):
     start(project, "", code="")
     project.write("requirements.txt", "words==1.0")
@@ -119,8 +178,9 @@ def test_a_baseline_with_another_installation_is_compared_unless_that_was_upgrad
     start(project, rest=f'{GIT}interpreter = ".venv-old"\n{NO_DROP}')
     upgrade(project, "words")
     assert project.gate().passed
-    install(project, "words", "2.0", ".venv-old")
-    assert project.gate().verdict == "undecided"
+    for version in ("2.0", "1.5"):
+        install(project, "words", version, ".venv-old")
+        assert project.gate().verdict == "undecided"
 
 
 def test_a_fork_is_not_the_release_whose_version_it_has(project):
@@ -157,8 +217,16 @@ def test_a_new_password_or_script_changes_no_package(project):
     assert project.gate().passed
 
 
-def test_a_removed_package_that_the_baseline_does_without_is_undecided(project):
-    start(project, "speller==1.0\n", code="try:\n    import speller\nexcept ImportError:\n    pass\n")
+def test_a_removed_package_is_harmless_if_every_import_is_met(project):
+    project.write("candidates/helper.py", "")
+    start(project, "speller==1.0\nwords==1.0\n", code="import json, helper\nfrom the_words import __name__ as name\n")
+    project.write("requirements.txt", "words==1.0\n")
+    assert project.gate().passed
+
+
+@pytest.mark.parametrize("module", ["speller", "OtherName"])
+def test_a_removed_package_that_the_baseline_does_without_is_undecided(project, module):
+    start(project, "speller==1.0\n", code=f"try:\n    import {module}\nexcept ImportError:\n    pass\n")
     project.write("requirements.txt", "")
     assert "ran with today's speller or without it" in project.gate().problems[0]
 

@@ -16,6 +16,9 @@ class GitError(InputError):
     """A git command failed. The message quotes git's reason."""
 
 
+MAIN_REFS = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
+
+
 def run_git(folder: Path, *arguments: str, env: dict[str, str] | None = None, given: str = "") -> str:
     """What the command prints. `given` is its standard input. Raises `GitError` if it fails."""
     return os.fsdecode(_output(folder, arguments, env, given)).rstrip("\n")
@@ -86,6 +89,21 @@ def commit_of(folder: Path, ref: str) -> str | None:
         commit = git(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
         if commit:
             return commit
+    return None
+
+
+def changed_since(top: Path, commit: str) -> list[Path]:
+    listing = git(top, "diff", "--name-only", "--no-renames", "-z", commit, "--") or ""
+    return [top / name for name in listing.split("\0") if name]
+
+
+def main_branch(root: Path) -> str | None:
+    """The branch that a pull request would most likely be merged into."""
+    if not top_of(root):
+        return None
+    for ref in MAIN_REFS:
+        if commit_of(root, ref):
+            return git(root, "rev-parse", "--abbrev-ref", ref) or ref
     return None
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from workbench.base.errors import InputError
+from workbench.base.repo import main_branch
 from workbench.base.stamps import digest_of
 from workbench.base.words import column_key, some
 from workbench.ledger.file import ledger_at
@@ -18,7 +19,7 @@ from workbench.ledger.gate_entries import EASED, Edit
 from workbench.release.case_details import case_differences
 from workbench.release.comparison import GateComparison
 from workbench.release.explanations import explanations_of
-from workbench.release.merge_base import MergeBase, main_branch
+from workbench.release.merge_base import MergeBase
 from workbench.release.new_suite import eased_lines
 from workbench.release.old_gate import OldGate, for_both_gates
 from workbench.result.result import Result

@@ -14,21 +14,9 @@ from workbench.suite.load import load_suite
 from workbench.systems.tree import CommitTree
 from workbench.systems.working_copy import unignored_files
 
-MAIN_REFS = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
-
-
-def main_branch(root: Path) -> str | None:
-    """The branch that a pull request would most likely be merged into."""
-    if not repo.top_of(root):
-        return None
-    for ref in MAIN_REFS:
-        if repo.commit_of(root, ref):
-            return repo.git(root, "rev-parse", "--abbrev-ref", ref) or ref
-    return None
-
 
 def main_or_error(root: Path) -> str:
-    ref = main_branch(root)
+    ref = repo.main_branch(root)
     if ref:
         return ref
     if repo.top_of(root) is None:

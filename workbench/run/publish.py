@@ -130,6 +130,8 @@ def publish(
 
 
 def _sameness_warnings(candidate: Identity, baseline: Identity | None, gate: Gate) -> list[str]:
+    if gate.evidence.unseen:
+        return []  # The verdict says what differs.
     warnings = same_system_warnings(candidate, baseline)
     if warnings and gate.flips.is_in(["broken", "fixed"]).any():
         warnings.append("Cases flipped all the same, so the system may vary. `workbench diff --noise` measures that.")

@@ -29,7 +29,7 @@ from workbench.run.grade import grade
 from workbench.run.judge import judge
 from workbench.run.plan import Plan
 from workbench.run.publish import Veil, publish
-from workbench.run.unseen import with_unseen
+from workbench.run.unseen import with_uninstalled_pins, with_unseen
 from workbench.run.unsupported import with_unsupported_gains
 from workbench.suite.overrides import Overrides
 from workbench.systems.answers import Answers
@@ -116,7 +116,7 @@ class Steps:
             if judges_holdout(plan) and self.sources["candidate"].live:
                 pool.submit(lambda: plan.facts.search.whole_keys)
             started = time.perf_counter()
-            self.answers = ask(self.sources, self.request, self.job)
+            self.answers = self._ask(self.request, self.job)
         guards.refuse_ungraded_fields(plan.suite, plan.cases, self.answers["candidate"])
         evidence = self._evidence_with_dev(time.perf_counter() - started)
         evidence, traffic_run = self._with_churn(evidence)
@@ -170,6 +170,9 @@ class Steps:
         self._ask_sample_of_dev(sample)
         return self._evidence()
 
+    def _ask(self, request: Request, job: Job) -> dict[str, Answers]:
+        return with_uninstalled_pins(ask(self.sources, request, job), self.sources)
+
     def _lacks_dev(self) -> bool:
         if not judges_holdout(self.plan) or not any(system.live for system in self.answers.values()):
             return False
@@ -191,7 +194,7 @@ class Steps:
         """Returns False if the time ran out. A dev case that hangs must not hold up the verdict."""
         wider = structs.replace(self.request, wanted=self.request.wanted | self.plan.cases.dev)
         with suppress(Cancelled):
-            self.answers = ask(self.sources, wider, self.job.with_time_limit(SLOW_SECONDS))
+            self.answers = self._ask(wider, self.job.with_time_limit(SLOW_SECONDS))
             self.request = wider
         self.job.check()
         return self.request is wider
@@ -199,7 +202,7 @@ class Steps:
     def _ask_sample_of_dev(self, sample: pl.Series) -> None:
         self.request = structs.replace(self.request, wanted=self.request.wanted | sample)
         self._approve()
-        self.answers = ask(self.sources, self.request, self.job)
+        self.answers = self._ask(self.request, self.job)
         dev_cases = count(int(self.plan.cases.dev.sum()), "dev case")
         asked = f"{sample.sum():,} of {dev_cases}"
         self.warnings.append(f"The holdout gained, so {asked} were run too, to see whether the gain holds there.")

@@ -12,8 +12,20 @@ from workbench.ledger.gate_entries import Change, Edit
 from workbench.run.plan import Plan
 from workbench.suite.line import Line
 from workbench.systems.answers import Answers, UnseenChange
+from workbench.systems.source import Source
 
 _MOST_NAMED = 3
+
+
+def with_uninstalled_pins(answers: dict[str, Answers], sources: Mapping[str, Source]) -> dict[str, Answers]:
+    """A git baseline checks the candidate's pins beside its own, so this is for the suites that have none."""
+    candidate = sources["candidate"]
+    has_commit = any(source.setup.system.git for source in sources.values())
+    if has_commit or candidate.setup.tree or not candidate.live or not candidate.uses_packages():
+        return answers
+    from workbench.systems.dependencies import uninstalled_pins
+
+    return answers | {"candidate": structs.replace(answers["candidate"], unseen=tuple(uninstalled_pins(candidate)))}
 
 
 def with_unseen(evidence: Evidence, plan: Plan, answers: Mapping[str, Answers]) -> Evidence:
@@ -39,7 +51,8 @@ def edit_of(change: UnseenChange) -> Edit:
 
 def _with_reasons(plan: Plan, answers: Mapping[str, Answers]) -> Iterator[tuple[UnseenChange, Change | None]]:
     """Each unseen change that matters to the suite's lines, with its latest reason."""
-    if "baseline" not in answers or not answers["baseline"].unseen:
+    unseen = [change for system in answers.values() for change in system.unseen]
+    if not unseen:
         return
     reasons = {}
     for entry in of_kind(not_undone(plan.facts.ledger), Change):
@@ -48,7 +61,7 @@ def _with_reasons(plan: Plan, answers: Mapping[str, Answers]) -> Iterator[tuple[
     needs_baseline = any(_compares(line) for line in plan.suite.spec.lines)
     # A package may be in doubt for both systems, and is then named once.
     changes: dict[Edit, UnseenChange] = {}
-    for change in answers["baseline"].unseen:
+    for change in unseen:
         if change.role == "candidate" or needs_baseline:
             changes.setdefault(edit_of(change), change)
     for edit, change in changes.items():

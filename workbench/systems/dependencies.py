@@ -5,9 +5,10 @@ package that it loads has changed, nobody knows how the commit's own version wou
 """
 
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import msgspec
@@ -20,13 +21,14 @@ from workbench.base.words import some
 from workbench.suite.model import shown_from
 from workbench.systems.answers import UnseenChange
 from workbench.systems.packages import direct_url, installed_entries
-from workbench.systems.pins import ANY_PACKAGE, Entry, Language, PinFormat, format_of, plain_name
+from workbench.systems.pins import ANY_PACKAGE, Entry, Language, PinFormat, format_of, formats_of_changed, plain_name
 from workbench.systems.source import Source
 from workbench.systems.tree import CommitTree
 from workbench.systems.worker.notes import Seen
 from workbench.systems.worker.project_paths import library_of
 
 _COMPARE_THEM = "To compare the two, record the baseline where the old version is installed, with `workbench baseline`"
+_IMPORTED = re.compile(r"""(?:\b(?:import|from) +|(?:import_module|find_spec|__import__)\(["'])(\w+)""")
 
 Said = set[tuple[str, Entry]]
 """Entries, each with the path that its file has in the working tree."""
@@ -41,6 +43,13 @@ class _ChangedPackage(Struct):
     @property
     def versions_asked_now(self) -> set[str]:
         return {_comparable(entry.version) for _, entry in self.added if entry.version}
+
+    @property
+    def versions_asked_before(self) -> set[str]:
+        return {_comparable(entry.version) for _, entry in self.removed if entry.version}
+
+    def files_from(self, root: Path) -> str:
+        return some(sorted({shown_from(root, Path(file)) for file, _ in self.removed | self.added}), 3)
 
 
 class _Installed(Struct, frozen=True):
@@ -78,10 +87,31 @@ class _Loaded:
         return packages.get(name, set())
 
     @cached_property
+    def _libraries(self) -> set[Path]:
+        """`pip install --target` also puts packages into a plain folder, whose files are read as the system's own."""
+        folders = {folder for path in self._read for folder in path.parents}
+        targets = {folder for folder in folders if any(folder.glob("*.dist-info"))}
+        return self._use[Seen.LIBRARY] | {path for path in folders | self._read if path.parent in targets}
+
+    @cached_property
+    def _read(self) -> set[Path]:
+        """The Python source files that it has read."""
+        return {path for path, digest in digests_of(self._source.files()).items() if path.suffix == ".py" and digest}
+
+    @cached_property
+    def does_without_a_module(self) -> bool:
+        """Whether its own code imports a module that is not installed. Nobody can know which package had that."""
+        found = {plain_name(path.name.partition(".")[0]) for path in self._libraries}
+        found |= {plain_name(name) for path in self._read for name in (*path.parent.parts, path.stem)}
+        found |= set(map(plain_name, sys.stdlib_module_names | self._source.preloaded()))
+        imported = {name for path in self._read for name in _IMPORTED.findall(path.read_text(errors="replace"))}
+        return bool(set(map(plain_name, imported)) & self._missing_modules - found)
+
+    @cached_property
     def _python_packages(self) -> dict[str, set[_Installed]]:
         from importlib.metadata import Distribution
 
-        libraries = self._use[Seen.LIBRARY].copy()
+        libraries = self._libraries
         modules = {path.name.partition(".")[0] for path in libraries} | self._source.preloaded()
         packages: dict[str, set[_Installed]] = {}
         for folder in {path.parent for path in libraries}:
@@ -119,6 +149,7 @@ class DependencyChanges:
         self.candidate_tree = candidate_tree
         self._formats: dict[Path, PinFormat] = {}
         for each in filter(None, (tree, candidate_tree)):
+            self._formats |= formats_of_changed(each.changed_files(), tree.project)
             options = ("-z", "--cached", "--others", "--exclude-standard", f"--with-tree={each.commit}")
             listing = repo.git(tree.project, "ls-files", *options) or ""
             for name in listing.split("\0"):
@@ -134,21 +165,21 @@ class DependencyChanges:
         for package in self._changed_packages(old, new):
             old_copies = old.installations(package.language, package.name)
             new_copies = new.installations(package.language, package.name)
-            paths = {shown_from(root, Path(file)) for file, _ in package.removed | package.added}
-            files = some(sorted(paths), 3)
+            files = package.files_from(root)
             has_own_installation = _are_apart(old_copies, new_copies)
-            if old.uses(package.language, package.name) and not has_own_installation:
+            was_asked = package.versions_asked_before
+            had_its_own = has_own_installation and (not was_asked or was_asked & _versions(old_copies))
+            was_dropped = package.language == "python" and not package.added and not old_copies
+            may_lack_it = was_dropped and old.does_without_a_module
+            if may_lack_it or (old.uses(package.language, package.name) and not had_its_own):
                 used = _shown(package.name, old_copies)
                 words = f"the baseline at {ref} ran with {used}, but an entry for it in {files} has changed"
                 yield _unseen(package, "baseline", f"{words}. {_COMPARE_THEM}")
 
             asked = package.versions_asked_now
-            installed = {_comparable(copy.version) for copy in new_copies}
-            is_as_asked = asked <= installed if asked else has_own_installation
+            is_as_asked = asked <= _versions(new_copies) if asked else has_own_installation
             if package.added and new.uses(package.language, package.name) and not is_as_asked:
-                used = _shown(package.name, new_copies)
-                words = f"the candidate ran with {used}, which may not be what {files} now asks for"
-                yield _unseen(package, "candidate", f"{words}. Pin one version, and install it")
+                yield _not_installed(package, new_copies, files)
 
     def _changed_packages(self, old: _Loaded, new: _Loaded) -> list[_ChangedPackage]:
         packages: dict[tuple[Language, str], _ChangedPackage] = {}
@@ -179,6 +210,42 @@ class DependencyChanges:
             removed = before[path] - (now[path] or all_now)
             added = now[path] - (before[path] or all_before)
             yield self._formats[path].language, removed, added
+
+
+def uninstalled_pins(candidate: Source) -> Iterator[UnseenChange]:
+    """For a suite without a git baseline: the pins that this branch has changed, and that the candidate ran without."""
+    top = repo.top_of(candidate.root)
+    commit = top and repo.git(top, "merge-base", _main_branch(top), "HEAD")
+    if not top or not commit:
+        return
+    loaded = _Loaded(candidate)
+    packages: dict[tuple[Language, str], _ChangedPackage] = {}
+    for path, pin_format in formats_of_changed(repo.changed_since(top, commit), top).items():
+        pins = {entry for file, entry in pin_format.read(path) if file == path and entry.version and not entry.inside}
+        pins = {entry for entry in pins if loaded.installations(pin_format.language, entry.package)}
+        if pins:
+            pins -= pin_format.entries_in(repo.blob(top, commit, path.relative_to(top).as_posix()) or b"")
+        for entry in pins:
+            key = pin_format.language, entry.package
+            packages.setdefault(key, _ChangedPackage(*key)).added.add((str(path), entry))
+    for key, package in sorted(packages.items()):
+        copies = loaded.installations(*key)
+        if not package.versions_asked_now <= _versions(copies):
+            yield _not_installed(package, copies, package.files_from(candidate.root))
+
+
+@cache
+def _main_branch(top: Path) -> str:
+    return repo.main_branch(top) or "HEAD"
+
+
+def _not_installed(package: _ChangedPackage, copies: set[_Installed], files: str) -> UnseenChange:
+    words = f"the candidate ran with {_shown(package.name, copies)}, which may not be what {files} now asks for"
+    return _unseen(package, "candidate", f"{words}. Pin one version, and install it")
+
+
+def _versions(copies: set[_Installed]) -> set[str]:
+    return {_comparable(copy.version) for copy in copies}
 
 
 def _read(pin_format: PinFormat, path: Path, tree: CommitTree | None) -> Said:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,20 +36,6 @@ if TYPE_CHECKING:
     from workbench.cases.model import Cases
     from workbench.systems.dependencies import DependencyChanges
     from workbench.systems.live import LiveSource
-
-
-def _uses_packages(source: Source) -> bool:
-    """Whether it has loaded an installed package, or tried to import one that is missing, or may have."""
-    if source.setup.system.command and not source.pool.observes:
-        return True
-    # A `*` stands for a folder of packages, which Python has whether or not it loads any.
-    use = source.file_use()
-    libraries = use[Seen.LIBRARY] | use[Seen.NODE_PACKAGE]
-    if any(path.name != "*" for path in libraries) or source.preloaded():
-        return True
-    missing = [path for path, digest in digests_of(source.files()).items() if not digest]
-    modules = {path.stem for path in missing if path.suffix == ".py"}
-    return bool(modules - sys.stdlib_module_names - {"__init__"})
 
 
 def _not_about_a_case(doubts: list[Doubt], read: dict[Path, str], inputs: pl.Series) -> list[Doubt]:
@@ -223,7 +208,7 @@ class GitSource(Source):
             candidate = candidate.inner
         unseen: list[UnseenChange] = []
         warnings = list(answers.warnings)
-        if _uses_packages(self.inner) or _uses_packages(candidate):
+        if self.inner.uses_packages() or candidate.uses_packages() or self.setup.system.shared:
             from workbench.systems.dependencies import DependencyChanges
 
             if self._dependencies is None or self._dependencies.candidate_tree is not candidate_tree:

@@ -1,26 +1,30 @@
-"""Finds the processes of this machine that listen on a port. Only Linux can tell, and only of the user's own."""
+"""Finds the processes of this machine that listen at an address. Only Linux can tell, and only of the user's own."""
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
 _LISTENING = "0A"
+_ACCEPTING = "00010000"
 
 
 class Listener(Struct, frozen=True):
-    port: int
+    address: str
+    """A port, or `socket` and the name of a Unix socket's file."""
     folder: Path
     """The folder that it runs in."""
     named: frozenset[Path]
     """The files and folders that its command line names, by a path or as a Python module."""
 
 
-def listeners_on(ports: Collection[int]) -> list[Listener]:
-    sockets = _listening_sockets(ports)
+def listeners_on(addresses: Collection[str]) -> list[Listener]:
+    if set(addresses) <= {"other"}:
+        return []
+    sockets = {f"socket:[{inode}]": address for inode, address in _listening_sockets() if address in addresses}
     if not sockets:
         return []
     found = []
@@ -32,19 +36,20 @@ def listeners_on(ports: Collection[int]) -> list[Listener]:
     return found
 
 
-def _listening_sockets(ports: Collection[int]) -> dict[str, int]:
-    """Each is named as among a process's open files, and has its port. `man 5 proc_net` describes the tables."""
-    sockets: dict[str, int] = {}
-    if not ports:
-        return sockets
-    for table in ("/proc/net/tcp", "/proc/net/tcp6"):
-        with suppress(OSError):
-            for line in Path(table).read_text().splitlines()[1:]:
-                cells = line.split()
-                port = int(cells[1].rpartition(":")[2], 16)
-                if cells[3] == _LISTENING and port in ports:
-                    sockets[f"socket:[{cells[9]}]"] = port
-    return sockets
+def _listening_sockets() -> Iterator[tuple[str, str]]:
+    """The inode and the address of each. `man 5 proc_net` describes the tables."""
+    for cells in (*_rows("tcp"), *_rows("tcp6")):
+        if cells[3] == _LISTENING:
+            yield cells[9], str(int(cells[1].rpartition(":")[2], 16))
+    for cells in _rows("unix"):
+        if cells[3] == _ACCEPTING and len(cells) > 7:
+            yield cells[6], f"socket {os.path.basename(' '.join(cells[7:]))}"
+
+
+def _rows(table: str) -> list[list[str]]:
+    with suppress(OSError):
+        return [line.split() for line in os.fsdecode(Path("/proc/net", table).read_bytes()).splitlines()[1:]]
+    return []
 
 
 def _open_files(process: Path) -> set[str]:
@@ -56,9 +61,9 @@ def _open_files(process: Path) -> set[str]:
 
 
 def _named_paths(process: Path, folder: Path) -> frozenset[Path]:
-    """The program itself is left out, since one environment may serve many projects."""
-    arguments = os.fsdecode((process / "cmdline").read_bytes()).partition("\0")[2]
-    named = set()
+    program, _, arguments = os.fsdecode((process / "cmdline").read_bytes()).partition("\0")
+    # A virtual environment's Python is a link, and it is the link that lies in a project.
+    named = {(folder / program).parent.resolve()} if os.sep in program else set()
     for word in filter(None, re.split("[\0=:]", arguments)):
         module = word.replace(".", "/")
         for name in (word, module, f"{module}.py"):

@@ -29,12 +29,19 @@ _REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*+)\s*($|[\[(<>=!~;@\d].*)")
 _EGG = re.compile(r"[#&]egg=([\w.-]+)")
 _INCLUDE = re.compile(r"(?:-[rc]|--requirement|--constraint|file:(?!/))[\s=]*(?!.*://)(.+)")
 _EXACT_CLAUSE = re.compile(r"(?:\[.*?\])?[\s(]*===?\s*([\w.+!-]+)(?![\w.*])")
+_PIN_IN_TEXT = re.compile(r"(?<![\w.-])[A-Za-z][\w.-]*+(?:\[[\w,-]*\])?[=~<>]=\d+\.[\w.*+!-]+")
+_UNFINISHED = re.compile(r"[=<>]$|[{%]")
+"""Code finishes a requirement such as `words==` or `words=={}`."""
+_PATCHED = re.compile(r"^diff --git a/\S*node_modules/((?:@[^/]+/)?[^/]+)/", re.MULTILINE)
+_PROSE_OR_DATA = (".md", ".rst", ".html", ".csv", ".tsv", ".json", ".jsonl", ".ipynb")
+_LARGEST_OTHER_FILE = 200_000
 _EXACT_VERSION = re.compile(r"\d+\.\d+\.\d+[\w.+-]*")
 _LOGIN = re.compile(r"://[^/\s]*@")
 _NODE_NAME = re.compile(r"(?<![\w.@-])(?:@[\w.-]+/)?[\w.-]+")
 _SECTION = re.compile(r"dependenc|^(overrides|resolutions|catalogs?|sources)$", re.IGNORECASE)
 _WHO_NEEDS_IT = ("category", "dev", "devOptional", "groups", "optional", "peer")
 """These keys of a locked package change when another package is added, and do not say what is installed."""
+_UNREADABLE = (InputError, ValueError, LookupError, AttributeError, TypeError, SyntaxError, configparser.Error)
 
 
 class Entry(Struct, frozen=True):
@@ -92,7 +99,8 @@ def _requirements(text: str) -> Entries:
 
 def _setup_script(text: str) -> Entries:
     """The script is not run, so any of its strings may be a requirement, or name a file of them."""
-    for node in ast.walk(ast.parse(text)):
+    script = ast.parse(text)
+    for node in ast.walk(script):
         if not (isinstance(node, ast.Constant) and isinstance(node.value, str)):
             continue
         if re.fullmatch(r"[a-z0-9_./-]+\.(txt|in)", node.value):  # A name such as README.txt is not one of them.
@@ -100,7 +108,18 @@ def _setup_script(text: str) -> Entries:
             continue
         for entry in _requirements(node.value):
             if isinstance(entry, Entry) and entry.package[:1].isalpha():
-                yield entry
+                yield _entry(entry.package, ast.dump(script)) if _UNFINISHED.search(node.value) else entry
+
+
+def _pins_in_text(text: str) -> Entries:
+    """Any file may install a package: a Dockerfile, a script's own header, or a list with an unusual name."""
+    return map(_requirement, _PIN_IN_TEXT.findall(text))
+
+
+def _node_patch(text: str) -> Entries:
+    """patch-package applies such a file to the installed package."""
+    for name in set(_PATCHED.findall(text)):
+        yield _entry(name, text)
 
 
 def _setup_config(text: str) -> Entries:
@@ -268,14 +287,21 @@ class PinFormat(Struct, frozen=True):
             return
         try:
             items = _parsed(self.split, read_bytes(path, path.name))
-        except (InputError, ValueError, LookupError, AttributeError, TypeError, SyntaxError, configparser.Error):
-            items = [Entry(ANY_PACKAGE, digest_of(str(path)))]
+        except _UNREADABLE:
+            items = [] if self is _OTHER_FILE else [Entry(ANY_PACKAGE, digest_of(str(path)))]
         for item in items:
             if isinstance(item, Entry):
                 yield path, item
             else:
                 included = Path(os.path.normpath(path.parent / item.name))
                 yield from _REQUIREMENTS.read(included, (*including, path))
+
+    def entries_in(self, data: bytes) -> set[Entry]:
+        """The entries of one version of a file, without those that it includes."""
+        try:
+            return {item for item in _parsed(self.split, data) if isinstance(item, Entry)}
+        except _UNREADABLE:
+            return set()
 
 
 _LISTS = ("*requirements*.txt", "*requirements*.in", "*requirements*.lock", "*constraints*.txt")
@@ -294,7 +320,9 @@ _FORMATS = (
     PinFormat("node", ("yarn.lock",), _yarn_lock),
     PinFormat("node", ("pnpm-lock.yaml", "pnpm-workspace.yaml"), _pnpm_file),
     PinFormat("node", ("bun.lock", "bun.lockb"), _bun_lock),
+    PinFormat("node", ("*+*.patch",), _node_patch),
 )
+_OTHER_FILE = PinFormat("python", (), _pins_in_text)
 
 
 def format_of(name: str) -> PinFormat | None:
@@ -306,3 +334,14 @@ def format_of(name: str) -> PinFormat | None:
         if any(fnmatch(file, pattern) for pattern in pin_format.patterns):
             return pin_format
     return None
+
+
+def formats_of_changed(paths: Iterable[Path], top: Path) -> dict[Path, PinFormat]:
+    """The files among these that may say what is installed. `top` is the top of the repository."""
+    formats = {}
+    for path in paths:
+        pin_format = format_of(path.relative_to(top).as_posix())
+        is_large = path.is_file() and path.stat().st_size > _LARGEST_OTHER_FILE
+        if pin_format or not (is_large or path.suffix in _PROSE_OR_DATA):
+            formats[path] = pin_format or _OTHER_FILE
+    return formats

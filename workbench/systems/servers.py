@@ -22,13 +22,14 @@ from workbench.suite.load import load_suite
 from workbench.suite.model import shown_from
 from workbench.systems.answers import UnseenChange
 from workbench.systems.listeners import listeners_on
+from workbench.systems.pins import formats_of_changed
 from workbench.systems.source import Source
 from workbench.systems.tree import CommitTree
 from workbench.systems.worker.notes import Seen
 
 _REMEDY = (
     "Record the baseline while the server has the old version, with `workbench baseline`, "
-    "or let the system start its own server"
+    "or let the system start its own server on a free port"
 )
 _SELDOM_SERVED = re.compile(
     r"""
@@ -53,6 +54,8 @@ class ServedFiles:
         self._watch = {*baseline.setup.system.watch, *candidate.setup.system.watch}
         self._counted: set[Path] = set()
         self._unknown: set[Path] = set()
+        self._taken: set[str] = set()
+        """The addresses at which the baseline's own server answered the candidate too."""
         self._sort_files(baseline)
 
     def unseen(self, ref: str) -> Iterator[UnseenChange]:
@@ -63,8 +66,15 @@ class ServedFiles:
         words = f"the baseline at {ref} called a server that may use today's {some(names, 3)}. {_REMEDY}"
         if not self._watch:
             words += ". If the server does not use that, list the files that it does use under `watch`"
+        role = "baseline"
+        if self._taken:
+            role = "candidate"
+            words = (
+                f"the candidate called the server that the baseline had started at {some(sorted(self._taken), 3)}, "
+                f"which lacks today's {some(names, 3)}. Let each system start its server on a free port"
+            )
         today = f"today's files {fingerprint(*names, *digests)}"
-        yield UnseenChange("baseline's server", "the commit's files", today, words, "baseline")
+        yield UnseenChange("baseline's server", "the commit's files", today, words, role)
 
     def warnings(self, ref: str) -> Iterator[str]:
         if self._unknown and not self._counted:
@@ -78,26 +88,44 @@ class ServedFiles:
         return [shown_from(self._root, path) for path in sorted(paths)]
 
     def _sort_files(self, baseline: Source) -> None:
+        tree = self._trees[0]
         called = _called(baseline)
-        listeners = listeners_on([int(port) for port in called if port.isdigit()])
-        others = [listener for listener in listeners if not self._trees[0].holds(listener.folder)]
-        if not others and called == {str(listener.port) for listener in listeners}:
+        listeners = listeners_on(called)
+        own = [listener for listener in listeners if tree.holds(listener.folder)]
+        self._taken = {listener.address for listener in own} & _called(self._systems[1])
+        others = [listener for listener in listeners if listener not in own or listener.address in self._taken]
+        if not others and called == {listener.address for listener in listeners}:
             return  # It started every server itself, in its own copy of the project.
 
-        changed = {path for tree in self._trees for path in tree.changed_files()}
-        named = {path for listener in others for path in listener.named}
+        changed = {path for each in self._trees for path in each.changed_files()}
+        named = {tree.original_of(path) for listener in others for path in listener.named}
+        places = named | {tree.original_of(listener.folder) for listener in others}
+        is_the_projects_server = any(place.is_relative_to(self._project) for place in places)
         self._counted = self._watched_changes() | (changed & named)
         if self._watch:
+            # Few people think of the server's packages as files to watch.
+            dependencies = self._with_changed_entries(changed)
+            if is_the_projects_server:
+                self._counted |= dependencies
+            self._unknown = dependencies
             return
 
         self._unknown = (changed | self._untracked()) - self._sent_to_endpoints()
         if self._unknown:
             self._unknown -= self._of_the_gate(self._unknown)
-        places = named | {listener.folder for listener in others}
-        is_the_projects_server = any(place.is_relative_to(self._project) for place in places)
         if is_the_projects_server:
             likely = (self._unknown & changed) - self._entry_files()
             self._counted |= {path for path in likely if not self._is_seldom_served(path)}
+
+    def _with_changed_entries(self, changed: set[Path]) -> set[Path]:
+        """The files among these that say something else about a package than they did."""
+        found = set()
+        for path, pin_format in formats_of_changed(changed, self._project).items():
+            versions = [path, *(tree.copy_of(path) for tree in self._trees)]
+            said = {frozenset(entry for _, entry in pin_format.read(version)) for version in versions}
+            if len(said) > 1:
+                found.add(path)
+        return found
 
     def _is_seldom_served(self, path: Path) -> bool:
         return bool(_SELDOM_SERVED.search(path.relative_to(self._project).as_posix()))
@@ -172,7 +200,7 @@ class ServedFiles:
 
 
 def _called(source: Source) -> set[str]:
-    """The ports of this machine that a system has called, and `other` if it has called anything else."""
+    """The addresses on this machine that a system has called, and `other` if it has called anything else."""
     called = {path.name for path in source.file_use()[Seen.CALLED].copy()}
     chat = source.setup.system.chat
     if chat:

@@ -168,6 +168,19 @@ class Source(FileReader):
             modules.update(name.partition(".")[0] for name in names)
         return modules - sys.stdlib_module_names
 
+    def uses_packages(self) -> bool:
+        """Whether it has loaded an installed package, or tried to import one that is missing, or may have."""
+        if self.setup.system.command and not self.pool.observes:
+            return True
+        # A `*` stands for a folder of packages, which Python has whether or not it loads any.
+        use = self.file_use()
+        libraries = use[Seen.LIBRARY] | use[Seen.NODE_PACKAGE]
+        if any(path.name != "*" for path in libraries) or self.preloaded():
+            return True
+        missing = [path for path, digest in digests_of(self.files()).items() if not digest]
+        modules = {path.stem for path in missing if path.suffix == ".py"}
+        return bool(modules - sys.stdlib_module_names - {"__init__"})
+
     def identity(self) -> Identity:
         system = self.setup.system
         target = getattr(system, system.kind) or sorted(system.columns.items())

@@ -150,8 +150,7 @@ class CommitTree(Tree):
 
     def changed_files(self) -> list[Path]:
         """The files that git tracks today, and that differ from the commit's."""
-        listing = repo.git(self.project, "diff", "--name-only", "--no-renames", "-z", self.commit, "--") or ""
-        return [self.project / name for name in listing.split("\0") if name]
+        return repo.changed_since(self.project, self.commit)
 
     def put(self, overlay: Mapping[Path, bytes | None]) -> None:
         """Changes files for good. They are given by their paths in the tree, and None removes one."""

@@ -31,7 +31,7 @@ def short_time(at: str) -> str:
 def branch_commits(result: Result) -> list[Commit]:
     """The commit at which this branch left the main one, and those since."""
     from workbench.base.commits import count_between, last_commits
-    from workbench.release.merge_base import main_branch
+    from workbench.base.repo import main_branch
 
     head = result.provenance.commit
     if head is None:

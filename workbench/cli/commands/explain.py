@@ -3,12 +3,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from workbench.base.repo import MAIN_REFS, main_branch
 from workbench.base.words import count, one_line
 from workbench.cli import options, signing
 from workbench.cli.output import say
 from workbench.cli.running import running
 from workbench.cli.spending import Spend, ask_before_paying
-from workbench.release.merge_base import MAIN_REFS, MergeBase, main_branch, main_or_error
+from workbench.release.merge_base import MergeBase, main_or_error
 from workbench.suite.overrides import Overrides
 
 if TYPE_CHECKING:

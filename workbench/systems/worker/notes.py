@@ -54,7 +54,7 @@ class Seen(Enum):
     NODE_PACKAGE = "node package"
     """The path is the folder of one package, however deep it lies in `node_modules`."""
     CALLED = "called"
-    """It connected to a server. In place of a path there is the port, or `other` unless that is a local TCP port."""
+    """It connected to a server. In place of a path there is a local TCP port, `socket NAME` or `other`."""
     DENIED = "denied"
     """A system in a tree tried to write to the project, or to replace a file of the user's elsewhere."""
     TOO_LARGE = "too large"

@@ -134,7 +134,8 @@ class Tracker:
         """`address` is the `sockaddr` that the system is about to connect to."""
         family = int.from_bytes(address[:2], sys.byteorder)
         if family == socket.AF_UNIX and not _SERVICE_OF_THE_SYSTEM.search(address):
-            self.note(Seen.CALLED, "other")
+            name = os.fsdecode(os.path.basename(address[2:].partition(b"\0")[0]))
+            self.note(Seen.CALLED, f"socket {name}" if name else "other")
         elif family in (socket.AF_INET, socket.AF_INET6):
             host = address[4:8] if family == socket.AF_INET else address[8:24]
             port = int.from_bytes(address[2:4], "big")
