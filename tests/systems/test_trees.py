@@ -149,6 +149,16 @@ def test_a_cache_outside_the_project_is_not_rebuilt_from_other_rules(project, tm
     assert (done.returncode, f"tries to write {cache}" in done.stderr, cache.read_text()) == (2, True, "pie")
 
 
+def test_making_a_file_unless_it_is_there_changes_nothing(project, tmp_path):
+    """`uv run` does this in its cache."""
+    mark = tmp_path / "mark"
+    mark.write_text("made earlier")
+    code = f"try:\n    open({str(mark)!r}, 'x')\nexcept FileExistsError:\n    pass\n"
+    project.notes('[baseline]\ngit = "main"\n[[line]]\nmetric = "accuracy"\nmax_drop = 0\n', code=code + RULES)
+    project.commit()
+    assert project.gate().passed
+
+
 def test_a_system_in_a_tree_may_keep_a_log_beside_the_project(project, tmp_path):
     script = f"mkdir -p {tmp_path}/logs/$$ && echo a >> {tmp_path}/$$.log && echo b > {tmp_path}/logs/$$/log || exit\n"
     shell(project, script + "set -- word.txt\n" + SERVE)

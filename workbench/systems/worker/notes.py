@@ -14,7 +14,7 @@ class Use(Enum):
     UPDATE = "opens it to read and perhaps to write, as SQLite does"
     APPEND = "adds to its end, as to a log"
     WRITE = "changes its content, date or mode"
-    MAKE = "makes a folder or a link there, unless something is there already"
+    MAKE = "makes a file, a folder or a link there, unless something is there already"
     REMOVE = "deletes it"
     MOVE = "gives it another name"
     REPLACE = "gives its name to another file"
@@ -29,9 +29,11 @@ _PATH_ONLY = getattr(os, "O_PATH", 0)
 def use_of_open(flags: int) -> Use:
     if flags & _PATH_ONLY:
         return Use.LOOK
+    if flags & os.O_CREAT and flags & os.O_EXCL:
+        return Use.MAKE
     if flags & os.O_APPEND and flags & os.O_WRONLY and not flags & os.O_TRUNC:
         return Use.APPEND
-    if flags & (os.O_WRONLY | os.O_TRUNC) or (flags & os.O_CREAT and flags & os.O_EXCL):
+    if flags & (os.O_WRONLY | os.O_TRUNC):
         return Use.WRITE
     return Use.UPDATE if flags & (os.O_RDWR | os.O_CREAT) else Use.READ
 
