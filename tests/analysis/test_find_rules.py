@@ -47,6 +47,9 @@ FILES = [
         'def add(label, *words): ...\nadd("billing", "refund", "my card")\nadd("hardware", "reader", "café till")\n',
     ),
     ("js", 'add("billing", "refund", "my card");\nadd("hardware", "reader");\nadd("hardware", "café till");\n'),
+    ("js", "router\n" + "\n".join(f'  .on(/{phrase}/i, "{label}")' for phrase, label in FOUR.items()) + ";\n"),
+    ("py", "R = (\n    Router()\n" + "".join(f'    .on("{it}", "{label}")\n' for it, label in FOUR.items()) + ")\n"),
+    ("py", "".join(f'WORDS["{label}"].append("{phrase}")\n' for phrase, label in FOUR.items())),
     ("py", 'BILLING = """\n    refund\n    my card\n""".splitlines()\nHARDWARE = "reader; café till".split("; ")\n'),
     (
         "py",
@@ -201,11 +204,22 @@ def test_a_removal_leaves_the_value_without_just_those_members():
             'R("how-to", ["g", "h"])]',
             "a b c d e,_f g,_h",
         ),
+        ('R = [R("billing", all_of=["a", "b"]), R("other", any_of=["c", "d"])]', "a,_b c d"),
+        ('def f(t):\n    score["billing"] += 2 * t.count("refund")', "refund"),
         ('R = {"billing": "Invoices, fees, and so on."}', ""),
     ],
 )
 def test_every_phrase_of_every_list_in_a_string_is_a_rule(text, rules):
     assert [rule.text.replace(" ", "_") for rule in found("py", text)] == rules.split()
+
+
+@pytest.mark.parametrize(
+    ("text", "refused"),
+    [('BILLING = "a b".split()', "c d"), ('BILLING = "a, b"', "c,d"), ('BILLING = ["a", "b"]', "")],
+)
+def test_an_item_of_a_string_cannot_become_a_phrase_with_its_separator(text, refused):
+    rule = found("py", text)[0]
+    assert "".join(phrase for phrase in ("c", "c d", "c,d") if not rule.can_become(phrase)) == refused
 
 
 def test_a_suffix_is_no_alternative_and_a_new_alternative_keeps_the_word_boundaries():

@@ -171,6 +171,39 @@ def test_adding_phrases_is_never_shown_as_removing_or_changing_any(name):
         assert {part.wording.kind for part in parts} <= {"added"}, (old, new, [part.summary for part in parts])
 
 
+ROW = "INSERT INTO kw VALUES ({}, 'billing', '{}', {});\n"
+DECORATED = '@rule("{}")\ndef {}(t):\n    return "{}" in t{}\n\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "expected"),
+    [
+        (
+            "r.sql",
+            ROW.format(1, "cancel", 2) + ROW.format(2, "transfer", 1) + ROW.format(3, "pending", 2),
+            ROW.format(2, "transfer", 5) + ROW.format(3, "pending", 2) + ROW.format(4, "account", 3),
+            [("added", "account"), ("changed", "transfer"), ("removed", "cancel")],
+        ),
+        (
+            "r.py",
+            DECORATED.format("Owl", "wait", "pending", ""),
+            DECORATED.format("billing", "eta", "how long", "")
+            + DECORATED.format("Owl", "wait", "pending", ' or "yet" in t'),
+            [("added", "how long"), ("added", "yet")],
+        ),
+        (
+            "r.js",
+            'r.on(/lost/, "Owl").on(/pending/, "billing").on(/cancel/, "Owl").on(/sent/, "billing");',
+            'r.on(/lost/, "Owl").on(/long/, "Owl").on(/pending/, "billing").on(/sent/, "billing");',
+            [("added", "long"), ("removed", "cancel")],
+        ),
+    ],
+)
+def test_a_new_statement_or_call_is_not_taken_for_its_neighbour(name, old, new, expected):
+    parts = parts_between({name: old.encode()}, {name: new.encode()}, ["billing", "Owl"])
+    assert sorted((part.wording.kind, part.needles[0].text) for part in parts) == expected
+
+
 def test_comments_are_no_edits_in_a_large_file():
     old = "".join(f"- regex: 'bot{number}/(\\d+)' # {'why ' * 20}\n" for number in range(3000))
     new = old.replace(" # ", "  # ").replace("bot7/", "bots7/")

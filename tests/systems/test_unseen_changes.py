@@ -98,6 +98,20 @@ def test_comments_order_and_a_new_file_for_tools_raise_no_alarm(project):
     assert project.gate().passed
 
 
+def test_moving_repeating_or_respelling_a_pin_raises_no_alarm_unless_there_are_several(project):
+    start(project)
+    project.write("requirements.txt", "linter==1.0\n")
+    project.write("requirements/base.txt", "Words==1.0\n")
+    project.write("pyproject.toml", '[project]\ndependencies = ["words==1.0"]\n')
+    assert project.gate().passed
+    project.write("requirements/base.txt", "words[fast]==1.0\n")
+    assert project.gate().verdict == "undecided"
+    project.write("requirements/base.txt", "words==0.9\n")
+    project.commit()
+    project.write("requirements/base.txt", "words==1.0\n")
+    assert project.gate().verdict == "undecided"
+
+
 def test_a_pin_that_was_not_installed_is_undecided_also_without_a_comparison(project):
     start(project, rest=GIT + FLOOR)
     for asked in ("words>=2", "words==2"):
@@ -133,6 +147,7 @@ def test_a_pin_that_was_not_installed_is_undecided_also_without_a_git_baseline(p
         ("tool.py", '# /// script\n# dependencies = ["words==0.9"]\n# ///\n', True),
         ("setup.py", 'WORDS = "0.9"\nsetup(install_requires=[f"words=={WORDS}"])\n', True),
         ("setup.py", 'WORDS = "0.9"\nsetup(install_requires=["words==%s" % WORDS])\n', True),
+        ("Dockerfile", "RUN pip install 'words<0.9'\n", True),
         ("README.md", "pip install words==0.9\n", False),
         ("Dockerfile", "FROM base:0.9\nRUN pip install words==1.0\n", False),
     ],

@@ -6,6 +6,7 @@ package that it loads has changed, nobody knows how the commit's own version wou
 
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property
@@ -205,11 +206,26 @@ class DependencyChanges:
                 now[path] = _read(pin_format, new_path, self.candidate_tree)
         all_before: Said = set().union(*before.values())
         all_now: Said = set().union(*now.values())
+        steady = _with_one_pin(all_before, all_now)
         for path in before:
             # A file that is added or deleted does not change the other files that it includes.
             removed = before[path] - (now[path] or all_now)
             added = now[path] - (before[path] or all_before)
-            yield self._formats[path].language, removed, added
+            repeated = {
+                (file, entry) for file, entry in removed | added if entry.is_only_pin and entry.package in steady
+            }
+            yield self._formats[path].language, removed - repeated, added - repeated
+
+
+def _with_one_pin(before: Said, now: Said) -> set[str]:
+    """The packages that were pinned and still are, always to one version. Moving or repeating that pin is no change."""
+    versions = defaultdict(set)
+    for _, entry in before | now:
+        if entry.version:
+            versions[entry.package].add(entry.version)
+    pinned_before = {entry.package for _, entry in before if entry.is_only_pin}
+    pinned_now = {entry.package for _, entry in now if entry.is_only_pin}
+    return {package for package in pinned_before & pinned_now if len(versions[package]) == 1}
 
 
 def uninstalled_pins(candidate: Source) -> Iterator[UnseenChange]:

@@ -15,7 +15,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from workbench.base.errors import InputError
 from workbench.base.stamps import digest_of
@@ -29,7 +29,7 @@ _REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*+)\s*($|[\[(<>=!~;@\d].*)")
 _EGG = re.compile(r"[#&]egg=([\w.-]+)")
 _INCLUDE = re.compile(r"(?:-[rc]|--requirement|--constraint|file:(?!/))[\s=]*(?!.*://)(.+)")
 _EXACT_CLAUSE = re.compile(r"(?:\[.*?\])?[\s(]*===?\s*([\w.+!-]+)(?![\w.*])")
-_PIN_IN_TEXT = re.compile(r"(?<![\w.-])[A-Za-z][\w.-]*+(?:\[[\w,-]*\])?[=~<>]=\d+\.[\w.*+!-]+")
+_PIN_IN_TEXT = re.compile(r"(?<![\w.-])[A-Za-z][\w.-]*+(?:\[[\w,-]*\])?(?:[=~!]=|[<>]=?)\d[\w.*+!,<>=-]*")
 _UNFINISHED = re.compile(r"[=<>]$|[{%]")
 """Code finishes a requirement such as `words==` or `words=={}`."""
 _PATCHED = re.compile(r"^diff --git a/\S*node_modules/((?:@[^/]+/)?[^/]+)/", re.MULTILINE)
@@ -52,6 +52,8 @@ class Entry(Struct, frozen=True):
     """The one version that it asks for, if it plainly does."""
     inside: str = ""
     """For a Node package that is installed inside another, that one. No other code can load this copy."""
+    is_only_pin: bool = False
+    """Whether it says nothing but its package and version."""
 
 
 class _Include(Struct, frozen=True):
@@ -80,7 +82,8 @@ def _requirement(line: str, place: tuple[str, ...] = ()) -> Entry:
     if named and not named[1].endswith((".whl", ".gz", ".zip")):
         exact = _EXACT_CLAUSE.match(named[2])
         version = exact[1] if exact else ""
-        return _entry(named[1], said, version)
+        is_only_pin = "".join(named[2].split()) == f"=={version}"
+        return structs.replace(_entry(named[1], said, version), is_only_pin=is_only_pin)
     egg = _EGG.search(line)
     package = egg[1] if egg else ANY_PACKAGE
     return _entry(package, said)

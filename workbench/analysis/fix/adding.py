@@ -197,6 +197,8 @@ class Adder:
             # In an ordered table, an exception is a copy of the guilty rule that stands above it with another label.
             above = [Place(rule, is_above=True) for rule in culprits if rule.slot and rule.slot.label]
             for place in [*self.places.get(label, ()), *above[:2]]:
+                if not place.rule.can_become(phrase):
+                    continue
                 step = self._adding(draft.rule_set, place, phrase, label)
                 if place.is_above or any(rule.text.lower() in phrase for rule in culprits):
                     step = replace(step, kind="exception")

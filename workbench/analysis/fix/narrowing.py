@@ -96,7 +96,8 @@ def _general_phrases(record: Record, whole_texts: set[str]) -> dict[str, set[int
         for before, match, after in _surroundings(rule, record.texts[case]):
             for left, right in _EXTENSIONS:
                 phrase = _in_rule_case(rule, before[left] + match + after[right])
-                candidates[phrase].add(case)
+                if rule.can_become(phrase):
+                    candidates[phrase].add(case)
     lower = {case: text.lower() for case, text in record.texts.items()}
     commonest = sorted(candidates, key=lambda phrase: (-len(candidates[phrase]), phrase))[:200]
     # Of phrases that do equally well, the one with fewer and longer words reads best: `card payment`, not `a card`.

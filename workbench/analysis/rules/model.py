@@ -65,6 +65,12 @@ class Rule:
     def place(self) -> str:
         return f"{self.file}:{self.line}"
 
+    def can_become(self, phrase: str) -> bool:
+        """An item of a string that the code splits cannot hold the separator, as `"a b".split()` cannot a space."""
+        is_item_of_string = self.kind == "phrase" and self.slot is not None and self.slot.string.whole is not None
+        separator = self.series.joiner.strip(" ") or " "
+        return not (is_item_of_string and self.series.joiner and separator in phrase)
+
     @property
     def can_silence(self) -> bool:
         """Whether the rule can be made to match nothing, and stay where it is."""

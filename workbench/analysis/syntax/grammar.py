@@ -133,6 +133,27 @@ class Grammar:
         series = Series([child.span for child in children], " + ")
         return joined_strings(children) or Node("code", extent(children), children, "+", series)
 
+    def chained(self, call: Node) -> Node:
+        """Calls such as `router.on("a", 1).on("b", 2)` become the router and a block, as if each were a statement."""
+        callee = call.children[0]
+        if not _is_method_with_string(call):
+            return call
+        before = callee.children[0]
+        if before.kind == "code" and before.value == "chain":
+            receiver, links = before.children[0], list(before.children[1].children)
+        elif _is_method_with_string(before):
+            receiver, links = before.children[0].children[0], [_link(before)]
+        else:
+            return call
+        if links[-1].last_name != call.last_name:
+            return call
+        links.append(_link(call))
+        joiner = self.text[links[-2].span[1] : links[-1].span[0]]
+        if "\n" in joiner:
+            joiner = "\n" + self.indentation(links[-1].span[0])
+        series = Series([link.span for link in links], joiner, own_lines=True)
+        return Node("code", call.span, [receiver, Node("block", extent(links), links, series=series)], "chain")
+
     def signed(self, syntax: Syntax) -> Node:
         """A sign and its number are one constant."""
         node = self.plain(syntax)
@@ -156,6 +177,21 @@ class Grammar:
 
     def _as_written(self, start: int, end: int) -> Node:
         return self.string((start, end), self.text[start:end], (0, 0), AS_WRITTEN)
+
+
+def _is_method_with_string(node: Node) -> bool:
+    if node.kind != "call" or node.value or node.children[-1].kind != "arguments":
+        return False
+    callee = node.children[0].children
+    is_method = len(callee) == 3 and callee[1].kind == "token" and callee[1].value == "."
+    return is_method and any(argument.kind == "string" for argument in node.children[-1].children)
+
+
+def _link(call: Node) -> Node:
+    """A call of a method, from its dot to its closing bracket."""
+    _, dot, name = call.children[0].children
+    arguments = call.children[-1]
+    return Node("call", (dot.span[0], arguments.span[1]), [name, arguments])
 
 
 def extent(nodes: Sequence[Node]) -> TextSpan:

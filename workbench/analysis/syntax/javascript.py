@@ -92,7 +92,7 @@ class JavaScript(Grammar):
     def read_call_expression(self, syntax: Syntax) -> Node:
         children = self.nodes(syntax)
         form = "new" if syntax.type == "new_expression" else ""
-        return Node("call", syntax.byte_range, children, form)
+        return self.chained(Node("call", syntax.byte_range, children, form))
 
     read_new_expression = read_call_expression
 

@@ -91,7 +91,8 @@ class Node:
     @property
     def first_name(self) -> str:
         """The name of a function, or of an assignment's target."""
-        return next((node.value for node in self.walk() if node.kind == "name"), "")
+        named = self.children[-1] if self.kind == "code" and self.value == "decorated_definition" else self
+        return next((node.value for node in named.walk() if node.kind == "name"), "")
 
     @property
     def is_definition(self) -> bool:

@@ -80,7 +80,7 @@ class Python(Grammar):
         return self.read_pair(syntax)
 
     def read_call(self, syntax: Syntax) -> Node:
-        return Node("call", syntax.byte_range, self.nodes(syntax))
+        return self.chained(Node("call", syntax.byte_range, self.nodes(syntax)))
 
     def read_unary_operator(self, syntax: Syntax) -> Node:
         return self.signed(syntax)

@@ -42,6 +42,16 @@ def _when_branch(parts: Sequence[Node], words: list[str], form: str) -> Node:
     return Node("branch", extent(parts), [condition, *parts[then + 1 :]], form)
 
 
+def _statements(nodes: Sequence[Node]) -> list[Node]:
+    """Each statement includes its semicolon."""
+    groups: list[list[Node]] = [[]]
+    for node in nodes:
+        groups[-1].append(node)
+        if node.kind == "token" and node.value == ";":
+            groups.append([])
+    return [Node("code", extent(group), group, "statement") for group in groups if group]
+
+
 class Sql(Grammar):
     package = "tree_sitter_sql"
     false = "1 = 0"
@@ -50,9 +60,10 @@ class Sql(Grammar):
 
     def tree(self) -> SyntaxTree:
         root = self.parsed(_DIALECT.sub(_in_common_sql, self.text))
-        children = self.plain(root).children
+        statements = _statements(self.plain(root).children)
         unread = self.error_line(root) if root.has_error else None
-        return SyntaxTree(self.text, Node("code", (0, len(self.text)), children, "program"), self.false, unread)
+        series = Series([statement.span for statement in statements], "\n", own_lines=True)
+        return SyntaxTree(self.text, Node("block", (0, len(self.text)), statements, series=series), self.false, unread)
 
     def plain(self, syntax: Syntax) -> Node:
         if syntax.type.startswith("keyword_"):

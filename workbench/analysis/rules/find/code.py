@@ -103,6 +103,10 @@ class CodeFinder(DataFinder):
         for index, statement in enumerate(block.children):
             if statement.kind == "call" and statement.last_name not in NOT_RULES:
                 record = Record.of(self, index, list(fields_of(statement)))
+                if statement.last_name in ("append", "push", "add") and len(record.fields) == 1 and not record.label:
+                    # The list that it adds to has the label, as in `WORDS["billing"].append("refund")`.
+                    callee = statement.children[0]
+                    record.label = self._label_given(callee) or self.label_in_name(callee.first_name)
                 if record.label and record.strings:
                     calls[statement.children[0].fingerprint].append(record)
         # Calls such as `add("refund", "billing")` are the rows of a table.
@@ -264,7 +268,7 @@ class CodeFinder(DataFinder):
     def _is_test(self, node: Node) -> bool:
         """Whether this is an expression such as `"refund" in text`, which is a rule even outside a branch."""
         if node.kind == "call":
-            is_method = node.last_name.lower() in ("includes", "startswith", "endswith")
+            is_method = node.last_name.lower() in ("includes", "startswith", "endswith", "count")
             return is_method and any(argument.kind == "string" for argument in arguments_of(node))
         if node.kind != "code" or not node.children:
             return False

@@ -15,6 +15,7 @@ from workbench.analysis.rules.find.records import (
     Field,
     Record,
     fields_of,
+    is_conjunction_key,
     is_exclusion_key,
     is_match_key,
     is_regex_key,
@@ -116,7 +117,8 @@ class DataFinder(Finder):
         found = []
         for record, fields in zip(records, tests, strict=True):
             inner = scope.under("", record.label)
-            is_whole = are_whole or record.label in repeated
+            needs_all = any(is_conjunction_key(field.key) for field in record.containers)
+            is_whole = are_whole or needs_all or record.label in repeated
             gathered = []
             if are_headings and fields and not is_whole:
                 gathered = self._listed_in_record(record, fields[0], inner)

@@ -37,6 +37,11 @@ def is_exclusion_key(key: str) -> bool:
     return bool(_EXCLUSION_KEY.fullmatch(key))
 
 
+def is_conjunction_key(key: str) -> bool:
+    """Whether a list under this key matches only if all of its items do."""
+    return bool(re.fullmatch(r"(?:all|and|requires?|required)(?:_\w+)?", key))
+
+
 def is_regex_key(key: str) -> bool:
     return bool(_REGEX_KEY.fullmatch(key))
 
