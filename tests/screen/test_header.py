@@ -38,6 +38,15 @@ async def test_a_save_changes_the_verdict_and_an_error_stands_over_the_last_resu
         await seen.sees("looked at apple pie")
 
 
+async def test_a_pass_is_called_stale_while_a_slow_save_runs(project, screen):
+    project.notes()
+    async with screen() as seen:
+        await seen.says("PASS")
+        project.write("candidates/rules.py", WAITS)
+        await seen.sees("stale: PASS", "running…")
+        project.write("../go", "")
+
+
 async def test_there_is_no_verdict_word_before_a_verdict(project, screen):
     project.notes(code=WAITS)
     async with screen(wait=False) as seen:

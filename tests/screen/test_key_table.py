@@ -84,7 +84,10 @@ async def test_a_bound_is_edited_in_a_form_with_a_reason(project, screen):
         await seen.sees("FAIL → PASS", "+ max = 1")
         await seen.press("w", "enter", "o", "enter")
         await seen.sees("PASS", "bound eased after the result")
-    assert "max = 1\n" in project.read("thresholds/notes.toml")
+        assert "max = 1\n" in project.read("thresholds/notes.toml")
+        await seen.press("z", "y")
+        await seen.says("FAIL")
+        assert "eased after" not in seen.text
 
 
 async def test_a_pair_of_conflicting_cases_is_settled_with_the_keys_for_cases(project, screen):

@@ -70,3 +70,15 @@ async def test_trying_an_input_states_its_paid_calls_first(project, screen, tmp_
         assert "figs" not in calls.read_text()
         await seen.press("enter")
         await seen.sees("The systems' answers")
+
+
+async def test_a_label_keeps_its_digit_after_the_first_case_is_relabelled(project, screen):
+    project.notes(cases=[*DEV, {"id": "F", "split": "dev", "text": "apple", "kind": "fruit"}, *HOLDOUT])
+    async with screen() as seen:
+        await seen.press("5", "l")
+        await seen.sees("1 veg", "2 fruit")
+        await seen.press("escape")
+        await seen.app.suite.case_editor.apply(lambda now: changes.relabel(now, {"D0": "fruit"}))
+        await seen.settles()
+        await seen.press("l")
+        await seen.sees("1 veg", "2 fruit")

@@ -76,6 +76,22 @@ def test_every_way_out_ends_the_workers_and_restores_the_terminal(project, way, 
         assert not [worker for worker in workers if worker.is_running()]
 
 
+@pytest.mark.parametrize("way", [b"\x03", signal.SIGTERM])
+def test_answers_that_are_still_being_written_survive_quitting(project, way):
+    project.notes()
+    project.write("new.txt", "".join(f"unlabelled row {letter * 9}\n" for letter in "abcdefghijklmnopqrst"))
+    assert project.run("import", "notes", "new.txt").returncode == 0
+    with terminal(COMMAND, "label", "--queue") as term:
+        term.sees(b"Enter")
+        os.write(term.ours, b"\r")
+        term.sees(b"Tab skip")
+        os.write(term.ours, b"1\r" * 20)
+        term.sees(b"This list is done")
+        os.write(term.ours, way) if isinstance(way, bytes) else term.process.send_signal(way)
+        term.ends()
+    assert project.read("cases/notes.jsonl").count("unlabelled row") == 20
+
+
 def test_a_terminal_that_closes_leaves_nothing_running(project):
     project.notes(code=HANGS)
     with terminal(COMMAND) as term:

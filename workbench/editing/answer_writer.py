@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 
 from workbench.base.errors import InputError, reportable
+from workbench.base.owed_writes import start_write
 from workbench.editing.editor import CaseEditor, Done, Propose
 
 
@@ -69,8 +70,7 @@ class AnswerWriter:
             self.fault = None
             if not self.busy:
                 self._idle.clear()
-                # It is no daemon, so that quitting waits until every answer is written.
-                threading.Thread(target=self._work, name="answers", daemon=False).start()
+                start_write(self._work)
 
     def _work(self) -> None:
         while self._step():

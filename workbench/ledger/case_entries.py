@@ -173,7 +173,7 @@ class Undo(BaseEntry, frozen=True, kw_only=True):
 
     @property
     def summary(self) -> str:
-        return f"undone: {count(len(self.entries), 'entry', 'entries')} about the cases"
+        return f"undone: {count(len(self.entries), 'earlier entry', 'earlier entries')}"
 
 
 CaseEntry = (

@@ -14,7 +14,7 @@ from workbench.gate.cautions import candidate_cautions, gate_cautions
 from workbench.gate.evidence import Evidence
 from workbench.gate.verdict import Gate
 from workbench.grading.checks import Checker
-from workbench.ledger.case_history import case_change_reasons
+from workbench.ledger.case_history import case_change_reasons, not_undone
 from workbench.ledger.file import of_kind
 from workbench.ledger.gate_entries import EASED, Change
 from workbench.result import veil
@@ -171,7 +171,7 @@ def _batch_hint(candidate: System, gate: Gate) -> list[str]:
 def _notes(plan: Plan, candidate: Identity, holdout: HoldoutTexts) -> list[str]:
     notes = []
     ledger = plan.facts.ledger
-    changes = [change for change in of_kind(ledger, Change) if change.candidate == candidate.fingerprint]
+    changes = [change for change in of_kind(not_undone(ledger), Change) if change.candidate == candidate.fingerprint]
     if any(edit.eased_while_failing for change in changes for edit in change.edits):
         notes.append(EASED)
     if plan.suite.overridden:

@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from typing import TypeVar
 
 from workbench.base.errors import InputError
 from workbench.base.journal import PastChange
+from workbench.base.owed_writes import start_write
 from workbench.editing.editor import CaseEditor, Done, Propose
 from workbench.editing.impact import Impact
 from workbench.editing.label_list import LabelEntry
@@ -71,8 +73,18 @@ class AsyncCaseEditor:
         return await self._write(lambda: self.blocking.undo(change))
 
     async def _write(self, write: Callable[[], Done]) -> Done:
+        outcome: Future[Done] = Future()
+        outcome.set_running_or_notify_cancel()  # Quitting must not cancel a change that the user has confirmed.
+
+        def work() -> None:
+            try:
+                outcome.set_result(write())
+            except BaseException as error:
+                outcome.set_exception(error)
+
+        start_write(work)
         try:
-            return await asyncio.to_thread(write)
+            return await asyncio.wrap_future(outcome)
         finally:
             self.look()
 

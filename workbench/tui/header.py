@@ -105,7 +105,7 @@ def _obstacle_lines(snapshot: Snapshot, width: int) -> list[Content]:
 def _result_lines(result: Result, snapshot: Snapshot, history: HistoryState, width: int, saved: bool) -> list[Content]:
     is_current = not (snapshot.stale or snapshot.running)
     tone = TONES[result.verdict] if is_current else "muted"
-    if snapshot.stale:
+    if not is_current:
         word = toned(f" stale: {result.verdict.upper()}", tone)
     else:
         word = _word(result.verdict.upper(), tone)

@@ -7,11 +7,14 @@ import select
 import signal
 import sys
 import threading
+from contextlib import suppress
 from functools import partial
 
 from rich.console import Console
 
 from workbench.base.errors import unexpected
+from workbench.base.owed_writes import finish_writes
+from workbench.base.words import count
 from workbench.tui.app import Workbench
 from workbench.tui.base_app import BaseApp
 from workbench.tui.snapshot_source import SnapshotSource
@@ -36,6 +39,11 @@ def _signal_when_terminal_closes() -> None:
         os.kill(os.getpid(), signal.SIGHUP)
 
 
+def _end_now(code: int) -> None:
+    finish_writes()
+    os._exit(code)
+
+
 def run_screen(source: SnapshotSource, greeting: str = "") -> int:
     return run_app(Workbench(source, greeting))
 
@@ -49,7 +57,7 @@ def run_app(app: BaseApp) -> int:
     def leave(number: int, _: object) -> None:
         loop.call_soon_threadsafe(partial(app.exit, return_code=128 + number))
         # Once the terminal is gone, Textual can wait for ever to write to it. The workers end with us.
-        last_resort = threading.Timer(LEAVING_SECONDS, os._exit, [128 + number])
+        last_resort = threading.Timer(LEAVING_SECONDS, _end_now, [128 + number])
         last_resort.daemon = True
         last_resort.start()
 
@@ -58,7 +66,14 @@ def run_app(app: BaseApp) -> int:
     threading.Thread(target=_signal_when_terminal_closes, daemon=True).start()
     loop.call_later(SETTLED_SECONDS, _favour_keys)
     # Not `asyncio.run`, which would wait for any thread that a dialog has left working.
-    loop.run_until_complete(app.run_async())
+    try:
+        loop.run_until_complete(app.run_async())
+    finally:
+        finish_writes()
+    unsaved = app.unsaved_answers()
+    if unsaved:
+        with suppress(OSError):
+            print(f"Not saved: {count(unsaved, 'answer')}. Those rows stay in the queue.", file=sys.stderr)
     if app.return_code == 1:
         raise unexpected(app.crash or RuntimeError("The screen could not be drawn."))
     return app.return_code or 0

@@ -76,7 +76,8 @@ async def _ask_label(shell: Shell, snapshot: CaseSnapshot, ids: list[str]) -> st
     text = _text(shell, ids)
     title = "Label this case" if text else f"Label {_named(shell, ids)}"
     if snapshot.cases.kind().single:
-        return await shell.ask(PickDialog(title, column, await asyncio.to_thread(label_list, snapshot), text))
+        entries = shell.suite.case_editor.in_fixed_order(column, await asyncio.to_thread(label_list, snapshot))
+        return await shell.ask(PickDialog(title, column, entries, text))
     entry = TextField("label", hint="→ completes it", required=True, suggestions=snapshot.checker.labels)
     given = await shell.ask(Form(title, [entry], text))
     if given is None:

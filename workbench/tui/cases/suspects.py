@@ -58,7 +58,8 @@ class SuspectsView(TableView):
             self._ranking = ranking = suspects.find_suspects(editor.snapshot(), study.job)
         now = editor.snapshot()
         left = suspects.still_suspect(now, ranking)
-        return len(left), suspects_of(now, left.head(_MOST_LISTED), editor.shows_holdout), label_list(now)
+        labels = self.shell.suite.case_editor.in_fixed_order(now.cases.label_column or "", label_list(now))
+        return len(left), suspects_of(now, left.head(_MOST_LISTED), editor.shows_holdout), labels
 
     def _draw(self) -> None:
         note_progress(self.rows, self.found, "reading the cases", "found by a text model, never by the candidate")

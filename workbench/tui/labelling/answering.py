@@ -1,7 +1,7 @@
 """What the card and the page share: answers are written in the background, and none is lost on leaving."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
@@ -15,6 +15,7 @@ from workbench.editing.editor import NeedsReason
 from workbench.editing.labeller import LABELLERS
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.tui.async_editor import AsyncCaseEditor
+from workbench.tui.base_app import BaseApp
 from workbench.tui.dialogs import Form, TextField
 from workbench.tui.labelling.form_dialog import FormDialog
 from workbench.tui.labelling.picker import letter_of
@@ -57,6 +58,7 @@ class AnsweringDialog(FormDialog):
         event.prevent_default()
         if self._is_away or not self.is_active:
             return
+        self._tell_app(lambda: len(self.failed))
         if self.has_said:
             self.say()
         with self.complaining():
@@ -65,6 +67,11 @@ class AnsweringDialog(FormDialog):
             else:
                 await self.take(event.key, letter_of(event))
             self.draw()
+
+    def _tell_app(self, unsaved: Callable[[], int]) -> None:
+        """Ctrl+C ends the app without leaving this dialog, and the user must still learn what was not saved."""
+        assert isinstance(self.app, BaseApp)
+        self.app.unsaved_answers = unsaved
 
     def _next_labeller(self) -> None:
         at = LABELLERS.index(self.labeller)
@@ -112,6 +119,7 @@ class AnsweringDialog(FormDialog):
             self._warned_of = self.failed
             self.say(toned("Esc again leaves, and those rows stay in the queue.", "warn"))
             return
+        self._tell_app(lambda: 0)
         self.editor.look()
         self.dismiss(None)
 
