@@ -20,7 +20,7 @@ def judged_for_real(draft: Draft) -> tuple[Verdict, list[str]]:
         gate = pipeline.gate(suite, trials.job, setups=setups).result.gate
     if gate.verdict == "pass":
         return "pass", []
-    is_on_holdout = gates_holdout(run.result)
+    is_on_holdout = suite.spec.split is not None and gates_holdout(run.result)
     lines = []
     for row in gate.worst_first:
         if row.blocks:
