@@ -4,6 +4,8 @@ import json
 import pickle
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from tests.gate.generated import line
 from workbench.reports.markup import sentence
 
@@ -49,6 +51,52 @@ def test_a_model_that_was_not_trained_again_is_said_first(repo, cli):
     assert "If they should change model.bin" in first
     assert "zq2" not in printed
     assert printed.index("does not test") < printed.index("No line fails")
+
+
+@pytest.mark.parametrize("changed", ["train.py", "words.csv", "cleaning.py", "unrelated.py"])
+def test_a_model_that_was_not_trained_again_is_said_beside_another_edit(repo, cli, changed):
+    files = trained(["apple", "pear"]) | dict.fromkeys(["words.csv", "cleaning.py", "unrelated.py"], "")
+    files["train.py"] += "import cleaning\nopen('words.csv')\n"
+    repo.start(SHIPPED + repo.floor, files=files, code=MODEL_READER)
+    for name in (changed, "candidates/rules.py"):
+        repo.write(name, repo.read(name) + "# tidied\n")
+    first, _ = report(repo, cli)
+    said = f"The baseline has the same model.bin, so this run does not test the changes to {changed}."
+    assert first.startswith(said) == (changed != "unrelated.py")
+
+
+def test_a_shared_model_is_said_not_to_test_its_training(repo, cli):
+    files = trained(["apple", "pear"]) | {".gitignore": "model.bin\n"}
+    repo.start(f'{SHIPPED}shared = ["model.bin"]\n{repo.floor}', files=files, code=MODEL_READER)
+    for name, content in trained(["apple", "pear", "plum"]).items():
+        repo.write(name, content)
+    assert "does not test the changes to train.py" in report(repo, cli)[0]
+
+
+def test_answers_from_elsewhere_need_a_reason_once_their_inputs_have_changed(repo):
+    answers = [{"id": case["id"], "label": case["kind"]} for case in repo.cases]
+    repo.start(repo.floor, files={"answers.jsonl": answers})
+    repo.suite('python = "candidates/rules.py:predict"', 'answers = "answers.jsonl"')
+    repo.commit()
+    repo.git("branch", "-f", "main")
+    repo.write("cases/notes.jsonl", [case | {"text": case["text"] + " no more"} for case in repo.cases])
+    done = repo.against()
+    assert done.code == 1 and "the candidate's recorded answers have not" in done.out
+    repo.write("answers.jsonl", answers[::-1])
+    assert repo.against().code == 0
+    repo.write("answers.jsonl", answers)
+    repo.explain()
+    assert repo.against().code == 0
+
+
+def test_a_branch_is_told_that_main_has_changed_the_gate(repo):
+    repo.start()
+    assert "that gate was not run" not in repo.against().out
+    repo.git("checkout", "-q", "main")
+    repo.suite("[[line]]", "[[line]]  # stricter")
+    repo.commit()
+    repo.git("checkout", "-q", "work")
+    assert "main has changed thresholds/notes.toml since, and that gate was not run" in repo.against().out
 
 
 def test_replies_that_are_no_labels_are_said_once_with_a_readable_example(repo, cli):

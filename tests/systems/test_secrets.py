@@ -1,9 +1,11 @@
 """A key that a system repeats reaches no result, recording or store."""
 
+import re
+
 import pytest
 
 from tests.conftest import FLOOR
-from workbench.base.secrets import masked
+from workbench.base.secrets import MAY_HOLD_SECRET, masked
 
 KEY = "fake-key-12345"
 CHECK = '[[check]]\nname = "no key"\nregex = "fake-key-.*"\nnegate = true\n'
@@ -30,3 +32,17 @@ def predict(text):
 def test_a_password_with_a_slash_and_an_address_with_a_port():
     assert masked("postgres://bob:p@ss/w0rd@db/x") == "postgres://bob:[secret]@db/x"
     assert masked("http://localhost:8080/@bob") == "http://localhost:8080/@bob"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["run --api-key {} now", "run --github-token={}", '["run", "--password", "{}"]', "export SHOP_KEY={}"],
+)
+def test_a_secret_is_known_by_its_option_or_variable(text):
+    assert masked(text.format("Zq81plain7731")) == text.format("[secret]")
+    assert re.search(MAY_HOLD_SECRET, text.format("Zq81plain7731"))
+
+
+def test_an_option_that_only_looks_like_a_secret_is_kept():
+    text = "run --max-tokens 100000000 --token --verbose-output --tokenizer wordpiece"
+    assert masked(text) == text

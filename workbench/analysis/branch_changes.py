@@ -12,6 +12,7 @@ _MOST_FILES = 20
 _MOST_LINES = 6
 _SOURCE = re.compile(r"\.(py|ipynb|r|jl|sh|sql|[cm]?[jt]s|toml|ya?ml|cfg|ini)$|(^|/)Makefile$", re.IGNORECASE)
 _NOT_THE_SYSTEM = re.compile(r"(^|/)(\.[^/]*|tests?|docs?|thresholds|cases)/|(^|/)test_[^/]*$")
+_IMPORTED = re.compile(r"\b(?:import|from) +(?:\w+\.)*(\w+)")
 _HUNK = re.compile(r"^@@ \S+ \+(\d+)", re.MULTILINE)
 
 
@@ -30,20 +31,36 @@ def built_files(result: Result) -> list[str]:
 def other_changes(result: Result, since: str, holdout: HoldoutTexts) -> list[OtherChange]:
     """The source files that changed since a commit. Those that name one of the candidate's built files come first."""
     root = result.suite.root
-    listing = repo.run_git(root, "diff", "--name-only", "--relative", "-z", since, "--")
-    names = []
-    for name in listing.split("\0"):
-        is_source = _SOURCE.search(name) and not _NOT_THE_SYSTEM.search(name)
-        if is_source and name not in result.provenance.candidate.files:
-            names.append(name)
-    built = [Path(name).name for name in built_files(result)]
-    if built and names:
-        patterns = []
-        for name in built:
-            patterns += ["-e", name]
-        builders = (repo.git(root, "grep", "-lzF", *patterns) or "").split("\0")
+    names = [name for name in _changed_and_unread(result, since) if _SOURCE.search(name)]
+    if names:
+        builders = _naming(root, built_files(result))
         names.sort(key=lambda name: name not in builders)
     return [_described(root, since, name, holdout) for name in names[:_MOST_FILES]]
+
+
+def changed_inputs_of(built: list[str], result: Result, since: str) -> list[str]:
+    """The changed files that may go into these built files: a script that names one, and what that script names."""
+    root = result.suite.root
+    changed = _changed_and_unread(result, since) if built else []
+    if not changed:
+        return []
+    builders = _naming(root, built) - result.provenance.candidate.files.keys()
+    code = "\n".join((root / name).read_text(errors="replace") for name in builders)
+    modules = {f"{module}.py" for module in _IMPORTED.findall(code)}
+    return [name for name in changed if name in builders or Path(name).name in code or Path(name).name in modules]
+
+
+def _changed_and_unread(result: Result, since: str) -> list[str]:
+    listing = repo.run_git(result.suite.root, "diff", "--name-only", "--relative", "-z", since, "--")
+    names = [name for name in listing.split("\0") if name and not _NOT_THE_SYSTEM.search(name)]
+    return [name for name in names if name not in result.provenance.candidate.files]
+
+
+def _naming(root: Path, files: list[str]) -> set[str]:
+    """The source files that name any of these files."""
+    patterns = [word for name in files for word in ("-e", Path(name).name)]
+    listing = repo.git(root, "grep", "-lzF", *patterns) if patterns else None
+    return {name for name in (listing or "").split("\0") if _SOURCE.search(name) and not _NOT_THE_SYSTEM.search(name)}
 
 
 def _described(root: Path, since: str, name: str, holdout: HoldoutTexts) -> OtherChange:

@@ -14,7 +14,7 @@ from msgspec import structs
 
 from workbench.analysis.blame.search import find_blame
 from workbench.analysis.blame.since import earlier_version
-from workbench.analysis.branch_changes import built_files, other_changes
+from workbench.analysis.branch_changes import built_files, changed_inputs_of, other_changes
 from workbench.analysis.traffic import TrafficStudy
 from workbench.analysis.variants import Variants
 from workbench.base import repo
@@ -135,10 +135,13 @@ class ChangeAnalysis:
             return
         built = built_files(result)
         is_unchanged = bool(same_system_warnings(candidate, baseline))
+        # The baseline knows a `shared` file under another name.
+        as_before = [name for name in built if candidate.files[name] in baseline.files.values()]
+        untested = changed_inputs_of(as_before, result, since)
         if not is_unchanged:
-            built = [name for name in built if candidate.files[name] != baseline.files.get(name)]
-        self._note(built_files=built, candidate_is_unchanged=is_unchanged)
-        if is_unchanged or built:
+            built = [name for name in built if name not in as_before]
+        self._note(built_files=built, candidate_is_unchanged=is_unchanged, not_rebuilt=as_before, untested=untested)
+        if is_unchanged or built or untested:
             self._note(other_changes=other_changes(result, since, self._run.holdout))
 
     def _ask_other_splits(self) -> None:

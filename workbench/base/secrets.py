@@ -19,12 +19,14 @@ _SHAPES = (
     r"((?:Bearer|[Aa]uthorization[^\w]{1,4}Basic) )[\w.~+/=-]{16,}",
     r"([?&](?:key|sig|signature|apikey|api_key|token|access_token|password)=)[\w.~%+/=-]{6,}",
     rf"""(?i)((?:{_NAMES})\\?["']? ?[=:] ?\\?["']?)[\w+/=-]{{24,}}""",
+    r"""((?:KEY|TOKEN|SECRET|PASSWORD)=["']?)[\w+/=-]{12,}""",
+    rf"""(--(?:[a-z]+-)*(?:{_NAMES})(?:[ =]|["'], ?["']))[\w+/=][\w+/=-]{{7,}}""",
 )
 # A password may hold a slash, but digits and then a slash are a port.
 _URL_PASSWORD = r"(://[^\s/:@\x22]*:)(?:[0-9]*[^\s/\x220-9][^\s\x22]*|[0-9]+)@"
 # Keys are ASCII, and Polars is many times slower where `\w` may be any of Unicode's letters.
 MASKS = {shape.replace(r"\w", "A-Za-z0-9_"): "[secret]" for shape in _SHAPES} | {_URL_PASSWORD: "[secret]@"}
-MAY_HOLD_SECRET = r"[A-Za-z0-9_.~+/=-]{16}|[a-z]=|://|PRIVATE KEY"
+MAY_HOLD_SECRET = r"[A-Za-z0-9_.~+/=-]{16}|[a-zYNTD]=|--[a-z]|://|PRIVATE KEY"
 """Every text that holds a secret matches this pattern, which is far quicker to search for than `MASKS`."""
 
 system_secrets: dict[str, str] = {}

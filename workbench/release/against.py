@@ -10,8 +10,8 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
+from workbench.base import repo
 from workbench.base.errors import InputError
-from workbench.base.repo import main_branch
 from workbench.base.stamps import digest_of
 from workbench.base.words import column_key, some
 from workbench.ledger.file import ledger_at
@@ -106,6 +106,8 @@ class Against:
         untracked = sorted(suite.shown(path) for path in base.untracked & gate_files)
         if untracked:
             warnings.append(f"Git does not track {some(untracked, 3)}, so changes there cannot be detected.")
+        if repo.git(base.top, "diff", "--name-only", base.commit, base.ref, "--", f":(literal){suite.path}"):
+            warnings.append(f"{base.ref} has changed {suite.file} since, and that gate was not run. Merge {base.ref}.")
         warnings += comparison.warnings
         warnings += _role_warnings(old, differences)
         old_problems = comparison.problems[:_MOST_OLD_PROBLEMS] if comparison.edits else []
@@ -184,7 +186,7 @@ def _old_warnings(old: Result | None, new: Result, merge_base: str) -> tuple[str
 def main_review(current: CurrentRun, pipeline: Pipeline, job: Job) -> Review | None:
     """The review against the main branch, for a release decision. None if there is no such branch."""
     suite = current.result.suite
-    ref = main_branch(suite.root)
+    ref = repo.main_branch(suite.root)
     if ref is None:
         return None
     try:

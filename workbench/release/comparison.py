@@ -12,6 +12,7 @@ from msgspec import structs
 from workbench.base.errors import InputError
 from workbench.base.stamps import digest_of
 from workbench.base.tracked_files import fingerprint
+from workbench.base.words import count
 from workbench.cases.former_names import with_names_of
 from workbench.cases.renamed_suite import with_labels_renamed
 from workbench.ledger.gate_entries import Edit
@@ -154,10 +155,33 @@ class GateComparison:
         self.case_edits = old.case_edits(current)
         for edit in self.case_edits:
             self._add_content_edit(edit)
+        self._doubt_old_answers(spec)
         entries = old.explanations(current).new_entries
         reasons = CaseReasons(current.result.suite, old.cases(spec), current.cases, self.case_edits, entries)
         self._case_reasons = reasons
         self.reasons = {edit: reasons.given_for(edit) for edit in self.case_edits if reasons.cover(edit)}
+
+    def _doubt_old_answers(self, spec: Spec) -> None:
+        """Answers that another tool recorded do not say which input they are to, so they cannot lapse by themselves."""
+        current = self.current
+        now = current.result.suite.spec
+        files = current.files["candidate"]
+        if not now.candidate.answers or not current.result.passed or spec.input != now.input:
+            return
+        if any(digest_of(str(self.old.base.old_path(path))) != digest for path, digest in files.items()):
+            return
+        old = self.old.cases(spec)
+        before = pl.DataFrame({"id": old.ids, "before": old.inputs})
+        asked = pl.DataFrame({"id": current.cases.ids, "now": current.cases.inputs}).filter(current.result.gate.gated)
+        reworded = asked.join(before, on="id", maintain_order="left").filter(pl.col("now") != pl.col("before"))
+        if reworded.is_empty():
+            return
+        cases = count(reworded.height, "case")
+        mark = fingerprint(*reworded["id"], *reworded["now"])[:7]
+        self.edits[Edit("recorded answers", "up to date", f"older than the input of {cases} ({mark})")] = True
+        self.warnings.append(
+            f"The input of {cases} has changed, and the candidate's recorded answers have not. Record them again."
+        )
 
     def _reasons_suffice(self, reasons: CaseReasons) -> bool:
         """Whether today's gate also passes with only those changes to the cases that were given a reason."""

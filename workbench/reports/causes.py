@@ -127,8 +127,13 @@ def _example_reply(result: Result, strange: pl.Series) -> str:
 def analysed_cause(result: Result) -> str | None:
     """What the analysis found: the edits that broke cases, and what those cases have in common."""
     change = result.change or ChangeSummary()
-    if change.other_changes and change.candidate_is_unchanged:
+    if (change.other_changes or change.untested) and change.candidate_is_unchanged:
         return _unchanged_candidate(change)
+    if change.untested and result.gate.verdict == "pass":
+        return (
+            f"The baseline has the same {some(change.not_rebuilt, 2)}, so this run does not test the changes to "
+            f"{some(change.untested, 3)}. If they should change it, build it again and commit it."
+        )
     # An undecided gate has a cause of its own, which no edit explains.
     if result.gate.verdict != "fail":
         return None
@@ -144,7 +149,7 @@ def analysed_cause(result: Result) -> str | None:
 
 
 def _unchanged_candidate(change: ChangeSummary) -> str:
-    files = some([other.file for other in change.other_changes], 3)
+    files = some(list(dict.fromkeys([*change.untested, *(other.file for other in change.other_changes)])), 3)
     sentence = f"The candidate is the same as the baseline, so this run does not test the changes to {files}."
     if change.built_files:
         sentence += f" If they should change {some(change.built_files, 2)}, build it again and commit it."

@@ -34,7 +34,11 @@ class ChangeSummary(Struct, frozen=True):
     built_files: list[str] = []
     """The candidate's files that are not text, such as a model: those that changed, or all if nothing did."""
     other_changes: list[OtherChange] = []
-    """Known only where a built file changed, or the candidate did not."""
+    """Known only where a built file changed or may need to, or the candidate did not."""
+    not_rebuilt: list[str] = []
+    """The built files that are the same as the baseline's."""
+    untested: list[str] = []
+    """The changed files from which those may be built."""
     candidate_is_unchanged: bool = False
     left_out: tuple[str, ...] = ()
     """A sentence for each analysis that was wanted and could not be made."""

@@ -57,7 +57,8 @@ def split_notes(result: Result) -> list[Note]:
             if is_compared(result):
                 words = f"On {score.split}, {size - score.cases:,} of {count(size, 'case')} were not run"
                 # Whoever gates dev alone is sparing the holdout, and should not be told to run it.
-                advice = "" if _is_holdout(result, score.split) else " `workbench diff` runs them."
+                can_run = not (_is_holdout(result, score.split) or result.suite.spec.candidate.is_recorded)
+                advice = " `workbench diff` runs them." if can_run else ""
                 notes.append(Note(f"{words}, so a break there goes unseen.{advice}"))
             continue
         tone = "warn" if score.broken else None
