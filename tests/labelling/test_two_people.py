@@ -222,3 +222,22 @@ def test_kappa_is_cohens():
         found = agreement_of(list(zip(firsts, seconds, strict=True)))
         assert found.kappa == pytest.approx(cohen_kappa_score(firsts, seconds))
     assert agreement_of([("a", "a")]).kappa is None
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_label_that_one_person_gave_stands_although_the_other_gave_it_and_moved_on(author, is_first):
+    author.project.commit()
+    author.add("figs", "fruit", "dev")
+    case = next(case["id"] for case in author.cases if (case["split"], case["kind"]) == ("dev", "fruit"))
+
+    def gives_it():
+        author.edit(case, kind="veg")
+
+    def moves_on():
+        gives_it()
+        author.project.commit()
+        author.edit(case, text="another text")
+
+    with pytest.raises(InputError, match="--fix ids"):
+        on_two_branches(author, *((gives_it, moves_on) if is_first else (moves_on, gives_it)))
+    assert repair_ids(load_suite(author.editor.path)) == f"New ids: {case}-2."

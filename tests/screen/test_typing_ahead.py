@@ -1,5 +1,6 @@
 """Keys that come before the rows or the dialog that they are meant for. Each test holds that work back."""
 
+import json
 import threading
 
 import pytest
@@ -113,3 +114,16 @@ async def test_letters_for_a_form_that_is_slow_to_open_are_not_taken_for_command
         await seen.sees("10 keys wait for the last action")
         go.set()
         await seen.sees("Add a case", "42dyquince")
+
+
+async def test_the_keys_after_the_one_that_closes_a_dialog_reach_the_list(project, screen):
+    cases = [{"id": f"D{n}", "split": "dev", "text": f"leek tart {n}", "kind": "veg"} for n in range(3)]
+    others = [{"id": kind, "split": "holdout", "text": f"some {kind}", "kind": kind} for kind in ("fruit", "nut")]
+    project.notes(cases=cases + others)
+    async with screen() as seen:
+        await seen.press("5")
+        await seen.sees("leek tart 2")
+        seen.types("l", "2", "enter", "y", "down", "l", "3", "enter", "y", "down", "l", "2", "enter", "y")
+        await seen.until(lambda: '"veg"' not in project.read("cases/notes.jsonl"))
+    kinds = [json.loads(line)["kind"] for line in project.read("cases/notes.jsonl").splitlines()]
+    assert kinds[:3] == ["fruit", "nut", "fruit"]

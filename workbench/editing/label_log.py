@@ -1,6 +1,7 @@
 """Who added, labelled and deleted which cases. It is a file of its own, since it would flood the ledger."""
 
 import os
+from collections import Counter
 from datetime import UTC, datetime
 
 import msgspec
@@ -60,6 +61,8 @@ class LabelLog:
         self.kept: dict[str, str] = {}
         self.replaced: set[tuple[str, str | None]] = set()
         """The id and hash of each version of a case that a change replaced, and no later change brought back."""
+        self.made: Counter[tuple[str, str | None]] = Counter()
+        """For each version that a change has made, how often it was made and not replaced."""
         self.left_queue: dict[str, str] = {}
         """By id, when a row last left the queue."""
         self.unsure: dict[str, str] = {}
@@ -75,7 +78,11 @@ class LabelLog:
             self.labellers |= dict.fromkeys(record.labelled, record.by)
         self.kept |= record.kept
         for id, (before, after) in record.marks.items():
-            self.replaced.add((id, before))
+            # If two branches made one version, replacing it on one of them leaves it standing on the other.
+            if self.made[id, before] <= 1:
+                self.replaced.add((id, before))
+            self.made[id, before] = max(0, self.made[id, before] - 1)
+            self.made[id, after] += 1
             self.replaced.discard((id, after))
         self.present |= dict.fromkeys(record.added, True)
         self.present |= dict.fromkeys(record.deleted, False)

@@ -117,16 +117,16 @@ def _with_outdated(suite: Suite, cases: Cases, rows: pl.DataFrame, files: dict[s
         replaced = _replaced_lines(suite, table.name)
         lines += own_lines
         replaced_in_git += [line in replaced for line in own_lines]
-    versions = zip(rows["id"], row_hashes(cases, rows["case"].to_list()), strict=True)
-    replaced_versions = LabelLog(suite).replaced
-    replaced_in_log = [version in replaced_versions for version in versions]
+    versions = list(zip(rows["id"], row_hashes(cases, rows["case"].to_list()), strict=True))
+    log = LabelLog(suite)
     rows = rows.with_columns(
         line=pl.Series(lines, dtype=pl.Binary),
         by_git=pl.Series(replaced_in_git),
-        by_log=pl.Series(replaced_in_log, dtype=pl.Boolean),
+        by_log=pl.Series([version in log.replaced for version in versions], dtype=pl.Boolean),
+        stands=pl.Series([log.made[version] > 0 for version in versions], dtype=pl.Boolean),
     )
     # The label log also knows of changes that were never committed, so git counts only where the log is silent.
-    log_knows = col("by_log").any().over("id")
+    log_knows = col("by_log").any().over("id") | col("stands").all().over("id")
     rows = rows.with_columns(replaced=pl.when(log_knows).then("by_log").otherwise("by_git"))
     is_copy = col("line").is_not_null() & ~col("line").is_first_distinct().over("id", "split")
     has_newer_version = col("replaced") & ~col("replaced").all().over("id")

@@ -142,7 +142,7 @@ class Queue:
         dropped = set(drop)
         found = {item.id for item in self.items if item.id in dropped}
         if found != dropped:
-            raise InputError("Somebody else has just taken this from the queue.")
+            raise InputError("This row has left the queue, and keeps the label that it got. Change that in Cases.")
         rest = self._version.keeping([item.id not in dropped for item in self.items])
         if not add:
             _versions.appendleft(rest)

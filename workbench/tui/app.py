@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from textual import events, on
+from textual.await_complete import AwaitComplete
 from textual.color import Color
 
 from workbench.live.snapshot import Snapshot
@@ -16,7 +17,7 @@ from workbench.tui.background import Background
 from workbench.tui.base_app import BaseApp
 from workbench.tui.blame import BlameState
 from workbench.tui.dialogs import Confirm
-from workbench.tui.dispatcher import MayBeReady
+from workbench.tui.dispatcher import FollowsKey, MayBeReady
 from workbench.tui.main_screen import MainScreen
 from workbench.tui.open_suite import OpenSuite
 from workbench.tui.shell import Navigation, Terminal
@@ -78,6 +79,11 @@ class Workbench(BaseApp):
         self.main.dispatcher.dialog_opened(self.screen)
         return pushed
 
+    def pop_screen(self) -> AwaitComplete:
+        popped = super().pop_screen()
+        self.main.dispatcher.offer_keys()
+        return popped
+
     async def on_event(self, event: events.Event) -> None:
         is_quit = isinstance(event, events.Key) and event.key == "ctrl+c"
         if isinstance(event, Typed) and not (event.is_forwarded or is_quit):
@@ -91,7 +97,14 @@ class Workbench(BaseApp):
     async def _read_keys(self) -> None:
         """Handle the keys that have been typed, up to the first that must wait."""
         while typed := self.main.dispatcher.typed_ahead.take():
+            screen = self.screen
             await super().on_event(typed)
+            if screen is not self.main:
+                self.main.dispatcher.key_went_to(screen)
+
+    @on(FollowsKey)
+    def _key_is_handled(self, message: FollowsKey) -> None:
+        message.then()
 
     @on(MayBeReady)
     async def _read_waiting_keys(self) -> None:

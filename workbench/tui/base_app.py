@@ -28,8 +28,8 @@ class BaseApp(App[None]):
     cut_message = ""
     """The full text of the latest toast, if that was too long to show."""
     crash: BaseException | None = None
-    unsaved_answers: Callable[[], int] = staticmethod(lambda: 0)
-    """While a card or page is open, this counts its answers that could not be written."""
+    unsaved_answers: Callable[[], list[str]] = list
+    """While a card or page is open, this gives the cause for each answer that could not be written."""
 
     def on_load(self) -> None:
         self.animation_level = "none"

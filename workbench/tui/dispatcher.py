@@ -26,6 +26,7 @@ from workbench.tui.typed_ahead import Typed, TypedAhead
 from workbench.tui.view_set import ViewSet
 
 _LONGEST_OPENING_SECONDS = 0.5
+_LONGEST_KEY_SECONDS = 2
 _ON_THE_LIST = (Key.SEARCH, Key.FILTER, Key.SORT)
 _FIRST_IN_FOOTER = (Key.BACK, Key.SAVE, Key.UNDO_EDIT, Key.REVEAL)
 _NOT_IN_FOOTER = (Key.MENU, Key.PALETTE, Key.HELP, Key.QUIT)
@@ -33,6 +34,14 @@ _NOT_IN_FOOTER = (Key.MENU, Key.PALETTE, Key.HELP, Key.QUIT)
 
 class MayBeReady(Message):
     """The keys that were typed ahead may now be read."""
+
+
+class FollowsKey(Message):
+    """It takes the way of a key, from a dialog's focused widget up to the app, and so arrives after that key."""
+
+    def __init__(self, then: Callable[[], None]) -> None:
+        super().__init__()
+        self.then = then
 
 
 class Dispatcher:
@@ -192,13 +201,31 @@ class Dispatcher:
             self._app.post_message(MayBeReady())
 
     def dialog_opened(self, dialog: Screen[Any]) -> None:
-        def note_ready() -> None:
-            self._readiness.unready_dialogs.discard(dialog)
-            self.offer_keys()
+        self._readiness.unready_dialogs.add(dialog)
+        dialog.call_later(self._note_ready, dialog)
+        self._next_key_may_come.set()
+
+    def key_went_to(self, dialog: Screen[Any]) -> None:
+        """The key may close the dialog, which would then swallow the next ones. So those wait until it is handled."""
+        if dialog is not self._app.screen:
+            return
+
+        def follow(then: Callable[[], None]) -> None:
+            (dialog.focused or dialog).post_message(FollowsKey(then))
+
+        def note_handled() -> None:
+            timer.stop()
+            self._note_ready(dialog)
 
         self._readiness.unready_dialogs.add(dialog)
-        dialog.call_later(note_ready)
-        self._next_key_may_come.set()
+        # The message is lost if the key removes the widget that has the focus.
+        timer = self._app.set_timer(_LONGEST_KEY_SECONDS, note_handled)
+        # A binding runs once the key reaches the app, and what it sends then takes the same way again.
+        follow(partial(follow, note_handled))
+
+    def _note_ready(self, dialog: Screen[Any]) -> None:
+        self._readiness.unready_dialogs.discard(dialog)
+        self.offer_keys()
 
     async def press_kept_key(self) -> None:
         kept = self.kept

@@ -14,7 +14,7 @@ from rich.console import Console
 
 from workbench.base.errors import unexpected
 from workbench.base.owed_writes import finish_writes
-from workbench.base.words import count
+from workbench.base.words import count, printable
 from workbench.tui.app import Workbench
 from workbench.tui.base_app import BaseApp
 from workbench.tui.snapshot_source import SnapshotSource
@@ -73,7 +73,7 @@ def run_app(app: BaseApp) -> int:
     unsaved = app.unsaved_answers()
     if unsaved:
         with suppress(OSError):
-            print(f"Not saved: {count(unsaved, 'answer')}. Those rows stay in the queue.", file=sys.stderr)
+            print(f"Not saved: {count(len(unsaved), 'answer')}. {printable(unsaved[-1])}", file=sys.stderr)
     if app.return_code == 1:
         raise unexpected(app.crash or RuntimeError("The screen could not be drawn."))
     return app.return_code or 0

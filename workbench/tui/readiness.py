@@ -40,7 +40,7 @@ class Readiness:
         self.under_way: list[Action] = []
         """The actions with a key that have not ended. The next keys may be meant for their dialogs."""
         self.unready_dialogs: set[Screen[Any]] = set()
-        """Until a dialog has its widgets and its focus, it would lose any key."""
+        """A dialog could lose a key until it has its widgets and its focus, and has handled the key before."""
 
     @property
     def has_dialog(self) -> bool:

@@ -58,7 +58,7 @@ class AnsweringDialog(FormDialog):
         event.prevent_default()
         if self._is_away or not self.is_active:
             return
-        self._tell_app(lambda: len(self.failed))
+        self._tell_app(lambda: [str(answer.error) for answer in self.failed])
         if self.has_said:
             self.say()
         with self.complaining():
@@ -68,7 +68,7 @@ class AnsweringDialog(FormDialog):
                 await self.take(event.key, letter_of(event))
             self.draw()
 
-    def _tell_app(self, unsaved: Callable[[], int]) -> None:
+    def _tell_app(self, unsaved: Callable[[], list[str]]) -> None:
         """Ctrl+C ends the app without leaving this dialog, and the user must still learn what was not saved."""
         assert isinstance(self.app, BaseApp)
         self.app.unsaved_answers = unsaved
@@ -117,9 +117,9 @@ class AnsweringDialog(FormDialog):
         await self._ask_for_reason()
         if self.failed and self.failed != self._warned_of:
             self._warned_of = self.failed
-            self.say(toned("Esc again leaves, and those rows stay in the queue.", "warn"))
+            self.say(toned("Esc again leaves without them.", "warn"))
             return
-        self._tell_app(lambda: 0)
+        self._tell_app(list)
         self.editor.look()
         self.dismiss(None)
 
