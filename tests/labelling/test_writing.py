@@ -244,3 +244,14 @@ def test_a_case_that_expects_nothing_cannot_be_must_pass(author):
     author.add("why", None)
     author.add("where", None, fact="here", must_pass="yes")
     assert author.editor.snapshot().cases.meta["must_pass"].to_list() == [False, False, False, True]
+
+
+def test_only_the_row_that_needs_another_column_leaves_its_csv(author):
+    author.project.write("cases/n.csv", "id,split,text,kind\nA,dev,apple,fruit\nB,dev,leek,veg\nH,holdout,fig,fruit\n")
+    author.project.replace("thresholds/notes.toml", "cases/notes.jsonl", "cases/n.csv")
+    files = author.editor.snapshot().files()
+    files.change(0, {"must_pass": True})
+    files.change(1, {"kind": "fruit"})
+    written = {write.name: write.after.decode() for write in files.writes}
+    assert written["cases/n.csv"] == "id,split,text,kind\nB,dev,leek,fruit\nH,holdout,fig,fruit\n"
+    assert written["cases/n.added.jsonl"].count("\n") == 1 and "apple" in written["cases/n.added.jsonl"]

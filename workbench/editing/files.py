@@ -187,6 +187,10 @@ class CaseFiles:
         data = self._data(name)
         reading = self.suite.spec.reading
         positions = self.cases.meta["row"]
+        for row in [row for row, cells in rows.items() if self._needs_another_column(name, cells)]:
+            self._relocate(name, positions[row], row)
+        if not rows:
+            return
         changes = {positions[row]: self._fitted(name, cells) for row, cells in rows.items()}
         lacks_id_column = format_of(name).has_header and "id" not in self.tables[name].headers
         # Where the suite has no `input`, ids are derived from every column, so a new column would change them.
@@ -201,6 +205,13 @@ class CaseFiles:
             return
         if gains_id_column:
             self.notes.append(f"{name} gains an `id` column, so that a changed case keeps its id.")
+
+    def _needs_another_column(self, name: str, cells: CaseRow) -> bool:
+        """Only such a row has to leave its CSV file. The `id` column is added where it is needed."""
+        if not format_of(name).has_header:
+            return False
+        filled = {key for key, cell in self._fitted(name, cells).items() if cell}
+        return bool(filled - {"id", *self.tables[name].headers})
 
     def _append(self, split: str | None, rows: list[_NewRow]) -> None:
         """Adds rows to their split's main file or, if that cannot take them, to a file beside it."""
