@@ -116,7 +116,7 @@ class Steps:
             if judges_holdout(plan) and self.sources["candidate"].live:
                 pool.submit(lambda: plan.facts.search.whole_keys)
             started = time.perf_counter()
-            self.answers = self._ask(self.request, self.job)
+            self.answers = ask(self.sources, self.request, self.job)
         guards.refuse_ungraded_fields(plan.suite, plan.cases, self.answers["candidate"])
         evidence = self._evidence_with_dev(time.perf_counter() - started)
         evidence, traffic_run = self._with_churn(evidence)
@@ -170,9 +170,6 @@ class Steps:
         self._ask_sample_of_dev(sample)
         return self._evidence()
 
-    def _ask(self, request: Request, job: Job) -> dict[str, Answers]:
-        return with_uninstalled_pins(ask(self.sources, request, job), self.sources)
-
     def _lacks_dev(self) -> bool:
         if not judges_holdout(self.plan) or not any(system.live for system in self.answers.values()):
             return False
@@ -194,7 +191,7 @@ class Steps:
         """Returns False if the time ran out. A dev case that hangs must not hold up the verdict."""
         wider = structs.replace(self.request, wanted=self.request.wanted | self.plan.cases.dev)
         with suppress(Cancelled):
-            self.answers = self._ask(wider, self.job.with_time_limit(SLOW_SECONDS))
+            self.answers = ask(self.sources, wider, self.job.with_time_limit(SLOW_SECONDS))
             self.request = wider
         self.job.check()
         return self.request is wider
@@ -202,7 +199,7 @@ class Steps:
     def _ask_sample_of_dev(self, sample: pl.Series) -> None:
         self.request = structs.replace(self.request, wanted=self.request.wanted | sample)
         self._approve()
-        self.answers = self._ask(self.request, self.job)
+        self.answers = ask(self.sources, self.request, self.job)
         dev_cases = count(int(self.plan.cases.dev.sum()), "dev case")
         asked = f"{sample.sum():,} of {dev_cases}"
         self.warnings.append(f"The holdout gained, so {asked} were run too, to see whether the gain holds there.")
@@ -214,6 +211,7 @@ class Steps:
             if system.summary is None:
                 graded[role] = grade(plan, self.request, system, self.checker, self.job, plan.facts.outcomes)
         evidence = judge(plan, self.answers, graded, self.checker.doubts)
+        self.answers = with_uninstalled_pins(self.answers, self.sources)
         evidence = with_unseen(evidence, plan, self.answers)
         return with_fitting(evidence, plan, self.answers["candidate"], self.job)
 
