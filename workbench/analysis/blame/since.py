@@ -126,10 +126,9 @@ def _in_submodules(variants: Variants, commit: str, names: dict[Path, str]) -> F
         then = submodule and repo.submodule_commit(variants.home, commit, submodule)
         if not (submodule and then):
             continue
-        changed = repo.git(submodule, "diff", "--name-only", "--no-renames", "-z", then, "--") or ""
-        for file in changed.split("\0"):
-            if submodule / file in names:
-                files[names[submodule / file]] = repo.blob(submodule, then, file)
+        for path in repo.changed_since(submodule, then):
+            if path in names:
+                files[names[path]] = repo.blob(submodule, then, path.relative_to(submodule).as_posix())
     return files
 
 
