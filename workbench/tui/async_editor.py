@@ -10,7 +10,7 @@ from workbench.base.journal import PastChange
 from workbench.base.owed_writes import start_write
 from workbench.editing.editor import CaseEditor, Done, Propose
 from workbench.editing.impact import Impact
-from workbench.editing.label_list import LabelEntry
+from workbench.editing.label_list import LabelEntry, label_list
 from workbench.editing.labeller import last_labeller, note_labeller
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import CaseDraft
@@ -43,6 +43,10 @@ class AsyncCaseEditor:
         for label in by_label:
             places.setdefault(label, len(places))
         return sorted(by_label.values(), key=lambda entry: places[entry.label])
+
+    def labels(self, snapshot: CaseSnapshot) -> list[LabelEntry]:
+        """The label list, in the fixed order. It reads every case, so call it off the screen's thread."""
+        return self.in_fixed_order(snapshot.cases.label_column or "", label_list(snapshot))
 
     @property
     def has_systems(self) -> bool:

@@ -7,7 +7,6 @@ from workbench.base.errors import InputError
 from workbench.base.words import count, one_line
 from workbench.editing import changes
 from workbench.editing.editor import Propose
-from workbench.editing.label_list import label_list
 from workbench.editing.new_faults import new_labels
 from workbench.editing.proposal import Refused
 from workbench.editing.snapshot import CaseSnapshot
@@ -76,7 +75,7 @@ async def _ask_label(shell: Shell, snapshot: CaseSnapshot, ids: list[str]) -> st
     text = _text(shell, ids)
     title = "Label this case" if text else f"Label {_named(shell, ids)}"
     if snapshot.cases.kind().single:
-        entries = shell.suite.case_editor.in_fixed_order(column, await asyncio.to_thread(label_list, snapshot))
+        entries = await asyncio.to_thread(shell.suite.case_editor.labels, snapshot)
         return await shell.ask(PickDialog(title, column, entries, text))
     entry = TextField("label", hint="→ completes it", required=True, suggestions=snapshot.checker.labels)
     given = await shell.ask(Form(title, [entry], text))

@@ -10,7 +10,7 @@ from workbench.base.journal import has_changes
 from workbench.base.words import count, one_line
 from workbench.editing import suspects
 from workbench.editing.editor import CaseEditor
-from workbench.editing.label_list import LabelEntry, label_list
+from workbench.editing.label_list import LabelEntry
 from workbench.reports.tables.labels import SUSPECTS, Suspect, suspects_of
 from workbench.result.result import Result
 from workbench.tui.analysis import Analysis, Study
@@ -58,7 +58,7 @@ class SuspectsView(TableView):
             self._ranking = ranking = suspects.find_suspects(editor.snapshot(), study.job)
         now = editor.snapshot()
         left = suspects.still_suspect(now, ranking)
-        labels = self.shell.suite.case_editor.in_fixed_order(now.cases.label_column or "", label_list(now))
+        labels = self.shell.suite.case_editor.labels(now)
         return len(left), suspects_of(now, left.head(_MOST_LISTED), editor.shows_holdout), labels
 
     def _draw(self) -> None:

@@ -12,7 +12,6 @@ from workbench.base.words import count, one_line, some
 from workbench.editing import queue_answers
 from workbench.editing.exporting import writer_for
 from workbench.editing.importing import import_file
-from workbench.editing.label_list import label_list
 from workbench.editing.proposal import Refused
 from workbench.editing.unlabelled import rows_to_export
 from workbench.editing.waiting import WorkList
@@ -33,7 +32,7 @@ async def label(shell: Shell, work: LabellingWork, rows: pl.DataFrame) -> bool:
     snapshot = await editor.snapshot()
     column = snapshot.cases.label_column or ""
     by = editor.labeller(snapshot)
-    entries = editor.in_fixed_order(column, await asyncio.to_thread(label_list, snapshot))
+    entries = await asyncio.to_thread(editor.labels, snapshot)
     title = f"Label {count(rows.height, 'row')} for dev, as a {by}"
     examples = "\n".join(one_line(text, 72) for text in rows["text"].head(3))
     owners = rows.filter(~pl.col("mine"))["owner"]

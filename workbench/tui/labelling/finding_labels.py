@@ -11,7 +11,6 @@ from textual.content import Content
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line
 from workbench.editing import label_changes
-from workbench.editing.label_list import label_list
 from workbench.editing.progress import Overlap, overlaps
 from workbench.editing.waiting import Waiting
 from workbench.systems.job import Job
@@ -90,7 +89,7 @@ async def _name(app: Prompter, editor: AsyncCaseEditor, waiting: Waiting, pile: 
 
     snapshot = await editor.snapshot()
     column = snapshot.cases.label_column or ""
-    entries = editor.in_fixed_order(column, await asyncio.to_thread(label_list, snapshot))
+    entries = await asyncio.to_thread(editor.labels, snapshot)
     examples = "\n".join(one_line(pile.texts[row], 72) for row in group.rows[:3])
     title = f"Name the group “{', '.join(group.words)}”"
     label = await app.ask(PickDialog(title, column, entries, examples, pile.likeliest_labels(group.rows)))
