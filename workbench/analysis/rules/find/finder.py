@@ -136,6 +136,8 @@ class Finder:
 
     def may_be_split(self, string: Node) -> bool:
         """Whether the code splits some value at the separator that this string has."""
+        if not self.other_separators:
+            return False
         return separator_of(string.value, is_expected=True) in self.other_separators
 
     def phrases(self, string: Node, scope: Scope) -> list[Rule]:

@@ -24,10 +24,8 @@ def tokens_of(node: Node) -> list[str]:
     return [child.value for child in node.children if child.kind == "token"]
 
 
-def _takes_any_number(node: Node) -> bool:
-    if node.kind != "function":
-        return False
-    parameters = [inner for child in node.children if child.value == "parameters" for inner in child.walk()]
+def _takes_any_number(function: Node) -> bool:
+    parameters = [inner for child in function.children if child.value == "parameters" for inner in child.walk()]
     return any(part.kind == "code" and part.value in ("list_splat_pattern", "rest_pattern") for part in parameters)
 
 
@@ -41,9 +39,9 @@ class Uses:
         self.separators: dict[TextSpan, str] = {}
         self.other_separators: set[str] = set()
         """What it splits values at that are not plainly one of its strings, such as a function's argument."""
-        nodes = [node for node in root.walk() if node.kind in ("assignment", "call", "code", "function")]
-        self.take_any_number = {node.first_name for node in nodes if _takes_any_number(node)}
+        self.take_any_number: set[str] = set()
         """The names of the functions such as `add(label, *phrases)`."""
+        nodes = [node for node in root.walk() if node.kind in ("assignment", "call", "code", "function")]
         self._assigned = {
             node.children[0].value: node.children[-1]
             for node in nodes
@@ -52,7 +50,10 @@ class Uses:
         for node in nodes:
             if node.kind == "call":
                 self._note_call(node)
-            elif node.kind != "function" and node.children and node.children[-1].kind == "string":
+            elif node.kind == "function":
+                if _takes_any_number(node):
+                    self.take_any_number.add(node.first_name)
+            elif node.children and node.children[-1].kind == "string":
                 self._note_operator(node)
 
     def _string(self, node: Node) -> Node | None:
