@@ -79,6 +79,11 @@ class Screen:
         while self.shown_view.title != title:
             await self.press("right_square_bracket")
 
+    async def resize(self, size):
+        """Textual passes a new size on to the screen by a timer, which Pilot does not wait for."""
+        await self.pilot.resize_terminal(*size)
+        await self.until(lambda: self.app.screen.outer_size == size == self.app.main.outer_size)
+
     async def settles(self):
         """Waits until no work is going on, and the screen has stopped changing."""
         before, deadline = None, time.monotonic() + 60

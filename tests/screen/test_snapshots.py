@@ -38,7 +38,7 @@ async def test_each_view_looks_as_it_did(project, screen, tour):
             shown[stop] = ""
             for size in (LARGE, SMALL):
                 await seen.settles()
-                await seen.pilot.resize_terminal(*size)
+                await seen.resize(size)
                 await seen.settles()
                 shown[stop] = f"{size[0]}x{size[1]}\n{steady_text(seen)}\n{shown[stop]}"
 

@@ -1,3 +1,6 @@
+import asyncio
+import time
+
 import pytest
 from textual.app import App
 
@@ -27,6 +30,13 @@ class Host(App):
     @property
     def lines(self):
         return [strip.text for strip in self.widget.render_lines(self.widget.size.region)]
+
+    async def until(self, holds):
+        """Pilot does not wait for what is done on a timer, such as a resize."""
+        deadline = time.monotonic() + 20
+        while not holds():
+            assert time.monotonic() < deadline, "\n".join(self.lines)
+            await asyncio.sleep(0.01)
 
 
 @pytest.fixture

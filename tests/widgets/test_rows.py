@@ -31,10 +31,9 @@ async def test_a_million_rows_fetch_only_the_visible_ones(host):
         await pilot.click(rows, (4, 3))
         assert app.heard[-1] == ("open", 11, 0)
         rows.post_message(events.MouseScrollDown(rows, 4, 3, 0, 0, 0, False, False, False))
-        await pilot.pause()
-        assert int(app.lines[1][1:9]) > 9
+        await app.until(lambda: int(app.lines[1][1:9]) > 9)
         await pilot.resize_terminal(30, 10)
-        assert app.lines[0].split() == ["id", "text"]
+        await app.until(lambda: app.lines[0].split() == ["id", "text"])
         rows.show(COLUMNS, 3, fetch)
         await pilot.pause()
         assert [line[:2] for line in app.lines[1:4]] == [" 0", " 1", "▌2"]

@@ -68,5 +68,4 @@ async def test_the_track_shows_the_passing_range_and_follows_a_drag(host):
         await pilot.mouse_up(sliders, (13, 0))
         await pilot.hover(sliders, (20, 0))
         assert moves == [("t", 0), ("t", 0.25)]
-        await pilot.pause(0.1)
-        assert app.lines[0].rstrip().endswith("0.25 ✓")
+        await app.until(lambda: app.lines[0].rstrip().endswith("0.25 ✓"))
