@@ -17,7 +17,7 @@ from workbench.analysis.rules.removal import checked_removal
 from workbench.analysis.rules.rule_set import RuleSet, run_readable
 from workbench.analysis.rules.trials import Trials
 from workbench.analysis.rules.why import reasons
-from workbench.analysis.variants import Variants
+from workbench.analysis.variants import Variant, Variants
 from workbench.base.errors import InputError
 from workbench.run.pipeline import Pipeline
 from workbench.systems.cost import NeedsApproval
@@ -373,6 +373,26 @@ def test_a_case_that_varies_by_itself_counts_for_no_rule(project):
     report = json.loads(project.run("rules", "--json").stdout)
     named = {case for it in report["rules"] if it["line"] == 2 for case in it["helps"] + it["hurts"]}
     assert named == {"c1", "c2"} and report["varying"]
+
+
+def test_a_case_that_varies_only_after_the_control_counts_for_no_rule(project):
+    """The case `late` answers otherwise from the first run in which a rule is missing."""
+    marker = str(project.root.parent / "a rule was removed")
+    varies = (
+        f"if sum(map(len, RULES.values())) < 6:\n    open({marker!r}, 'w')\n"
+        "plain = predict\n"
+        "def predict(text):\n"
+        f"    is_late = text == 'late leek' and os.path.exists({marker!r})\n"
+        "    return 'other' if is_late or ('dice' in text and random.random() < 0.5) else plain(text)\n"
+    )
+    dice = [(f"dice {it} leek", "veg") for it in range(24)]
+    rows = with_holdout(("late leek", "veg", {"id": "late"}), ("leek tart", "veg", {"id": "steady"}), *dice)
+    project.notes(code=f"import os, random\n{SHOP}{varies}", cases=rows, top='rules = ["candidates/rules.py#RULES"]')
+    with trials_of(project.root / "thresholds/notes.toml") as trials:
+        list(trials.run([Variant({}, trials.rule_set.cases["case"])]))  # The control is over after this.
+        measurement = measure(trials)
+    assert {it.rule.text: it.decides for it in measurement.effects if it.decides} == {"leek": [1]}
+    assert 0 in measurement.varying
 
 
 def test_rules_are_not_measured_if_an_answer_depends_on_the_case_before_it(project):

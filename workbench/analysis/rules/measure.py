@@ -29,6 +29,8 @@ class Measurer:
         self.matches = self.rule_set.occurrences(rules, cases)
         self.guess = Guess(trials, self.rules, self.cases, self.matches)
         self.findings = Findings[Rule]()
+        self._also_varying: set[int] = set()
+        """The cases that got past the control, and were later seen to vary."""
 
     def measure(self, on_news: Callable[[], object] = lambda: None) -> Measurement:
         """Calls `on_news` whenever `so_far` may have more. A whole measurement is kept until a file changes."""
@@ -112,10 +114,18 @@ class Measurer:
         return facts
 
     def _keep_what_repeats(self) -> None:
-        """The control cannot catch every case that varies. So here an effect counts only if it is seen every time."""
+        """The control cannot catch every case that varies. So here an effect counts only if it is seen every time,
+        on a case that never changes with the rule in place."""
         changes = self.findings.changes
+        decided = sorted({case for changed in changes.values() for case in changed})
+        if not decided:
+            return
+        for seen in self.trials.without([Removal([], decided)] * REPEATS):
+            self._also_varying.update(seen.changes)
         removals = []
         for rule, changed in changes.items():
+            for case in self._also_varying.intersection(changed):
+                del changed[case]
             if changed:
                 removals += [Removal([rule], sorted(changed))] * REPEATS
         for removal, seen in zip(removals, self.trials.without(removals), strict=True):
@@ -139,7 +149,8 @@ class Measurer:
         return matches_cases and decides_none
 
     def _facts(self) -> Facts:
-        facts = Facts(is_loose=self.guess.is_loose, varying=sorted(self.trials.variants.varying))
+        varying = sorted(self._also_varying.union(self.trials.variants.varying))
+        facts = Facts(is_loose=self.guess.is_loose, varying=varying)
         # Reading the outcomes may itself need a run, so it waits until there is something to compare.
         passing: set[int] = set()
         if self.findings.changes:
