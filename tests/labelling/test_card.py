@@ -123,7 +123,8 @@ async def test_a_second_label_gets_no_hint_and_a_disagreement_names_both_people(
     async with card(author, "A second label", "figs") as user:
         assert "“" not in user.text
         user.types("2", "<enter>")
-        await user.sees("It stays fruit (first labeller), not veg (second labeller)")
+        await user.sees("✓ figs", "Hygiene shows where the two labels differ")
+        assert user.text.count("fruit") == 0
     assert author.findings("disputed") == [
         f"{id} is fruit (first labeller), and its second label is veg (second labeller)"
     ]

@@ -61,22 +61,25 @@ def give(snapshot: CaseSnapshot, id: str, label: str, labelled_by: str, waiting:
         blind=waiting is not None,
         by=by,
     )
-    first_shown = cases.kind().shown(first)
     first_by = LabelLog(snapshot.suite).labellers.get(id)
     files = snapshot.files()
+    if first != second and _can_gain_id(snapshot, row):
+        files.change(row, {})  # This writes the id down, so that the dispute follows the case through any edit.
+    first_shown = cases.kind().shown(first)
+    message = None
     notes = []
-    if first == second:
+    if waiting:
+        # The answer can still be corrected on the card, so nothing may say whether it agrees with the first.
+        if by and by == first_by:
+            notes.append("You gave its first label too, so this says little about agreement.")
+    elif first == second:
         message = f"{id}: both labels are {first_shown}."
-        if row in disputes(cases, read_ledger(snapshot.suite)):
-            notes.append("An earlier second label differs, so it stays disputed until that is settled.")
     else:
         message = f"{id} is now disputed."
         rival = given_by(cases.kind().shown(second), by)
         notes.append(f"It stays {given_by(first_shown, first_by)}, not {rival}, until the dispute is settled.")
-        if _can_gain_id(snapshot, row):
-            files.change(row, {})  # This writes the id down, so that the dispute follows the case through any edit.
-    if by and waiting and by == first_by:
-        notes.append("You gave its first label too, so this says little about agreement.")
+    if (waiting or first == second) and row in disputes(cases, read_ledger(snapshot.suite)):
+        notes.append("An earlier second label differs, so it stays disputed until that is settled.")
     queue_writes = Queue(snapshot.suite).changed(drop=[id]) if waiting else []
     logged = {"left_queue": (id,)} if waiting else {}
     what = f"gave {id} a second label"

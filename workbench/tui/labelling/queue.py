@@ -330,6 +330,8 @@ class QueueDialog(AnsweringDialog):
         self._heights[part] = height
 
     def _message(self, row: int | None) -> Content:
+        if row is None and self.rows["second"].any():
+            return toned("This list is done. Hygiene shows where the two labels differ. Esc goes back.", "good")
         if row is None:
             return toned("This list is done. Esc goes back.", "good")
         if self._is_veiled(row):
