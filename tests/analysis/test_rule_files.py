@@ -47,6 +47,27 @@ def test_each_file_that_is_not_measured_has_its_reason(project, monkeypatch):
     }
 
 
+MANY = "apple pear plum fig quince lime lemon"
+SENTENCE = "this is a whole sentence of well over eleven words about one apple"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "lines"),
+    [
+        ("r.py", f'"""{SENTENCE}"""\nVEG = ["leek", "kale"]\nFRUIT = words_of("{MANY}")\nprint("{SENTENCE}")\n', [3]),
+        ("r.py", f'VEG = ["leek", "kale"]\nFRUIT = "{MANY}".split()\n', []),
+        ("r.js", f'const VEG = ["leek", "kale"];\n\nconst FRUIT = "{MANY}";\n', [3]),
+        ("r.yaml", f"description: {SENTENCE}\nveg: [leek, kale]\nfruit: {MANY}\n", [3]),
+        ("r.yaml", f"veg: [leek, kale]\nfruit:\n  - {SENTENCE}\n", [3]),
+        ("r.yaml", f"- regex: leek\n  why: {SENTENCE}\n- regex: kale\n  why: {SENTENCE}\n", []),
+    ],
+)
+def test_a_long_text_beside_the_rules_is_not_left_out_in_silence(project, name, text, lines):
+    found = read_rules(load_suite(project.notes()), {name: text.encode()}, ["fruit", "veg"])
+    assert [rule.text for rule in found.rules][:2] == ["leek", "kale"]
+    assert [it.line for it in found.skipped if "reads as prose" in it.reason] == lines
+
+
 def test_the_suite_says_which_files_and_sections_hold_the_rules(project):
     project.write(".gitignore", "lists/\n")
     project.write("lists/unread.cf", "kale\n")

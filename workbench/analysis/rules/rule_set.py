@@ -133,7 +133,7 @@ class RuleSet:
             vars(changed).pop(name, None)
         rules = [rule for rule in self.found.rules if rule.file not in texts]
         for name, text in texts.items():
-            rules += self.found.rules_in(name, text)
+            rules += self.found.read(name, text).rules
         rules.sort(key=lambda rule: rule.file)
         changed.found = replace(self.found, sources={**self.sources, **texts}, rules=rules)
         return changed

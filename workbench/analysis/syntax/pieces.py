@@ -88,8 +88,12 @@ def trimmed(value: str, span: TextSpan) -> TextSpan:
     return start, start + len(part.strip())
 
 
+def is_long(text: str) -> bool:
+    return len(text.split()) > _LONGEST_PHRASE
+
+
 def is_prose(text: str) -> bool:
-    return len(text.split()) > _LONGEST_PHRASE or ". " in text or text.endswith((".", ":", "。"))
+    return is_long(text) or ". " in text or text.endswith((".", ":", "。"))
 
 
 def separator_of(value: str, is_expected: bool = False) -> str | None:

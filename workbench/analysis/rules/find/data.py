@@ -25,7 +25,7 @@ from workbench.analysis.rules.find.records import (
 )
 from workbench.analysis.rules.model import Rule
 from workbench.analysis.syntax.nodes import Node
-from workbench.analysis.syntax.pieces import is_prose
+from workbench.analysis.syntax.pieces import is_long, is_prose
 from workbench.analysis.syntax.series import Series
 
 _FILE_NAME = re.compile(r"[\w./-]+\.(?:txt|csv|tsv|jsonl?|ya?ml|toml|pkl|bin|gz)")
@@ -39,7 +39,7 @@ class DataFinder(Finder):
     def rules(self, node: Node, scope: Scope) -> list[Rule]:
         """The rules in and under a node."""
         if node.kind == "string":
-            return self.listed(node, scope) or self.lone_pattern(node, scope)
+            return self.listed(node, scope) or self.lone_pattern(node, scope) or self._passed_over(node)
         if node.kind == "list":
             return self._of_list(node, scope)
         if node.kind == "map":
@@ -51,6 +51,12 @@ class DataFinder(Finder):
                 found += self.of_records(records, node.series, scope.under(label or "", label))
             return found
         return [rule for child in node.children for rule in self.rules(child, scope)]
+
+    def _passed_over(self, string: Node) -> list[Rule]:
+        """A long string may be a list of words that is split elsewhere, so the user is told that it is left out."""
+        if is_long(string.value):
+            self.prose.append(string.span)
+        return []
 
     def _of_list(self, node: Node, scope: Scope) -> list[Rule]:
         assert node.series
@@ -111,7 +117,7 @@ class DataFinder(Finder):
         long = sum(len(text.split()) > _LONGEST_RULE for text in unknown)
         are_mostly_long = long * 2 > len(records)
         if are_mostly_long and not (are_patterns or are_headings or self.named):
-            return []
+            return self._passed_over(max(strings, key=lambda string: len(string.value.split())))
 
         name_key = naming_column(records)
         found = []
@@ -231,7 +237,7 @@ class DataFinder(Finder):
         key_says_phrase = self.label(key) or (scope.label and is_match_key(key_of(pair)))
         is_phrase = key_says_phrase and not is_prose(value.value)
         if not value.value or not (is_phrase or is_short_pattern):
-            return []
+            return self._passed_over(value)
         # A copy with the same key would replace this entry, so it has no slot.
         matcher = replace(matchers.of_string(value, is_pattern), slot=None)
         return [self.rule(matcher, scope.under("", label), series, index, key.value)]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
-from workbench.analysis.rules.find import rules_of
+from workbench.analysis.rules.find import FileRules, rules_of
 from workbench.analysis.rules.model import Rule, Skipped
 from workbench.analysis.syntax.nodes import Unparsed
 from workbench.analysis.syntax.parse import GRAMMARS, decoded, parse
@@ -17,6 +17,7 @@ from workbench.suite.model import Suite
 
 _LINE_SUFFIXES = {"", ".txt", ".csv", ".tsv", ".tab", ".lst", ".list", ".dat", ".dic", ".dict", ".lex", ".rules"}
 _NOT_READ = "the candidate was not seen to read it; if it does, add the file to its `watch`"
+_PROSE = "a long text here reads as prose, so it was not split into rules"
 NO_RULES = "no rules were found in it"
 
 
@@ -32,11 +33,14 @@ class FoundRules:
     sections: dict[str, set[str]] = field(default_factory=dict)
     """The sections that the suite names in each file. The empty name stands for the whole file."""
 
-    def rules_in(self, file: str, text: str) -> list[Rule]:
-        """The rules in one of the files, or in a changed text of it. Raises `Unparsed`."""
+    def read(self, file: str, text: str) -> FileRules:
+        """What is in one of the files, or in a changed text of it. Raises `Unparsed`."""
         wanted = self.sections.get(file, {""})
         found = rules_of(file, parse(file, text), self.labels, named=file in self.sections)
-        return [rule for rule in found if any(_is_under(rule.section, section) for section in wanted)]
+        if "" in wanted:
+            return found
+        rules = [rule for rule in found.rules if any(_is_under(rule.section, section) for section in wanted)]
+        return FileRules(rules, [])
 
 
 def is_rule_format(file: str) -> bool:
@@ -77,7 +81,7 @@ def read_rules(suite: Suite, files: Mapping[str, bytes], labels: Iterable[str]) 
 def _read(found: FoundRules, name: str, data: bytes) -> None:
     text = decoded(data)
     try:
-        rules = found.rules_in(name, text)
+        rules, prose_lines = found.read(name, text)
     except Unparsed as error:
         found.skipped.append(Skipped(name, None, str(error)))
         return
@@ -88,6 +92,7 @@ def _read(found: FoundRules, name: str, data: bytes) -> None:
         found.files[name] = data
         found.sources[name] = text
         found.rules += rules
+        found.skipped += [Skipped(name, line, _PROSE) for line in prose_lines]
     elif not unread_line:
         found.skipped.append(Skipped(name, None, NO_RULES))
 
@@ -150,7 +155,7 @@ def _check_sections(suite: Suite, found: FoundRules, name: str, data: bytes) -> 
 
 def _all_sections(found: FoundRules, name: str, data: bytes) -> list[str]:
     try:
-        rules = rules_of(name, parse(name, decoded(data)), found.labels, named=True)
+        rules = rules_of(name, parse(name, decoded(data)), found.labels, named=True).rules
     except Unparsed as error:
         raise InputError(f"Its rules cannot be read: {error}.", name) from None
     return list(dict.fromkeys(rule.section.partition(".")[0] for rule in rules if rule.section))

@@ -52,6 +52,11 @@ class Finder:
         self.known_separators: dict[TextSpan, str] = {}
         """For each string that the code splits, what it splits it at."""
         self.other_separators: set[str] = set()
+        self.prose: list[TextSpan] = []
+        """The texts that stand where rules could, and were passed over because they read as prose."""
+
+    def line_at(self, offset: int) -> int:
+        return bisect_left(self._line_ends, offset) + 1
 
     def label_named(self, text: str) -> str | None:
         if text not in self._label_of_text:
@@ -87,7 +92,7 @@ class Finder:
         needles = tuple([Needle(_printable(text), is_pattern) for text, is_pattern in matcher.needles if text])
         return Rule(
             file=self.file,
-            line=bisect_left(self._line_ends, start) + 1,
+            line=self.line_at(start),
             text=_printable(matcher.text),
             kind=matcher.kind,
             needles=needles,
