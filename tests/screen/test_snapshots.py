@@ -36,8 +36,8 @@ async def test_each_view_looks_as_it_did(project, screen, tour):
     async with screen(tour.__name__, SMALL) as seen:
         async for stop in tour(seen):
             shown[stop] = ""
+            await seen.settles()
             for size in (LARGE, SMALL):
-                await seen.settles()
                 await seen.resize(size)
                 await seen.settles()
                 shown[stop] = f"{size[0]}x{size[1]}\n{steady_text(seen)}\n{shown[stop]}"
