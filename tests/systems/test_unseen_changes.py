@@ -82,6 +82,46 @@ def test_any_change_counts_although_the_installed_version_fits(project, old, new
     assert project.gate().problems[0].startswith("the baseline at main ran with")
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".python-version", "{}\n"),
+        (".tool-versions", "nodejs 22.1.0\npython {}\n"),
+        ("runtime.txt", "python-{}\n"),
+        ("environment.yml", "dependencies:\n  - conda-forge::python={}\n"),
+        ("deploy/Dockerfile", "FROM --platform=linux/amd64 example.com/library/python:{}-slim AS base\n"),
+    ],
+)
+def test_another_version_of_python_is_undecided_until_it_has_a_reason(project, name, text):
+    start(project)
+    project.write(name, text.format("3.11"))
+    assert project.gate().passed  # To state the version for the first time changes nothing.
+    project.commit()
+    project.write(name, text.format("3.13"))
+    assert f"ran with today's Python, but its version in {name} has changed" in project.gate().problems[0]
+    project.run(*EXPLAIN)
+    assert project.gate().passed
+
+
+@observed
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
+def test_a_version_of_node_counts_only_for_a_system_that_runs_on_node(project):
+    project.write(".nvmrc", "v20\n")
+    project.write(".python-version", "3.11\n")
+    lines = "require('readline').createInterface({input: process.stdin})"
+    project.write("rules.js", f"{lines}.on('line', it => console.log(it.includes('apple') ? '\"fruit\"' : '\"veg\"'))")
+    start(project)
+    project.write(".nvmrc", "v22\n")
+    assert project.gate().passed
+    project.notes(GIT + NO_DROP)
+    project.replace("thresholds/notes.toml", 'python = "candidates/rules.py:predict"', 'command = ["node", "rules.js"]')
+    project.commit()
+    project.write(".python-version", "3.13\n")
+    assert project.gate().passed
+    project.write(".nvmrc", "v24\n")
+    assert "ran with today's Node, but its version in .nvmrc has changed" in project.gate().problems[0]
+
+
 @pytest.mark.parametrize("option", ["-r ", "-c", "--constraint="])
 def test_a_file_that_another_includes_counts(project, option):
     project.write("more/all.txt", "-r pins.txt\n-r ../requirements.txt\n")

@@ -4,6 +4,7 @@ A git baseline runs with the packages that are installed now. So if anything tha
 package that it loads has changed, nobody knows how the commit's own version would answer.
 """
 
+import os
 import re
 import sys
 from collections import defaultdict
@@ -22,13 +23,24 @@ from workbench.base.words import some
 from workbench.suite.model import shown_from
 from workbench.systems.answers import UnseenChange
 from workbench.systems.packages import direct_url, installed_entries
-from workbench.systems.pins import ANY_PACKAGE, Entry, Language, PinFormat, format_of, formats_of_changed, plain_name
+from workbench.systems.pins import (
+    ANY_PACKAGE,
+    INTERPRETERS,
+    Entry,
+    Language,
+    PinFormat,
+    format_of,
+    formats_of_changed,
+    plain_name,
+)
 from workbench.systems.source import Source
 from workbench.systems.tree import CommitTree
 from workbench.systems.worker.notes import Seen
 from workbench.systems.worker.project_paths import library_of
+from workbench.systems.worker_setup import interpreter_of
 
 _COMPARE_THEM = "To compare the two, record the baseline where the old version is installed, with `workbench baseline`"
+_NODE_SOURCE = re.compile(r"\.[cm]?[jt]sx?")
 _IMPORTED = re.compile(r"""(?:\b(?:import|from) +|(?:import_module|find_spec|__import__)\(["'])(\w+)""")
 
 Said = set[tuple[str, Entry]]
@@ -48,6 +60,13 @@ class _ChangedPackage(Struct):
     @property
     def versions_asked_before(self) -> set[str]:
         return {_comparable(entry.version) for _, entry in self.removed if entry.version}
+
+    @property
+    def is_replaced(self) -> bool:
+        """Whether the files said something about it before, and say something else now."""
+        before = {entry.text for _, entry in self.removed}
+        now = {entry.text for _, entry in self.added}
+        return bool(before and now) and before != now
 
     def files_from(self, root: Path) -> str:
         return some(sorted({shown_from(root, Path(file)) for file, _ in self.removed | self.added}), 3)
@@ -78,6 +97,10 @@ class _Loaded:
         is_unobserved = self._source.setup.system.command and not self._source.pool.observes
         if is_unobserved or self.installations(language, name):
             return True
+        if name == "Python":
+            return bool(self._read or self._libraries)
+        if name == "Node":
+            return bool(self._node_packages) or any(_NODE_SOURCE.fullmatch(path.suffix) for path in self._all_read)
         return language == "python" and name in self._missing_modules
 
     def installations(self, language: Language, name: str) -> set[_Installed]:
@@ -95,9 +118,13 @@ class _Loaded:
         return self._use[Seen.LIBRARY] | {path for path in folders | self._read if path.parent in targets}
 
     @cached_property
+    def _all_read(self) -> set[Path]:
+        return {path for path, digest in digests_of(self._source.files()).items() if digest}
+
+    @cached_property
     def _read(self) -> set[Path]:
         """The Python source files that it has read."""
-        return {path for path, digest in digests_of(self._source.files()).items() if path.suffix == ".py" and digest}
+        return {path for path in self._all_read if path.suffix == ".py"}
 
     @cached_property
     def does_without_a_module(self) -> bool:
@@ -164,6 +191,10 @@ class DependencyChanges:
         old = _Loaded(baseline)
         new = _Loaded(candidate)
         for package in self._changed_packages(old, new):
+            if package.name in INTERPRETERS.values():
+                if package.is_replaced and old.uses(package.language, package.name):
+                    yield from _new_interpreter(package, baseline, candidate, ref)
+                continue
             old_copies = old.installations(package.language, package.name)
             new_copies = new.installations(package.language, package.name)
             files = package.files_from(root)
@@ -253,6 +284,15 @@ def uninstalled_pins(candidate: Source) -> Iterator[UnseenChange]:
 @cache
 def _main_branch(top: Path) -> str:
     return repo.main_branch(top) or "HEAD"
+
+
+def _new_interpreter(package: _ChangedPackage, baseline: Source, candidate: Source, ref: str) -> Iterator[UnseenChange]:
+    pythons = {os.path.realpath(interpreter_of(source.setup)) for source in (baseline, candidate)}
+    if package.name == "Python" and len(pythons) > 1:
+        return
+    files = package.files_from(candidate.setup.working_root)
+    words = f"the baseline at {ref} ran with today's {package.name}, but its version in {files} has changed"
+    yield _unseen(package, "baseline", f"{words}. {_COMPARE_THEM}")
 
 
 def _not_installed(package: _ChangedPackage, copies: set[_Installed], files: str) -> UnseenChange:

@@ -11,7 +11,7 @@ import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatch
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -24,12 +24,16 @@ from workbench.base.storage import decode, read_bytes
 Language = Literal["python", "node"]
 ANY_PACKAGE = ""
 """The package of an entry that names none, such as a bare address, an index or a file that cannot be read."""
+INTERPRETERS = {"python": "Python", "node": "Node", "nodejs": "Node"}
+"""An entry for an interpreter has one of these names as its package. Those of real packages are in lower case."""
 
 _REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*+)\s*($|[\[(<>=!~;@\d].*)")
 _EGG = re.compile(r"[#&]egg=([\w.-]+)")
 _INCLUDE = re.compile(r"(?:-[rc]|--requirement|--constraint|file:(?!/))[\s=]*(?!.*://)(.+)")
 _EXACT_CLAUSE = re.compile(r"(?:\[.*?\])?[\s(]*===?\s*([\w.+!-]+)(?![\w.*])")
 _PIN_IN_TEXT = re.compile(r"(?<![\w.-])[A-Za-z][\w.-]*+(?:\[[\w,-]*\])?(?:[=~!]=|[<>]=?)\d[\w.*+!,<>=-]*")
+_BASE_IMAGE = re.compile(r"^FROM +(?:--\S+ +)?(?:\S*/)?(python|node):(\d[\d.]*)", re.MULTILINE)
+_TOOL_VERSION = re.compile(r"^(python|nodejs|node)[ =-]+(\d[\d.]*)", re.MULTILINE)
 _UNFINISHED = re.compile(r"[=<>]$|[{%]")
 """Code finishes a requirement such as `words==` or `words=={}`."""
 _PATCHED = re.compile(r"^diff --git a/\S*node_modules/((?:@[^/]+/)?[^/]+)/", re.MULTILINE)
@@ -116,7 +120,21 @@ def _setup_script(text: str) -> Entries:
 
 def _pins_in_text(text: str) -> Entries:
     """Any file may install a package: a Dockerfile, a script's own header, or a list with an unusual name."""
-    return map(_requirement, _PIN_IN_TEXT.findall(text))
+    yield from map(_requirement, _PIN_IN_TEXT.findall(text))
+    for name, version in _BASE_IMAGE.findall(text):
+        yield Entry(INTERPRETERS[name], version)
+
+
+def _tool_versions(text: str) -> Entries:
+    """These files have lines such as `python 3.12`, `nodejs=22` or `python-3.12.1`."""
+    for name, version in _TOOL_VERSION.findall(text):
+        yield Entry(INTERPRETERS[name], version)
+
+
+def _versions_of(name: str, text: str) -> Entries:
+    """Such a file says nothing but an interpreter's version."""
+    for version in re.sub(r"#.*", "", text).split():
+        yield Entry(INTERPRETERS[name], version.removeprefix("v"))
 
 
 def _node_patch(text: str) -> Entries:
@@ -139,6 +157,7 @@ def _conda_environment(text: str) -> Entries:
         for _, line in _leaves(environment.get("dependencies", [])):
             without_channel = re.sub(r"^[\w./-]+::", "", line)
             yield from _requirements(without_channel)
+            yield from _tool_versions(without_channel)
 
 
 def _leaves(value: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
@@ -324,6 +343,9 @@ _FORMATS = (
     PinFormat("node", ("pnpm-lock.yaml", "pnpm-workspace.yaml"), _pnpm_file),
     PinFormat("node", ("bun.lock", "bun.lockb"), _bun_lock),
     PinFormat("node", ("*+*.patch",), _node_patch),
+    PinFormat("python", (".python-version",), partial(_versions_of, "python")),
+    PinFormat("node", (".nvmrc", ".node-version"), partial(_versions_of, "node")),
+    PinFormat("python", (".tool-versions", "runtime.txt"), _tool_versions),
 )
 _OTHER_FILE = PinFormat("python", (), _pins_in_text)
 
