@@ -1,6 +1,7 @@
 """The changes on a branch that the candidate does not read, such as those to the script that trains its model."""
 
 import re
+from functools import cached_property
 from pathlib import Path
 
 from workbench.base import repo
@@ -28,32 +29,35 @@ def built_files(result: Result) -> list[str]:
     return found
 
 
-def other_changes(result: Result, since: str, holdout: HoldoutTexts) -> list[OtherChange]:
-    """The source files that changed since a commit. Those that name one of the candidate's built files come first."""
-    root = result.suite.root
-    names = [name for name in _changed_and_unread(result, since) if _SOURCE.search(name)]
-    if names:
-        builders = _naming(root, built_files(result))
-        names.sort(key=lambda name: name not in builders)
-    return [_described(root, since, name, holdout) for name in names[:_MOST_FILES]]
+class BranchChanges:
+    def __init__(self, result: Result, since: str) -> None:
+        self._root = result.suite.root
+        self._read = result.provenance.candidate.files
+        self._since = since
 
+    @cached_property
+    def _changed_and_unread(self) -> list[str]:
+        listing = repo.run_git(self._root, "diff", "--name-only", "--relative", "-z", self._since, "--")
+        names = [name for name in listing.split("\0") if name and not _NOT_THE_SYSTEM.search(name)]
+        return [name for name in names if name not in self._read]
 
-def changed_inputs_of(built: list[str], result: Result, since: str) -> list[str]:
-    """The changed files that may go into these built files: a script that names one, and what that script names."""
-    root = result.suite.root
-    changed = _changed_and_unread(result, since) if built else []
-    if not changed:
-        return []
-    builders = _naming(root, built) - result.provenance.candidate.files.keys()
-    code = "\n".join((root / name).read_text(errors="replace") for name in builders)
-    modules = {f"{module}.py" for module in _IMPORTED.findall(code)}
-    return [name for name in changed if name in builders or Path(name).name in code or Path(name).name in modules]
+    def described(self, built: list[str], holdout: HoldoutTexts) -> list[OtherChange]:
+        """The source files that changed. Those that name one of these built files come first."""
+        names = [name for name in self._changed_and_unread if _SOURCE.search(name)]
+        if names:
+            builders = _naming(self._root, built)
+            names.sort(key=lambda name: name not in builders)
+        return [_described(self._root, self._since, name, holdout) for name in names[:_MOST_FILES]]
 
-
-def _changed_and_unread(result: Result, since: str) -> list[str]:
-    listing = repo.run_git(result.suite.root, "diff", "--name-only", "--relative", "-z", since, "--")
-    names = [name for name in listing.split("\0") if name and not _NOT_THE_SYSTEM.search(name)]
-    return [name for name in names if name not in result.provenance.candidate.files]
+    def inputs_of(self, built: list[str]) -> list[str]:
+        """The changed files that may go into these built files: a script that names one, and what that script names."""
+        if not built or not self._changed_and_unread:
+            return []
+        builders = _naming(self._root, built) - self._read.keys()
+        code = "\n".join((self._root / name).read_text(errors="replace") for name in builders)
+        modules = {f"{module}.py" for module in _IMPORTED.findall(code)}
+        changed = self._changed_and_unread
+        return [name for name in changed if name in builders or Path(name).name in code or Path(name).name in modules]
 
 
 def _naming(root: Path, files: list[str]) -> set[str]:

@@ -14,7 +14,7 @@ from msgspec import structs
 
 from workbench.analysis.blame.search import find_blame
 from workbench.analysis.blame.since import earlier_version
-from workbench.analysis.branch_changes import built_files, changed_inputs_of, other_changes
+from workbench.analysis.branch_changes import BranchChanges, built_files
 from workbench.analysis.traffic import TrafficStudy
 from workbench.analysis.variants import Variants
 from workbench.base import repo
@@ -133,16 +133,16 @@ class ChangeAnalysis:
         since = (result.review and result.review.commit) or baseline.commit
         if not since:
             return
-        built = built_files(result)
+        all_built = built_files(result)
         is_unchanged = bool(same_system_warnings(candidate, baseline))
         # The baseline knows a `shared` file under another name.
-        as_before = [name for name in built if candidate.files[name] in baseline.files.values()]
-        untested = changed_inputs_of(as_before, result, since)
-        if not is_unchanged:
-            built = [name for name in built if name not in as_before]
+        as_before = [name for name in all_built if candidate.files[name] in baseline.files.values()]
+        branch = BranchChanges(result, since)
+        untested = branch.inputs_of(as_before)
+        built = [name for name in all_built if is_unchanged or name not in as_before]
         self._note(built_files=built, candidate_is_unchanged=is_unchanged, not_rebuilt=as_before, untested=untested)
         if is_unchanged or built or untested:
-            self._note(other_changes=other_changes(result, since, self._run.holdout))
+            self._note(other_changes=branch.described(all_built, self._run.holdout))
 
     def _ask_other_splits(self) -> None:
         first = self._result.gate
