@@ -190,6 +190,24 @@ def test_line_endings_make_no_unchanged_file_differ(project, tmp_path, setting, 
     assert ((tree / "same.py").read_bytes(), (tree / "edited.py").read_text()) == (same.read_bytes(), RULES)
 
 
+@pytest.mark.parametrize(("then", "now"), [("", "*.txt text eol=crlf"), ("*.txt text eol=crlf", "")])
+def test_a_commit_is_converted_by_its_own_attributes(project, then, now):
+    """Each version's code suits its own line endings, and the branch changes only those."""
+    ending = "\r\n" if then else "\n"
+    code = f"WORD = open('data/words.txt', newline='').read().split({ending!r})[0]\n" + RULES.replace('"apple"', "WORD")
+    project.notes(GIT + NO_DROP, code=code)
+    project.write("data/words.txt", f"apple{ending}pear{ending}")
+    project.write("data/.gitattributes", then)
+    project.commit()
+    project.git("checkout", "-qb", "work")
+    project.write("data/.gitattributes", now)
+    project.git("commit", "-qm", "Other line endings", "data/.gitattributes")
+    (project.root / "data/words.txt").unlink()
+    project.git("checkout", "data/words.txt")
+    accuracy = project.gate().line("accuracy")
+    assert (accuracy.baseline, accuracy.value, accuracy.status) == (1, 0.5, "fail")
+
+
 def test_an_lfs_object_that_cannot_be_fetched_and_is_not_read(project):
     project.notes(GIT + NO_DROP)
     project.write(".gitattributes", "*.bin filter=lfs")

@@ -13,6 +13,7 @@ from workbench.base.repo import git, run_git
 # Git's modes for the entries that are not files.
 _LINK = "120000"
 _SUBMODULE = "160000"
+_ATTRIBUTES = ":(glob)**/.gitattributes"
 # An LFS object that cannot be fetched stays a pointer, which matters only if a system then reads it.
 _SETTINGS = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "filter.lfs.required=false")
 
@@ -35,12 +36,15 @@ def export(top: Path, commit: str, into: Path) -> Exported:
 def _export(folder: Path, repository: dict[str, str], place: Path, commit: str, into: Path, found: Exported) -> None:
     """Git is run in `folder`, with the variables of `repository`. `place` is the working tree's folder for it."""
     into.mkdir(parents=True, exist_ok=True)
+    has_todays_attributes = not repository and git(folder, "diff", "--quiet", commit, "--", _ATTRIBUTES) is not None
     with tempfile.TemporaryDirectory(prefix="workbench-") as scratch:
         index = os.path.join(scratch, "index")
         env = repository | {"GIT_INDEX_FILE": index, "GIT_LFS_SKIP_DOWNLOAD_ERRORS": "1"}
         run_git(folder, *_SETTINGS, "read-tree", commit, env=env)
         checkout = ["-c", "checkout.workers=0", "checkout-index", "--all", f"--prefix={into}/"]
-        run_git(folder, *_SETTINGS, *checkout, env=env)
+        # Git converts files by the attributes in its working tree. In an empty one, it takes those of the commit.
+        own_tree = [] if has_todays_attributes else [f"--work-tree={into}"]
+        run_git(folder, *own_tree, *_SETTINGS, *checkout, env=env)
         listing = run_git(folder, "ls-files", "--stage", "-z", env=env)
     blobs = {}
     for entry in filter(None, listing.split("\0")):
@@ -53,7 +57,7 @@ def _export(folder: Path, repository: dict[str, str], place: Path, commit: str, 
         else:
             blobs[name] = object_id
     found.files += [f"{place}/{name}" for name in blobs]
-    if not repository:
+    if has_todays_attributes:
         _copy_unchanged(folder, into, blobs)
 
 
