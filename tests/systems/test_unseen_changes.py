@@ -93,7 +93,7 @@ def test_any_change_counts_although_the_installed_version_fits(project, old, new
     ],
 )
 def test_another_version_of_python_is_undecided_until_it_has_a_reason(project, name, text):
-    start(project)
+    start(project, code="")
     project.write(name, text.format("3.11"))
     assert project.gate().passed  # To state the version for the first time changes nothing.
     project.commit()

@@ -98,7 +98,7 @@ class _Loaded:
         if is_unobserved or self.installations(language, name):
             return True
         if name == "Python":
-            return bool(self._read or self._libraries)
+            return bool(self._read or self._python_packages)
         if name == "Node":
             return bool(self._node_packages) or any(_NODE_SOURCE.fullmatch(path.suffix) for path in self._all_read)
         return language == "python" and name in self._missing_modules

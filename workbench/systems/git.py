@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -199,8 +200,14 @@ class GitSource(Source):
         sources = {path for path in tree.changed_files() if path in only_ours and path.is_file()}
         return Build(frozenset(outputs), frozenset(sources)) if sources else None
 
+    @cached_property
+    def _changed_at_first(self) -> set[Path]:
+        """Git is asked once, and not after every save."""
+        assert self._tree
+        return set(self._tree.changed_files())
+
     def _with_unseen(self, answers: Answers, candidate: Source) -> Answers:
-        """The modules that find unseen changes are imported only for a system that uses a package or a server."""
+        """The modules that find unseen changes are imported only where there can be such a change."""
         assert self.inner and self._tree
         candidate_tree = None
         if isinstance(candidate, GitSource) and candidate.inner:
@@ -208,7 +215,9 @@ class GitSource(Source):
             candidate = candidate.inner
         unseen: list[UnseenChange] = []
         warnings = list(answers.warnings)
-        if self.inner.uses_packages() or candidate.uses_packages() or self.setup.system.shared:
+        uses_packages = self.inner.uses_packages() or candidate.uses_packages() or self.setup.system.shared
+        # Any changed file that the candidate does not read may state a new version of Python or Node.
+        if uses_packages or not self._changed_at_first <= digests_of(candidate.files()).keys():
             from workbench.systems.dependencies import DependencyChanges
 
             if self._dependencies is None or self._dependencies.candidate_tree is not candidate_tree:
