@@ -407,3 +407,45 @@ def test_a_binary_file_has_no_line_number(project):
     path = branch(project, code, code)
     project.write("model.bin", "apple\0plum\0soup")
     assert [(edit.place, edit.broke) for edit in blamed(path).blame.edits] == [("model.bin", ["3"])]
+
+
+@pytest.mark.parametrize(
+    ("change", "edits"),
+    [
+        (lambda path: path.unlink(), ["− removed file"]),
+        (lambda path: path.rename(path.with_name("fig.txt")), ["− removed file"]),
+        (lambda path: path.write_bytes(b"\xef\xbb\xbfapple\n"), ["other line endings or byte order mark"]),
+        (lambda path: path.write_bytes(b"apple\r\n"), ["other line endings or byte order mark"]),
+    ],
+    ids=["deleted", "renamed", "a byte order mark", "CRLF"],
+)
+def test_a_change_to_a_whole_file_in_a_listed_folder_is_blamed(project, change, edits):
+    code = (
+        "from pathlib import Path\n"
+        "WORDS = {path.read_bytes().decode()[:-1]: path.stem for path in Path('words').iterdir()}\n"
+        "predict = lambda text: next((label for word, label in sorted(WORDS.items(), key=lambda it: -len(it[1]))"
+        " if word in text), 'nut')\n"
+    )
+    project.write("words/veg.txt", "leek\n")
+    file = project.write("words/fruit.txt", "apple\n")
+    suite = branch(project, code, code)
+    change(file)
+    project.git("add", "-A")
+    assert [edit.summary for edit in blamed(suite).blame.edits if edit.broke] == edits
+
+
+def test_a_lost_comma_is_one_edit_whose_undoing_puts_it_back():
+    old = b'FRUIT = [\n    "fig",\n    "apple",\n    "pear",\n    "plum",\n]\n'
+    new = old.replace(b'"apple",', b'"apple"').replace(b'    "fig",\n', b"")
+    parts = parts_between({RULES: old}, {RULES: new}, LABELS)
+    assert sorted(part.summary for part in parts) == ['"apple", "pear" → applepear', "− fig"]
+    assert undone_files({RULES: old}, {RULES: new}, parts) == {RULES: old}
+
+
+def test_records_are_known_by_their_phrase_after_their_keys_were_sorted():
+    records = [{"phrase": word, "label": label, "weight": 1} for word, label in [("yam", "veg"), ("fig", "fruit")]]
+    records.insert(1, {"phrase": "kale", "label": "veg", "weight": 2})
+    old = json.dumps(records).encode()
+    new = json.dumps([records[1], records[2] | {"label": "veg"}], sort_keys=True).encode()
+    parts = parts_between({"rules.json": old}, {"rules.json": new}, LABELS)
+    assert sorted(part.summary for part in parts) == ["fig: fruit → veg", '− rule "yam"']

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
+from workbench.analysis.rules.find.records import is_match_key, key_of
 from workbench.analysis.syntax.nodes import Node
 
 SIMILAR = 70
@@ -85,7 +86,7 @@ def _same_members(olds: Sequence[Node], news: Sequence[Node], gaps: list[Gap]) -
     gone = {at: olds[at] for old_places, _ in gaps for at in old_places}
     come = {at: news[at] for _, new_places in gaps for at in new_places}
     same: dict[int, int] = {}
-    for pair_up in (_equal, _grown_or_cut, _with_same_identity, _sharing_fields):
+    for pair_up in (_equal, _with_same_test, _grown_or_cut, _with_same_identity, _sharing_fields):
         for old_at, new_at in pair_up(gone, come).items():
             same[old_at] = new_at
             del gone[old_at]
@@ -95,6 +96,17 @@ def _same_members(olds: Sequence[Node], news: Sequence[Node], gaps: list[Gap]) -
 
 def _equal(olds: dict[int, Node], news: dict[int, Node]) -> dict[int, int]:
     return _matched(olds, news, lambda node: node.fingerprint)
+
+
+def _with_same_test(olds: dict[int, Node], news: dict[int, Node]) -> dict[int, int]:
+    """Pairs the records that match the same text, by a field such as `phrase`, wherever it stands among the others."""
+
+    def test_of(node: Node) -> Hashable:
+        fields = node.children if node.is_record else ()
+        tests = [field.fingerprint for field in fields if field.kind == "pair" and is_match_key(key_of(field))]
+        return frozenset(tests) or None
+
+    return _matched(olds, news, test_of)
 
 
 def _grown_or_cut(olds: dict[int, Node], news: dict[int, Node]) -> dict[int, int]:
@@ -127,16 +139,16 @@ def _with_same_identity(olds: dict[int, Node], news: dict[int, Node]) -> dict[in
     return _matched(olds, news, _identity)
 
 
-def _matched(olds: dict[int, Node], news: dict[int, Node], key_of: Callable[[Node], Hashable]) -> dict[int, int]:
+def _matched(olds: dict[int, Node], news: dict[int, Node], known_by: Callable[[Node], Hashable]) -> dict[int, int]:
     """Pairs, in order, the members that have the same key. A key of None matches nothing."""
     waiting: dict[Hashable, list[int]] = defaultdict(list)
     for at, node in reversed(news.items()):
-        key = key_of(node)
+        key = known_by(node)
         if key is not None:
             waiting[key].append(at)
     pairs = {}
     for at, node in olds.items():
-        partners = waiting.get(key_of(node))
+        partners = waiting.get(known_by(node))
         if partners:
             pairs[at] = partners.pop()
     return pairs

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -10,7 +11,7 @@ from hashlib import sha256
 
 from workbench.analysis.blame.changes import Change, undone
 from workbench.analysis.blame.naming import Namer, RuleIndex
-from workbench.analysis.blame.parts import EditPart, Wording
+from workbench.analysis.blame.parts import EditPart, FileChange, Wording
 from workbench.analysis.blame.renames import Candidate, candidates, renamed
 from workbench.analysis.blame.smallest import EditSet, Test, smallest, solved
 from workbench.analysis.blame.split import changes_between, whole_file
@@ -33,6 +34,9 @@ def parts_between(then: FileContents, now: Mapping[str, bytes], labels: Sequence
             continue
         if old is None or new is None or not _can_be_split(old, new):
             parts.append(EditPart(file, 1, _file_wording(old, new)))
+            continue
+        if _as_plain_text(old) == _as_plain_text(new):
+            parts.append(EditPart(file, 1, _file_wording(old, new, "saved otherwise"), is_layout=True))
             continue
         # Git may store other line endings than the working tree has.
         old = old.replace(b"\r\n", b"\n")
@@ -64,14 +68,16 @@ def _renames_in(files: Sequence[_Versions]) -> set[tuple[str, str]]:
     return {names for names in defined if places[names] > 1}
 
 
-def _file_wording(old: bytes | None, new: bytes | None) -> Wording:
-    removed = sha256(old or b"").hexdigest()
-    added = sha256(new or b"").hexdigest()
+def _file_wording(old: bytes | None, new: bytes | None, kind: FileChange = "changed file") -> Wording:
     if old is None:
-        return Wording("new file", removed, added)
-    if new is None:
-        return Wording("removed file", removed, added)
-    return Wording("changed file", removed, added)
+        kind = "new file"
+    elif new is None:
+        kind = "removed file"
+    return Wording(kind, sha256(old or b"").hexdigest(), sha256(new or b"").hexdigest())
+
+
+def _as_plain_text(data: bytes) -> bytes:
+    return data.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
 
 
 @lru_cache(maxsize=4)

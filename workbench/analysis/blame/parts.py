@@ -17,14 +17,18 @@ from workbench.base.words import one_line
 _NAME_CHARACTERS = 40
 _SHORT = 30
 _LONGEST = 200
-_WHOLE_FILE = {"new file": "+ new file", "removed file": "− removed file", "changed file": "changed file"}
+FileChange = Literal["new file", "removed file", "changed file", "saved otherwise"]
+_WHOLE_FILE = {
+    "new file": "+ new file",
+    "removed file": "− removed file",
+    "changed file": "changed file",
+    "saved otherwise": "other line endings or byte order mark",
+}
 
 
 @dataclass(frozen=True)
 class Wording:
-    kind: Literal[
-        "added", "removed", "changed", "moved", "renamed", "reordered", "new file", "removed file", "changed file"
-    ]
+    kind: Literal["added", "removed", "changed", "moved", "renamed", "reordered"] | FileChange
     removed: str = ""
     added: str = ""
     subject: str = ""

@@ -84,25 +84,43 @@ def _committed(variants: Variants, commit: str) -> FileContents:
     untracked = repo.git(root, "--literal-pathspecs", "ls-files", "-oz", "--exclude-standard", "--", *variants.files)
     new_files = [name for name in (untracked or "").split("\0") if name in variants.files]
     files: FileContents = dict.fromkeys(new_files)
-    renamed = {}
-    removed = {}
+    moves = {}
+    gone = {}
     for status, old_path, new_path in _changed_since(home, commit):
-        path = home / new_path
-        if status == "D":
-            removed[variants.suite.shown(path)] = old_path
+        old_name = variants.suite.shown(home / old_path)
+        name = names.get((home / new_path).resolve())
+        if status == "D" or not name:
+            if status[0] in "DR":
+                gone[old_name] = old_path
             continue
-        name = names.get(path.resolve())
-        if name:
-            files[name] = repo.blob(home, commit, old_path)
-            renamed[variants.suite.shown(home / old_path)] = name
+        files[name] = repo.blob(home, commit, old_path)
+        moves[old_name] = name
     files |= _in_submodules(variants, commit, names)
-    # A removed file is put back only if the old source mentions its name.
+
     old_source = b"\n".join(filter(None, files.values()))
-    for name, old_path in removed.items():
-        stem = PurePath(name).stem.encode(errors="replace")
-        if re.search(_whole_word(stem), old_source):
+    for name, old_path in gone.items():
+        if _mentions(old_source, name) or _was_read(variants, name, commit):
             files[name] = repo.blob(home, commit, old_path)
-    return _under_new_names(files, renamed)
+    # A system that finds its files by listing a folder may also use their names. Then a new name is an edit.
+    todays_source = b"\n".join([*variants.files.values(), repr(variants.suite.spec.candidate).encode()])
+    for old_name, name in list(moves.items()):
+        is_only_moved = old_name != name and files[name] == variants.files[name]
+        if is_only_moved and not _mentions(todays_source, name) and _was_read(variants, old_name, commit):
+            files[old_name] = files[name]
+            files[name] = None
+            del moves[old_name]
+    return _under_new_names(files, moves)
+
+
+def _mentions(source: bytes, file: str) -> bool:
+    stem = PurePath(file).stem.encode(errors="replace")
+    return re.search(_whole_word(stem), source) is not None
+
+
+def _was_read(variants: Variants, name: str, commit: str) -> bool:
+    """Whether the commit's system read a file that is gone now. Only the baseline has been seen to run."""
+    baseline = variants.original.answers.get("baseline")
+    return bool(baseline and baseline.identity.commit == commit and name in baseline.identity.files)
 
 
 def _changed_since(home: Path, commit: str) -> Iterator[tuple[str, str, str]]:

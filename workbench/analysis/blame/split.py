@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 
 from workbench.analysis.blame.align import Alignment, aligned
@@ -154,8 +155,10 @@ class _Differ:
         assert was.series and now.series
         if not now.children:
             return None
+        was, lost_commas = self._with_strings_joined(was, now, place)
+        assert was.series
         alignment = aligned(was, now, self.old.text, self.new.text)
-        groups = []
+        groups: list[Changes] = [lost_commas]
         for old_at, new_at in [*alignment.kept, *alignment.moved.items()]:
             old = was.children[old_at]
             new = now.children[new_at]
@@ -173,6 +176,33 @@ class _Differ:
                 drop = Drop(now.series, at)
                 added.append(Change("added", None, member, offset, (drop,), place))
         return _all_of([*groups, added, self._removed_and_moved(was, now, alignment, place)])
+
+    def _with_strings_joined(self, was: Node, now: Node, place: Place) -> tuple[Node, list[Change]]:
+        """Python joins two strings that have lost the comma between them. That is one change.
+
+        Gives those changes, and the old list as it would be with them made.
+        """
+        assert was.series
+        old_fingerprints = {member.fingerprint for member in was.children}
+        in_parts = [it for it in now.children if it.quoting and len(it.quoting.bodies) > 1 and not it.whole]
+        joined = {string.value: string for string in in_parts if string.fingerprint not in old_fingerprints}
+        if not joined:
+            return was, []
+        members: list[Node] = []
+        spans: list[TextSpan] = []
+        changes = []
+        for member, span in zip(was.children, was.series.spans, strict=True):
+            new = None
+            if members and members[-1].quoting and member.quoting:
+                new = joined.pop(members[-1].value + member.value, None)
+            if new:
+                both = Node("code", (spans.pop()[0], span[1]), [members.pop(), member])
+                changes += self._replaced(both, new, both.span, new.span, place) or []
+                member, span = new, both.span
+            members.append(member)
+            spans.append(span)
+        series = replace(was.series, spans=spans)
+        return Node(was.kind, was.span, members, was.value, series, hangs=was.hangs), changes
 
     def _removed_and_moved(self, was: Node, now: Node, alignment: Alignment, place: Place) -> Changes:
         """Each goes back behind the member that it used to follow."""
