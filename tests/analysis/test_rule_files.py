@@ -47,6 +47,11 @@ def test_each_file_that_is_not_measured_has_its_reason(project, monkeypatch):
     }
 
 
+def test_a_phrase_may_be_its_own_label(project):
+    texts, _ = read(project, {"r.json": '{"fruit": "fruit", "veg": "veg", "leek": "veg"}'})
+    assert texts == ["fruit", "veg", "leek"]
+
+
 MANY = "apple pear plum fig quince lime lemon"
 SENTENCE = "this is a whole sentence of well over eleven words about one apple"
 

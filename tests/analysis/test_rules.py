@@ -360,6 +360,32 @@ def test_a_set_of_labels_is_searched_and_improved_label_by_label(project):
     assert (best.phrase, best.label, best.fixes) == ("kale", "veg", [0, 1, 2])
 
 
+@pytest.mark.parametrize(
+    ("code", "lines"),
+    [
+        ('FRUIT = ["apple", "pear"]', []),
+        ('FRUIT = dict(apple="fruit", pear="fruit")', [2]),
+        ('FRUIT = {}\nFRUIT["apple"] = "fruit"\nFRUIT["pear"] = "fruit"', [3, 4]),
+        ('A = "apple"\nB = "pear"\nUNUSED = "tart"\nFRUIT = [A, B]', [2, 3]),
+        ('FRUIT = ["apple", f"pear{str()}"]', [2]),
+        ('TOPICS = ["fruit", "veg"]\nFRUIT = TOPICS[:1]', [2]),
+    ],
+)
+def test_a_text_that_acts_as_a_rule_is_listed_or_said_to_be_left_out(project, code, lines):
+    """The last lines of the candidate have texts that occur in inputs too, and that are no rules."""
+    engine = (
+        "\nSETTINGS = dict(soup=True)\ndef predict(text):\n"
+        '    if any(word in text for word in FRUIT):\n        return "fruit"\n'
+        '    return "veg" if SETTINGS.get("soup") and any(word in text for word in VEG) else "other"\n'
+    )
+    texts = {"apple pie": "fruit", "pear tart": "fruit", "fruit salad": "fruit", "leek soup": "veg", "raw kale": "veg"}
+    rows = with_holdout(*texts.items(), ("some other thing", "other"))
+    project.notes(code='VEG = ["leek", "kale"]\n' + code + engine, cases=rows)
+    for _ in range(2):  # The second report is a kept one.
+        skipped = json.loads(project.run("rules", "--json").stdout)["skipped"]
+        assert [it["line"] for it in skipped if "decides cases as a rule does" in it["reason"]] == lines
+
+
 def test_a_case_that_varies_by_itself_counts_for_no_rule(project):
     code = SHOP.replace(
         "    return", '    if "dice" in text:\n        return random.choice(["veg", "other"])\n    return'

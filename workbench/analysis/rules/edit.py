@@ -14,8 +14,10 @@ from workbench.analysis.syntax.nodes import Node
 from workbench.analysis.syntax.pieces import rewritten
 from workbench.analysis.syntax.series import Replacement, Series, TextSpan, edited, replaced
 
-__all__ = ["beside", "moved", "parts_of", "replaced_by", "with_text", "without"]
+__all__ = ["MATCHES_NOTHING", "beside", "moved", "parts_of", "replaced_by", "with_text", "without"]
 
+MATCHES_NOTHING = "zqmatchesnothing"
+"""A word that no input holds. It serves as a phrase, as a regex and as a key."""
 # What a pattern has around its words, which a copy with other words keeps.
 _WRAPPED = re.compile(r"(?:\(\?i\))?(?:\\b)?(.*?)(?:\\b)?", re.DOTALL)
 
@@ -39,8 +41,8 @@ def _silenced(text: str, rule: Rule) -> Iterator[Replacement]:
         return
     for test in rule.tests:
         for string in matching_strings(test):
-            # A word that no input holds serves as a phrase, as a regex and as a key. The number keeps keys apart.
-            yield rewritten(text, string, (0, len(string.value)), f"zq{string.span[0]}matchesnothing")
+            # The number keeps the keys of a map apart.
+            yield rewritten(text, string, (0, len(string.value)), f"{MATCHES_NOTHING}{string.span[0]}")
 
 
 def with_text(sources: Mapping[str, str], rule: Rule, text: str) -> dict[str, str]:

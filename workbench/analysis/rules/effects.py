@@ -48,6 +48,7 @@ class Facts(Struct):
     covers: dict[int, int] = {}
     idle: list[Section] = []
     varying: list[int] = []
+    unrecognised: list[Skipped] = []
     is_loose: bool = False
     is_checked: bool = False
 
@@ -125,7 +126,7 @@ def described(trials: Trials, rules: Sequence[Rule], facts: Facts, matches: Matc
     skipped = [Skipped(rules[number].file, rules[number].line, CRASHES) for number in facts.crashing]
     return Measurement(
         sorted(effects, key=listing_order),
-        [*trials.rule_set.skipped, *skipped],
+        [*trials.rule_set.skipped, *facts.unrecognised, *skipped],
         facts.idle,
         sorted(set(map(section_of, whole_words))),
         facts.varying,

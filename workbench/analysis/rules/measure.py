@@ -11,6 +11,7 @@ from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.occurrences import Matches
 from workbench.analysis.rules.rounds import START_COST, Findings, Outcome, Removal, Rounds, batches
 from workbench.analysis.rules.trials import Trials
+from workbench.analysis.rules.unrecognised import unrecognised_rules
 
 SMALLEST_FOLDED = 3
 REPEATS = 8
@@ -110,6 +111,8 @@ class Measurer:
         facts = self._facts()
         facts.labels = {numbers[rule]: label for rule, label in labels.items()}
         facts.covers = {numbers[rule]: numbers[cover] for rule, cover in covers.items()}
+        if self.is_whole:
+            facts.unrecognised = unrecognised_rules(self.trials)
         facts.is_checked = True
         return facts
 

@@ -254,6 +254,9 @@ class DataFinder(Finder):
             return False
         known_keys = sum(key_of(it) in ABOUT_KEYS | LABEL_KEYS or is_match_key(key_of(it)) for it in pairs)
         label_keys = sum(self.label(key) is not None for key in keys)
+        # A phrase may be its own label, as in `{"refund": "refund", "crash": "bug"}`.
+        if not known_keys and label_keys < len(pairs) and all(map(self.label, values)):
+            return True
         if (known_keys + label_keys) * 2 >= len(pairs):
             return False
         shallow = [_shallow(value) for value in values]
