@@ -56,7 +56,7 @@ class Summary(Struct, frozen=True):
 
 
 class Build(Struct, frozen=True):
-    """Ignored files that the baseline made and the candidate read, and changed files that only the baseline read."""
+    """Ignored files that the baseline made and the candidate read, and the changed files that they may come from."""
 
     outputs: frozenset[Path]
     sources: frozenset[Path]

@@ -35,19 +35,29 @@ def _date_of(path: Path) -> tuple[int, ...]:
     return stamp_of(str(path))[1:2]
 
 
+def _size_of(path: Path) -> tuple[int, ...]:
+    return stamp_of(str(path))[:1]
+
+
+def newest_date(paths: Collection[Path]) -> tuple[int, ...]:
+    return max(map(_date_of, paths), default=())
+
+
 def stale_build(build: Build | None) -> Iterator[Doubt]:
     """A cache that is built only where it is missing keeps the candidate on its old rules."""
     if build is None:
         return
     source = max(sorted(build.sources), key=_date_of)
+    stale = [output for output in sorted(build.outputs) if _date_of(output) < _date_of(source)]
+    if not stale:
+        return
     name = source.name.replace("{", "{{").replace("}", "}}")
-    for output in sorted(build.outputs):
-        if _date_of(output) < _date_of(source):
-            yield Doubt(
-                output,
-                f"built {{name}} from {name}. That file has changed, but the candidate did not read it, and used an "
-                "older {name}. Delete or rebuild that",
-            )
+    what = "it" if len(stale) == 1 else f"it and the rest of that cache ({len(stale):,} files)"
+    yield Doubt(
+        max(stale, key=_size_of),
+        f"read {name} and built {{name}}. The candidate used one that is older than the change to {name}. "
+        f"Delete or rebuild {what}, {_SHARE_IT}",
+    )
 
 
 class CommitDoubts:

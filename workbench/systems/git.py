@@ -18,7 +18,7 @@ from workbench.suite.load import load_suite, written_candidate
 from workbench.suite.model import Suite
 from workbench.suite.system import SOURCES, System
 from workbench.systems.answers import Answers, Build, Identity, ShippedScoring, UnseenChange
-from workbench.systems.commit_doubts import TODAYS_COPY, CommitDoubts, Doubt, stale_build
+from workbench.systems.commit_doubts import TODAYS_COPY, CommitDoubts, Doubt, newest_date, stale_build
 from workbench.systems.job import Job
 from workbench.systems.kinds import source_for
 from workbench.systems.process import WorkerPool
@@ -196,8 +196,11 @@ class GitSource(Source):
         if not outputs:
             return None
         read = {tree.original_of(path) for path in digests_of(self.inner.files())}
-        only_ours = read - theirs.keys()
-        sources = {path for path in tree.changed_files() if path in only_ours and path.is_file()}
+        sources = {path for path in tree.changed_files() if path in read and path.is_file()}
+        has_rebuilt_a_part = candidate.setup.system.command and newest_date(made) > newest_date(sources)
+        if has_rebuilt_a_part:
+            # A tool such as make reads the changed sources, and knows which of its older files still hold.
+            sources -= theirs.keys()
         return Build(frozenset(outputs), frozenset(sources)) if sources else None
 
     @cached_property
