@@ -65,6 +65,15 @@ def test_a_model_that_was_not_trained_again_is_said_beside_another_edit(repo, cl
     assert first.startswith(said) == (changed != "unrelated.py")
 
 
+@pytest.mark.parametrize(("script", "is_said"), [("json.dump([], open({}, 'w'))", True), ("print(open({}))", False)])
+def test_a_model_that_is_saved_as_text_is_known_by_the_script_that_writes_it(repo, cli, script, is_said):
+    code = MODEL_READER.replace("pickle", "json").replace("model.bin", "model.json")
+    files = {"train.py": "open('words.csv')\n" + script.format("'model.json'"), "model.json": '["apple", "pear"]'}
+    repo.start(SHIPPED + repo.floor, files=files | {"words.csv": ""}, code=code)
+    repo.write("words.csv", "plum\n")
+    assert ("does not test the changes to words.csv" in report(repo, cli)[1]) == is_said
+
+
 def test_a_shared_model_is_said_not_to_test_its_training(repo, cli):
     files = trained(["apple", "pear"]) | {".gitignore": "model.bin\n"}
     repo.start(f'{SHIPPED}shared = ["model.bin"]\n{repo.floor}', files=files, code=MODEL_READER)

@@ -14,6 +14,7 @@ _MOST_LINES = 6
 _SOURCE = re.compile(r"\.(py|ipynb|r|jl|sh|sql|[cm]?[jt]s|toml|ya?ml|cfg|ini)$|(^|/)Makefile$", re.IGNORECASE)
 _NOT_THE_SYSTEM = re.compile(r"(^|/)(\.[^/]*|tests?|docs?|thresholds|cases)/|(^|/)test_[^/]*$")
 _IMPORTED = re.compile(r"\b(?:import|from) +(?:\w+\.)*(\w+)")
+_WRITES = re.compile(r"\b(?:dump|save|write|to_csv|to_json)")
 _HUNK = re.compile(r"^@@ \S+ \+(\d+)", re.MULTILINE)
 
 
@@ -49,11 +50,23 @@ class BranchChanges:
             names.sort(key=lambda name: name not in builders)
         return [_described(self._root, self._since, name, holdout) for name in names[:_MOST_FILES]]
 
+    def written_by_a_script(self, files: list[str]) -> list[str]:
+        """A model may be saved as text. These data files are named by a script that writes files, as training does."""
+        data = [name for name in files if not _SOURCE.search(name)]
+        if not data or not self._changed_and_unread:
+            return []
+        scripts = [(self._root / name).read_text(errors="replace") for name in self._builders_of(data)]
+        writers = "\n".join(filter(_WRITES.search, scripts))
+        return [name for name in data if Path(name).name in writers]
+
+    def _builders_of(self, files: list[str]) -> set[str]:
+        return _naming(self._root, files) - self._read.keys()
+
     def inputs_of(self, built: list[str]) -> list[str]:
         """The changed files that may go into these built files: a script that names one, and what that script names."""
         if not built or not self._changed_and_unread:
             return []
-        builders = _naming(self._root, built) - self._read.keys()
+        builders = self._builders_of(built)
         code = "\n".join((self._root / name).read_text(errors="replace") for name in builders)
         modules = {f"{module}.py" for module in _IMPORTED.findall(code)}
         changed = self._changed_and_unread

@@ -136,8 +136,11 @@ class ChangeAnalysis:
         all_built = built_files(result)
         is_unchanged = bool(same_system_warnings(candidate, baseline))
         # The baseline knows a `shared` file under another name.
-        as_before = [name for name in all_built if candidate.files[name] in baseline.files.values()]
+        old_digests = set(baseline.files.values())
+        same = [name for name, digest in candidate.files.items() if digest in old_digests]
         branch = BranchChanges(result, since)
+        as_before = [name for name in all_built if name in same]
+        as_before += branch.written_by_a_script([name for name in same if name not in all_built])
         untested = branch.inputs_of(as_before)
         built = [name for name in all_built if is_unchanged or name not in as_before]
         self._note(built_files=built, candidate_is_unchanged=is_unchanged, not_rebuilt=as_before, untested=untested)
