@@ -81,6 +81,31 @@ def test_a_row_that_both_branches_labelled_keeps_both_labels_and_is_repaired_wit
     assert (len(author.findings("conflict")), author.waiting()) == (1, [])
 
 
+def test_each_of_two_labels_keeps_its_labeller_through_the_repair(author):
+    author.project.commit()
+
+    def relabel(who, kind):
+        author.project.git("config", "user.name", who)
+        author.apply(changes.relabel, {"D1": kind})
+
+    author.add("pecans", "nut", "dev")
+    with pytest.raises(InputError, match="--fix ids"):
+        on_two_branches(author, partial(relabel, "first labeller", "veg"), partial(relabel, "second labeller", "nut"))
+    repair_ids(load_suite(author.editor.path))
+    merged = author.editor.snapshot()
+    labellers = LabelLog(merged.suite).labellers
+    given = {label: labellers[id] for id, label in merged.cases.meta.select("id", "label").rows() if "D1" in id}
+    assert given == {"veg": "first labeller", "nut": "second labeller"}
+
+
+def test_the_gate_warns_of_rows_without_ids_that_a_merge_has_repeated(project):
+    rows = [{"text": text, "kind": kind} for text, kind in [("apple pie", "fruit"), ("leek soup", "veg")]]
+    project.notes(cases=rows)
+    assert project.gate().warnings == []
+    project.notes(cases=rows + rows[:1])
+    assert project.gate().warnings[0].startswith("Repeats of another case's input, which count too: 1 case")
+
+
 def test_a_dispute_is_not_lost_with_a_repeated_id(author):
     author.suite(FLOOR)
 

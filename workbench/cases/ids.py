@@ -4,6 +4,9 @@ from hashlib import blake2b
 
 import polars as pl
 
+REPEAT_ID = r"^[0-9a-f]{12}-\d+$"
+"""The derived id of a row whose input an earlier row has too."""
+
 
 def digests(texts: pl.Series) -> pl.Series:
     encoded = texts.cast(pl.Binary).to_list()

@@ -23,6 +23,8 @@ class LabelRecord(Struct, frozen=True, omit_defaults=True):
     """Git's user name."""
     added: tuple[str, ...] = ()
     labelled: tuple[str, ...] = ()
+    labellers: dict[str, str] = field(default_factory=dict)
+    """By id, who had labelled the rows that shared one id until this change."""
     deleted: tuple[str, ...] = ()
     kept: dict[str, str] = field(default_factory=dict)
     """By id, the labels of suspects that were found right."""
@@ -56,6 +58,8 @@ class LabelLog:
         undone = {record.undoes for record in records}
         self.labellers: dict[str, str] = {}
         """By case, who gave its latest label."""
+        self.version_labellers: dict[tuple[str, str | None], str] = {}
+        """Who gave the label of each version of a case, by its id and hash."""
         self.present: dict[str, bool] = {}
         """By case, whether it was last added or deleted."""
         self.kept: dict[str, str] = {}
@@ -76,8 +80,13 @@ class LabelLog:
     def _follow_cases(self, record: LabelRecord) -> None:
         if record.by:
             self.labellers |= dict.fromkeys(record.labelled, record.by)
+        self.labellers |= record.labellers
         self.kept |= record.kept
+        labelled = set(record.labelled)
         for id, (before, after) in record.marks.items():
+            labeller = record.by if id in labelled else self.version_labellers.get((id, before))
+            if labeller:
+                self.version_labellers[id, after] = labeller
             # If two branches made one version, replacing it on one of them leaves it standing on the other.
             if self.made[id, before] <= 1:
                 self.replaced.add((id, before))

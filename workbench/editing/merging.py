@@ -9,8 +9,9 @@ from pathlib import Path
 import polars as pl
 from polars import col
 
-from workbench.base.changeset import Write, project_lock
+from workbench.base.changeset import ChangeSet, Write, project_lock
 from workbench.base.errors import InputError
+from workbench.base.json_log import log_writes
 from workbench.base.merge_rules import MergeRules
 from workbench.base.repo import git, top_of
 from workbench.base.storage import changed_meanwhile, read_bytes
@@ -21,12 +22,12 @@ from workbench.cases.load import RepeatedId, load_cases
 from workbench.cases.model import Cases
 from workbench.cases.read import format_of, is_editable
 from workbench.cases.table import Table
-from workbench.editing.label_log import LabelLog
+from workbench.editing.label_log import LABEL_LOG_FORMAT, LabelLog, LabelRecord, label_log_name
 from workbench.editing.queue import free_id
 from workbench.ledger.case_entries import Opinion, Taint
 from workbench.ledger.case_hashes import row_hashes
 from workbench.ledger.case_history import ids_leaked_by_ledger, unsettled_opinions
-from workbench.ledger.file import Entry, read_ledger, write_with_entries
+from workbench.ledger.file import Entry, ledger_name, read_ledger
 from workbench.suite.model import Suite
 
 _COMMITS_SEARCHED = 200
@@ -64,7 +65,9 @@ def repair_ids(suite: Suite, *, dry_run: bool = False) -> str:
         except RepeatedId as error:
             cases = error.cases
         else:
-            raise InputError("No id is used twice.")
+            raise InputError(
+                "No id is used twice. If a merge has repeated rows that have no id, use `--fix duplicate`."
+            )
         repeated = cases.meta.with_row_index("case").filter(cases.ids.is_duplicated())
         tables = [cases.tables[file] for file in repeated["file"].unique(maintain_order=True)]
         before = {table.name: _bytes_to_repair(tracked, table) for table in tables}
@@ -82,13 +85,23 @@ def repair_ids(suite: Suite, *, dry_run: bool = False) -> str:
         if not dry_run:
             old_ids = dict(renamed.select("new", "id").rows())
             entries = list(_doubts_passed_on(read_ledger(suite), old_ids))
-            write_with_entries(suite, "repaired repeated ids", writes, entries)
+            records = _labellers_noted(rows, renamed)
+            logged = log_writes(suite.root, {ledger_name(suite): entries, label_log_name(suite): records})
+            ChangeSet(suite.root, "repaired repeated ids", [*logged, *writes]).apply()
     sentences = []
     if outdated.height:
         sentences.append(f"Outdated or identical copies dropped: {some(outdated['id'].to_list())}.")
     if new_ids:
         sentences.append(f"New ids: {some(new_ids)}.")
     return " ".join(sentences)
+
+
+def _labellers_noted(rows: pl.DataFrame, renamed: pl.DataFrame) -> list[LabelRecord]:
+    """The label log knows a case by its id. So where two rows had one id, it must learn who labelled which."""
+    first_rows = rows.filter(~col("outdated")).filter(col("id").is_first_distinct(), col("id").is_duplicated())
+    found = first_rows.select("id", "labeller").rows() + renamed.select("new", "labeller").rows()
+    labellers = {id: labeller for id, labeller in found if labeller}
+    return [LabelRecord(LABEL_LOG_FORMAT, labellers=labellers)] if labellers else []
 
 
 def _bytes_to_repair(tracked: TrackedFiles, table: Table) -> bytes:
@@ -123,6 +136,7 @@ def _with_outdated(suite: Suite, cases: Cases, rows: pl.DataFrame, files: dict[s
         line=pl.Series(lines, dtype=pl.Binary),
         by_git=pl.Series(replaced_in_git),
         by_log=pl.Series([version in log.replaced for version in versions], dtype=pl.Boolean),
+        labeller=pl.Series([log.version_labellers.get(version) for version in versions], dtype=pl.String),
         stands=pl.Series([log.made[version] > 0 for version in versions], dtype=pl.Boolean),
     )
     # The label log also knows of changes that were never committed, so git counts only where the log is silent.

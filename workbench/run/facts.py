@@ -7,6 +7,7 @@ import polars as pl
 
 from workbench.base.words import count, some
 from workbench.cases.copied_files import changed_originals
+from workbench.cases.ids import REPEAT_ID
 from workbench.cases.kept_rows import KeptRows
 from workbench.cases.model import Cases
 from workbench.grading.kept_outcomes import KeptOutcomes
@@ -72,6 +73,12 @@ class Facts:
             found.append(
                 f"Leaked (also in dev, or tuned on): {number} ({self._named(self.leaked)}). "
                 "`workbench hygiene` lists them."
+            )
+        repeats = self.cases.ids.str.contains(REPEAT_ID) & self.cases.in_split(None)
+        if repeats.any():
+            found.append(
+                f"Repeats of another case's input, which count too: {count(int(repeats.sum()), 'case')} "
+                f"({self._named(repeats)}). `workbench hygiene` lists them."
             )
         disputed = self.other_label.is_not_null()
         if disputed.any():
