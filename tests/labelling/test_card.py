@@ -93,6 +93,26 @@ async def test_an_earlier_answer_is_corrected_without_a_reason_and_the_later_one
     assert ('"labelling"' in author.ledger, "case_change" in author.ledger) == (True, False)
 
 
+async def test_undo_takes_back_a_correction_before_any_later_row(author):
+    author.queue("text\nfigs\nkale\nleeks\n")
+    async with card(author, "figs") as user:
+        user.types("1", "<enter>", "2", "<enter>", *["<shift+tab>"] * 2, "2", "<enter>", "1", "<enter>")
+        await user.sees("This list is done")
+        user.types("<ctrl+z>", "<ctrl+z>")
+        await user.until(lambda: [past.said for past in user.app.screen.past] == ["fruit", "veg"])
+    assert added(author) == [("figs", "fruit"), ("kale", "veg")]
+
+
+@pytest.mark.parametrize("key", ["1", "2"])
+async def test_the_card_shows_the_same_whether_or_not_a_second_label_agrees(author, key):
+    author.project.write("cases/notes.csv", "text,kind,split\nfigs,fruit,dev\nkale,veg,dev\nleeks,veg,holdout\n")
+    author.project.replace("thresholds/notes.toml", "notes.jsonl", "notes.csv")
+    author.apply(second_labels.ask_for, [author.editor.snapshot().cases.ids[0]])
+    async with card(author, "A second label", "figs") as user:
+        user.types(key, "<enter>")
+        await user.sees("✓ figs", "gains an `id` column")
+
+
 async def test_an_unsure_row_keeps_its_note_in_a_list_of_its_own(author):
     author.queue("text\ntomatoes\n")
     async with card(author, "tomatoes") as user:

@@ -120,6 +120,15 @@ async def test_a_group_is_named_and_its_pages_are_corrected_confirmed_and_taken_
         await at("a page at a time", "enough for 0 of 3 labels")
         user.types("<enter>")
         screen = await at("Label these rows as", "c ✓")
+        # The keys that follow `/` at once are meant for the list that it opens.
+        first_label = screen.sheet.labels[0]
+        other = next(topic for topic in TOPICS if topic != first_label)
+        user.types("a", "/", other, "<enter>")
+        await user.until(lambda: user.app.screen is screen and screen.sheet.labels[0] == other and not screen._is_away)
+        last_time = screen._typed_while_away
+        user.types("a", "/", "<escape>")
+        await user.until(lambda: screen._typed_while_away is not last_time and not screen._is_away)
+        assert (user.app.screen, screen.sheet.labels[0]) == (screen, first_label)
         sheet = screen.sheet
         first, second = (screen.pile.texts[row] for row in sheet.page.rows[:2])
         assert all(screen.pile.texts[row] in user.text for row in sheet.page.rows), "every row is on the screen"
@@ -152,7 +161,7 @@ def test_two_people_on_two_branches_label_every_row_once_and_fill_the_holdout(pi
     merged = on_two_branches(pile, partial(work, "First Labeller"), partial(work, "second labeller"))
     assert (len(merged.cases), merged.cases.inputs.n_unique(), len(waiting(pile))) == (150, 150, 0)
     assert (progress_of(merged).is_enough, progress_of(merged).holdout, pile.audit().serious) == (True, 45, 0)
-    assert "No max_drop says" in progress_of(merged).summary
+    assert progress_of(merged).summary == "Each label has 13 holdout cases or more."
     suite = pile.project.read("thresholds/notes.toml")
     pile.project.write("thresholds/notes.toml", f'{suite}max_drop = 0.05\n[baseline]\ngit = "main"\n')
     assert not progress_of(pile.editor.snapshot()).is_enough

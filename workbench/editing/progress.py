@@ -62,7 +62,7 @@ class Progress(Struct, frozen=True):
             return f"The holdout is large enough for the gate, with {count(self.holdout, 'case')}."
         if self.is_enough:
             fewest = min(label.holdout for label in self.labels)
-            return f"Each label has {fewest:,} holdout cases or more. No max_drop says if that is enough."
+            return f"Each label has {fewest:,} holdout cases or more."
         filled = sum(not label.lacking for label in self.labels)
         to_go = "" if self.rows_to_go is None else f" Roughly {self.rows_to_go:,} to go."
         size = count(self.holdout, "case")

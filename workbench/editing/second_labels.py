@@ -63,8 +63,9 @@ def give(snapshot: CaseSnapshot, id: str, label: str, labelled_by: str, waiting:
     )
     first_by = LabelLog(snapshot.suite).labellers.get(id)
     files = snapshot.files()
-    if first != second and _can_gain_id(snapshot, row):
-        files.change(row, {})  # This writes the id down, so that the dispute follows the case through any edit.
+    # A blind label does this even if it agrees, or a note on a new column would give away that it differs.
+    if (waiting or first != second) and _can_gain_id(snapshot, row):
+        files.change(row, {})  # This writes the id down, so that a dispute follows the case through any edit.
     first_shown = cases.kind().shown(first)
     message = None
     notes = []

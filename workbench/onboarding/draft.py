@@ -31,7 +31,7 @@ _NOTES = {
 }
 _SYSTEM_NOTES = _NOTES | {"columns": "where the answers are"}
 _TOP_ORDER = ("cases", "encoding", "sheet", "columns", "split", "holdout_share", "input", "label", "also")
-_BUILT_IN = "# Built in, unless replaced above: every case gets an answer, and every must-pass case passes."
+_BUILT_IN = "# Built in, unless replaced above: every case behind the verdict gets an answer, and must-pass cases pass."
 _PURPOSES = {
     "accuracy": "The share of cases with the right label.",
     "micro_f1": "F1 over all entities. One is right if its type and both of its ends are.",

@@ -38,6 +38,7 @@ class AnsweringDialog(FormDialog):
         self.labeller = editor.labeller(snapshot)
         self._is_away = False
         """Another dialog is about to open or is open, so keys that were typed ahead mean nothing here."""
+        self._typed_while_away: list[events.Key] = []
         self._warned_of: list[Answer] = []
 
     def _tell_written(self) -> None:
@@ -57,6 +58,7 @@ class AnsweringDialog(FormDialog):
         event.stop()
         event.prevent_default()
         if self._is_away or not self.is_active:
+            self._typed_while_away.append(event)
             return
         self._tell_app(lambda: [str(answer.error) for answer in self.failed])
         if self.has_said:
@@ -94,7 +96,14 @@ class AnsweringDialog(FormDialog):
                 self.draw()
 
         self._is_away = True
+        self._typed_while_away = []
         self.run_worker(run())
+
+    async def keys_typed_ahead(self) -> list[events.Key]:
+        """The keys that came here since `away`. They were meant for the dialog that the caller must now open."""
+        while self.message_queue_size:
+            await asyncio.sleep(0)
+        return self._typed_while_away
 
     async def all_written(self) -> None:
         await asyncio.to_thread(self.writer.wait)

@@ -206,7 +206,8 @@ class PageDialog(AnsweringDialog):
         row = sheet.page.rows[at]
         text = one_line(self.pile.texts[row], 400)
         likeliest = self.pile.likeliest_labels([row])
-        label = await self.shell.ask(PickDialog("Label this row", "label", self.entries, text, likeliest))
+        typed = await self.keys_typed_ahead()
+        label = await self.shell.ask(PickDialog("Label this row", "label", self.entries, text, likeliest, typed=typed))
         if label is None:
             return
         sheet.labels[at] = label

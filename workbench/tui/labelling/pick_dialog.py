@@ -25,9 +25,11 @@ class PickDialog(Dialog[str]):
         likeliest: Sequence[str] = (),
         *,
         may_make: bool = True,
+        typed: Sequence[events.Key] = (),
     ) -> None:
-        """`may_make` allows a new label."""
+        """`may_make` allows a new label. The `typed` keys came before the dialog had opened."""
         super().__init__(title, message)
+        self._typed = typed
         self._message_rows = len(message.splitlines()) + 2 if message else 0
         self.picker = Picker(may_make=may_make)
         self.picker.ask(question, entries, likeliest)
@@ -38,6 +40,10 @@ class PickDialog(Dialog[str]):
     def on_mount(self) -> None:
         room = self.app.size.height - _FRAME_ROWS - self._message_rows
         self.picker.styles.height = max(3, min(len(self.picker.entries) + 2, room))
+        for event in self._typed:
+            if event.key == "escape" and self.is_active:
+                self.dismiss(None)
+            self.on_key(event)
 
     def on_key(self, event: events.Key) -> None:
         if event.key == "escape":

@@ -53,6 +53,15 @@ class _Past(Struct):
     answer: Answer
 
 
+class _Correction(Struct, frozen=True):
+    """What an earlier answer was before it was corrected."""
+
+    past: _Past
+    said: str
+    answer: Answer
+    rows_answered: int
+
+
 class _Files(Struct, frozen=True):
     """What the card shows of the case files, read off the screen's thread."""
 
@@ -80,6 +89,7 @@ class QueueDialog(AnsweringDialog):
         self.past: list[_Past] = []
         self.revisited: _Past | None = None
         """The earlier answer that is on the card to be corrected."""
+        self._corrections: list[_Correction] = []
         self.fields = form.fields_of(self.snapshot)
         self.choices: dict[str, list[LabelEntry]] = {}
         self.card: CardFields | None = None
@@ -254,16 +264,21 @@ class QueueDialog(AnsweringDialog):
     def _answer(self, row: int, said: str, propose: Propose) -> None:
         answer = Answer(propose)
         if self.revisited:
-            self.writer.replace(self.revisited.answer, answer)
-            self.revisited.said = said
-            self.revisited.answer = answer
-            self.revisited = None
+            old = self.revisited
+            self._corrections.append(_Correction(old, old.said, old.answer, len(self.past)))
+            self._correct(old, said, answer)
         else:
             inputs = [self.cells.get(key) for key in self.snapshot.checker.texts.columns]
             text = " · ".join(filter(None, inputs))
             self.past.append(_Past(self.todo.popleft(), one_line(text, 200), said, answer))
             self.writer.add(answer)
         self._open()
+
+    def _correct(self, past: _Past, said: str, answer: Answer) -> None:
+        self.writer.replace(past.answer, answer)
+        past.said = said
+        past.answer = answer
+        self.revisited = None
 
     def answer_replaced(self, old: Answer, new: Answer) -> None:
         for past in self.past:
@@ -273,10 +288,15 @@ class QueueDialog(AnsweringDialog):
     def _undo(self) -> None:
         if not self.past:
             raise InputError("There is nothing to undo here.")
-        last = self.past.pop()
-        self.revisited = None
-        self.writer.remove(last.answer)
-        self.todo.appendleft(last.row)
+        has_just_corrected = self._corrections and self._corrections[-1].rows_answered == len(self.past)
+        if has_just_corrected:
+            before = self._corrections.pop()
+            self._correct(before.past, before.said, Answer(before.answer.propose, before.answer.reason))
+        else:
+            last = self.past.pop()
+            self.revisited = None
+            self.writer.remove(last.answer)
+            self.todo.appendleft(last.row)
         self._open()
 
     def _go(self, key: str) -> None:
@@ -306,6 +326,7 @@ class QueueDialog(AnsweringDialog):
             self.todo.extend(past.row for past in self.past if past.answer.error)
             self.todo.popleft()
             self.past = []
+            self._corrections = []
             self.writer.forget()
             self._open()
             self.say(*self.done_lines(done))
