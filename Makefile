@@ -12,7 +12,7 @@ test: .venv/dev
 	$(MAKE) --no-print-directory --jobs 2 lint pytest
 
 pytest: .venv/dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -39,6 +39,11 @@ def pytest_configure(config):
         compileall.compile_dir(ROOT / "workbench", quiet=2)
 
 
+def pytest_xdist_auto_num_workers():
+    """Tests often wait for a process or a screen, so one more worker than cores keeps the cores busy."""
+    return os.cpu_count() + 1
+
+
 class Project:
     def __init__(self, root):
         self.root = root
