@@ -449,3 +449,11 @@ def test_records_are_known_by_their_phrase_after_their_keys_were_sorted():
     new = json.dumps([records[1], records[2] | {"label": "veg"}], sort_keys=True).encode()
     parts = parts_between({"rules.json": old}, {"rules.json": new}, LABELS)
     assert sorted(part.summary for part in parts) == ["fig: fruit → veg", '− rule "yam"']
+
+
+def test_a_phrase_is_named_although_its_list_has_become_part_of_a_sum():
+    old = b'FRUIT = ["fig", "apple", "pear"]\n'
+    new = b'FRUIT = ["fig", "leek", "apple"] + MORE\n'
+    parts = parts_between({RULES: old}, {RULES: new}, LABELS)
+    assert sorted(part.summary for part in parts) == ["+ MORE", "+ leek", "− pear"]
+    assert undone_files({RULES: old}, {RULES: new}, parts) == {RULES: old}

@@ -11,7 +11,7 @@ from workbench.reports.tables.table import TableColumn, report_table
 from workbench.result.blame import Blame, BlamedEdit, Together
 from workbench.result.result import Result
 
-UNEXPLAINED = "a setting in the suite may have changed, or the answer varies from run to run"
+UNEXPLAINED = "a setting in the suite or the layout of a file may have changed, or the answer varies from run to run"
 NO_HOLDOUT_GAINS = (
     "So that nobody tunes on the holdout, no edit's gains there are counted, and its breaks only while a line fails."
 )

@@ -112,8 +112,10 @@ class _Differ:
         return _all_of(self.compare(old, new, place) for old, new in pairs)
 
     def _operands(self, was: Node, now: Node, place: Place) -> Changes:
-        """Compares `a` with `a or b`, either way round."""
-        if now.kind in ("either", "both") and was.fingerprint in [child.fingerprint for child in now.children]:
+        """Compares `a` with `a or b`, either way round, and a list with a sum that has a list."""
+        is_operand = now.kind in ("either", "both") and was.fingerprint in [it.fingerprint for it in now.children]
+        is_added_to = was.kind == "list" and now.value == "+" and any(it.kind == "list" for it in now.children)
+        if is_operand or is_added_to:
             series = Series([was.span], "")
             chain_of_one = Node(now.kind, was.span, [was], series=series)
             return self._members(chain_of_one, now, place)
