@@ -90,6 +90,7 @@ def test_any_change_counts_although_the_installed_version_fits(project, old, new
         ("runtime.txt", "python-{}\n"),
         ("environment.yml", "dependencies:\n  - conda-forge::python={}\n"),
         ("deploy/Dockerfile", "FROM --platform=linux/amd64 example.com/library/python:{}-slim AS base\n"),
+        ("Dockerfile", "ARG PYTHON_VERSION={}\nFROM python:${{PYTHON_VERSION}}-slim\n"),
     ],
 )
 def test_another_version_of_python_is_undecided_until_it_has_a_reason(project, name, text):

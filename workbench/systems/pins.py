@@ -32,7 +32,8 @@ _EGG = re.compile(r"[#&]egg=([\w.-]+)")
 _INCLUDE = re.compile(r"(?:-[rc]|--requirement|--constraint|file:(?!/))[\s=]*(?!.*://)(.+)")
 _EXACT_CLAUSE = re.compile(r"(?:\[.*?\])?[\s(]*===?\s*([\w.+!-]+)(?![\w.*])")
 _PIN_IN_TEXT = re.compile(r"(?<![\w.-])[A-Za-z][\w.-]*+(?:\[[\w,-]*\])?(?:[=~!]=|[<>]=?)\d[\w.*+!,<>=-]*")
-_BASE_IMAGE = re.compile(r"^FROM +(?:--\S+ +)?(?:\S*/)?(python|node):(\d[\d.]*)", re.MULTILINE)
+_BASE_IMAGE = re.compile(r"^FROM +(?:--\S+ +)?(?:\S*/)?(python|node):(\d[\d.]*|\S+)", re.MULTILINE)
+_IMAGE_ARGUMENT = re.compile(r"""^ARG +(PYTHON|NODE)\w*=["']?(\d[\d.]*)""", re.MULTILINE)
 _TOOL_VERSION = re.compile(r"^(python|nodejs|node)[ =-]+(\d[\d.]*)", re.MULTILINE)
 _UNFINISHED = re.compile(r"[=<>]$|[{%]")
 """Code finishes a requirement such as `words==` or `words=={}`."""
@@ -121,8 +122,8 @@ def _setup_script(text: str) -> Entries:
 def _pins_in_text(text: str) -> Entries:
     """Any file may install a package: a Dockerfile, a script's own header, or a list with an unusual name."""
     yield from map(_requirement, _PIN_IN_TEXT.findall(text))
-    for name, version in _BASE_IMAGE.findall(text):
-        yield Entry(INTERPRETERS[name], version)
+    for name, version in _BASE_IMAGE.findall(text) + _IMAGE_ARGUMENT.findall(text):
+        yield Entry(INTERPRETERS[name.lower()], version)
 
 
 def _tool_versions(text: str) -> Entries:
