@@ -81,7 +81,9 @@ def test_a_slow_system_is_asked_again_only_by_the_gate(project, slow):
     project.write("report.html", "")
     assert (slow("sweep"), slow("diff")) == (0, 0)
     assert "Stored answers were used" in project.run("diff").stdout
-    assert (slow("gate", "--analyse", "0"), slow("diff", "--fresh"), slow("matrix")) == (8, 8, 8)
+    for command in (("gate", "--analyse", "0"), ("diff", "--fresh"), ("matrix",)):
+        (project.root / "model").unlink()  # The candidate would otherwise be asked again without it.
+        assert slow(*command) == 8
     project.write(
         "cases/notes.jsonl", project.read("cases/notes.jsonl") + '{"id": 5, "text": "fig", "kind": "fruit"}\n'
     )
@@ -91,20 +93,22 @@ def test_a_slow_system_is_asked_again_only_by_the_gate(project, slow):
 def test_kept_answers_lapse_with_all_that_they_depend_on(project, slow):
     packages = next(project.root.glob(".venv/lib/*/site-packages"))
     assert slow("diff") == 8
+    # From now on the candidate finds its model ready, so it is asked twice: with that cache, and without it.
     for name, text, calls in [
-        ("model", "pie", 4),
-        ("data/new", "jam", 4),
-        ("data/new", "leek", 4),
-        ("candidates/rules.py", project.read("candidates/rules.py") + "# A comment", 4),
-        (packages / "other-1.dist-info/METADATA", "", 8),
+        ("model", "pie", 8),
+        ("model", "tart", 4),
+        ("data/new", "jam", 8),
+        ("data/new", "leek", 8),
+        ("candidates/rules.py", project.read("candidates/rules.py") + "# A comment", 8),
+        (packages / "other-1.dist-info/METADATA", "", 12),
     ]:
         project.write(name, text)
         assert (slow("diff"), slow("diff")) == (calls, 0), name
-    assert slow("diff", env={"FRUIT_WORD": "soup"}) == 8
+    assert slow("diff", env={"FRUIT_WORD": "soup"}) == 12
     for path in project.root.glob(".workbench/kept-1/*/*"):
         assert "apple pie" not in path.read_text()
         path.write_bytes(path.read_bytes()[:-9])
-    assert slow("diff") == 8
+    assert slow("diff") == 12
 
 
 def test_blame_works_from_kept_answers(project, slow):

@@ -179,58 +179,10 @@ def test_a_cache_that_is_built_only_where_it_is_missing(project):
     shell(project, BUILD.replace("model -nt word.txt", "-e model"))
     assert project.gate().passed
     project.write("word.txt", "pie")
-    result = project.gate()
-    assert (result.verdict, "read word.txt and built model" in result.problems[0]) == (
-        "undecided",
-        True,
-    )
-    (project.root / "model").unlink()
     assert project.gate().verdict == "fail"
     blamed = json.loads(project.run("blame", "--json").stdout)
     assert [(edit["file"], edit["broke"]) for edit in blamed["edits"]] == [("word.txt", ["2"])]
-
-
-CACHES = {
-    "a model": "if not CACHE.exists():\n    CACHE.write_text(WORD)\n"
-    "predict = lambda text: 'fruit' if CACHE.read_text() in text else 'veg'\n",
-    "answers": "CACHE.mkdir(exist_ok=True)\ndef predict(text):\n    kept = CACHE / text.encode().hex()\n"
-    "    if not kept.exists():\n        kept.write_text('fruit' if WORD in text else 'veg')\n"
-    "    return kept.read_text()\n",
-}
-
-
-@pytest.mark.parametrize("kind", CACHES)
-def test_a_cache_that_is_older_than_the_code_that_fills_it(project, kind):
-    project.write(".gitignore", "cache\n")
-    code = "from pathlib import Path\nCACHE = Path('cache')\nWORD = 'apple'\n" + CACHES[kind]
-    project.notes(GIT + NO_DROP, code=code)
-    project.commit()
-    assert project.gate().passed
-    project.replace("candidates/rules.py", "apple", "pie")
-    result = project.gate()
-    assert (result.verdict, "older than the change to rules.py" in result.problems[0]) == ("undecided", True)
-    project.git("clean", "-qfdX")
-    assert project.gate().verdict == "fail"
-    project.replace("candidates/rules.py", "pie", "appl")
-    project.git("clean", "-qfdX")
-    assert project.gate().passed
-
-
-def test_a_cache_that_does_not_come_from_the_source_can_be_shared(project):
-    project.write(".gitignore", "cache\n")
-    code = "from pathlib import Path\nCACHE = Path('cache')\nWORD = 'apple'\n" + CACHES["a model"]
-    project.notes(f'{GIT}shared = ["cache"]\n{NO_DROP}', code=code)
-    project.write("cache", "apple")
-    project.commit()
-    project.write("candidates/rules.py", code + "# Tidied\n")
-    assert project.gate().passed
-
-
-def test_a_program_that_rebuilds_a_part_of_its_cache_is_trusted_with_the_rest(project):
-    shell(project, "mkdir -p big; [ -e big/part ] || echo 1 > big/part; cat big/part >&2\n" + BUILD)
-    assert project.gate().passed
-    project.write("word.txt", "appl")
-    assert project.gate().passed
+    assert project.read("model") == "apple"
 
 
 def test_a_baseline_finds_the_ignored_folder_that_it_logs_to(project):

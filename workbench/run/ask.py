@@ -52,7 +52,9 @@ def ask_each(sources: Mapping[str, Source], request: Request, job: Job) -> tuple
             calls_saved = max(0, old.remarks.calls - calls_made)
     else:
         frames, cost = _ask_together(sources, request, job)
-        if {"candidate", "baseline"} <= frames.keys() and _ran_the_same_code(sources):
+        while _have_both(frames) and sources["candidate"].leave_out_caches(sources["baseline"].files_built()):
+            frames, cost = _ask_together(sources, request, job)
+        if _have_both(frames) and _ran_the_same_code(sources):
             frames["baseline"] = frames["candidate"]
     job.check()
     answers = {}
@@ -63,6 +65,10 @@ def ask_each(sources: Mapping[str, Source], request: Request, job: Job) -> tuple
         baseline = answers["baseline"]
         answers["baseline"] = structs.replace(baseline, calls=baseline.calls - calls_saved)
     return answers, cost
+
+
+def _have_both(frames: Mapping[str, pl.DataFrame]) -> bool:
+    return {"candidate", "baseline"} <= frames.keys()
 
 
 def _endpoint_of(sources: Mapping[str, Source], role: str) -> LiveSource | None:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workbench.base.stamps import digest_of, stamp_of
-from workbench.base.tracked_files import TrackedFiles
+from workbench.base.tracked_files import TrackedFiles, digests_of
 from workbench.systems.file_use import FileUse, Note
 from workbench.systems.packages import RepositoryPackage, packages_among
 from workbench.systems.process import WorkerPool
@@ -84,6 +85,16 @@ class CodeFiles:
         was_updated = self.pool.observes and path in self.use[Seen.UPDATED]
         if was_updated or path in self.use[Seen.READ]:
             self._read_then_changed.add(path)
+
+    def found(self) -> set[Path]:
+        """The files that were there when the code came to them, even if it has changed them since."""
+        present = {path for path, digest in digests_of([self.tracked]).items() if digest and not path.is_dir()}
+        return present | self._read_then_changed
+
+    def forget(self, is_forgotten: Callable[[Path], bool]) -> None:
+        for path in list(filter(is_forgotten, self.tracked.files)):
+            del self.tracked.files[path]
+        self._read_then_changed = {path for path in self._read_then_changed if not is_forgotten(path)}
 
     # The holdout
 

@@ -39,13 +39,12 @@ def _size_of(path: Path) -> tuple[int, ...]:
     return stamp_of(str(path))[:1]
 
 
-def newest_date(paths: Collection[Path]) -> tuple[int, ...]:
-    return max(map(_date_of, paths), default=())
-
-
 def stale_build(build: Build | None) -> Iterator[Doubt]:
-    """A cache that is built only where it is missing keeps the candidate on its old rules."""
-    if build is None:
+    """A cache that is built only where it is missing keeps the candidate on its old rules.
+
+    This is for a candidate that is not run again without its caches, such as a paid one.
+    """
+    if build is None or not build.sources:
         return
     source = max(sorted(build.sources), key=_date_of)
     stale = [output for output in sorted(build.outputs) if _date_of(output) < _date_of(source)]

@@ -18,7 +18,7 @@ from workbench.suite.load import load_suite, written_candidate
 from workbench.suite.model import Suite
 from workbench.suite.system import SOURCES, System
 from workbench.systems.answers import Answers, Build, Identity, ShippedScoring, UnseenChange
-from workbench.systems.commit_doubts import TODAYS_COPY, CommitDoubts, Doubt, newest_date, stale_build
+from workbench.systems.commit_doubts import TODAYS_COPY, CommitDoubts, Doubt, stale_build
 from workbench.systems.job import Job
 from workbench.systems.kinds import source_for
 from workbench.systems.process import WorkerPool
@@ -185,23 +185,25 @@ class GitSource(Source):
             self._copies = libraries | shared, found
         return self._copies[1]
 
+    def files_built(self) -> set[Path]:
+        if not (self.inner and self._tree):
+            return set()
+        written = self.inner.file_use()[Seen.WRITTEN]
+        return {self._tree.original_of(path) for path in written if self._tree.holds(path)}
+
     def _build(self, candidate: Source | None) -> Build | None:
         if not (self.inner and self._tree and candidate) or candidate is self:
             return None
-        tree = self._tree
+        if candidate.caches_left_out:
+            return Build(frozenset(candidate.caches_left_out), frozenset())
         theirs = digests_of(candidate.files())
-        written = self.inner.file_use()[Seen.WRITTEN]
-        made = {tree.original_of(path) for path in written if tree.holds(path)}
-        outputs = {path for path in made if theirs.get(path) and path.is_file()}
+        built = candidate.not_shared(self.files_built())
+        outputs = {path for path in built if theirs.get(path) and path.is_file()}
         if not outputs:
             return None
-        read = {tree.original_of(path) for path in digests_of(self.inner.files())}
-        sources = {path for path in tree.changed_files() if path in read and path.is_file()}
-        has_rebuilt_a_part = candidate.setup.system.command and newest_date(made) > newest_date(sources)
-        if has_rebuilt_a_part:
-            # A tool such as make reads the changed sources, and knows which of its older files still hold.
-            sources -= theirs.keys()
-        return Build(frozenset(outputs), frozenset(sources)) if sources else None
+        read = {self._tree.original_of(path) for path in digests_of(self.inner.files())}
+        sources = {path for path in self._tree.changed_files() if path in read and path.is_file()}
+        return Build(frozenset(outputs), frozenset(sources))
 
     @cached_property
     def _changed_at_first(self) -> set[Path]:

@@ -23,9 +23,9 @@ def plain_source(setup: Setup, pool: WorkerPool) -> Source:
     """The source that the system's table names, without any context or rubric."""
     match setup.system.kind:
         case "python" | "command":
-            from workbench.systems.without_holdout import WithoutHoldout
+            from workbench.systems.moved_to_copy import MovableSource
 
-            return WithoutHoldout(setup, pool)
+            return MovableSource(setup, pool)
         case "chat":
             from workbench.systems.chat import ChatSource
 

@@ -1,12 +1,16 @@
-"""A candidate that reads a file of cases runs in a tree without the holdout, so it cannot look the answers up.
+"""Code that is moved to a copy of the project once it turns out to read something that it must not have.
 
-A candidate that learns from the dev rows of that file notices no difference. The baseline is treated alike, since the
-candidate would otherwise seem worse than it.
+A candidate that reads a file of cases gets a copy without the holdout, so it cannot look the answers up. One that
+learns from the dev rows of that file notices no difference. The baseline is treated alike, since the candidate would
+otherwise seem worse than it.
+
+A candidate that reads a cache gets a copy without that, so it builds the cache from today's source.
 """
 
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -34,12 +38,14 @@ if TYPE_CHECKING:
 _REMEDY = "Keep the cases that it learns from in a file of their own."
 
 
-class WithoutHoldout(PythonSource):
+class MovableSource(PythonSource):
     def __init__(self, setup: Setup, pool: WorkerPool) -> None:
         super().__init__(setup, pool)
         self._tree: WorkingCopy | None = None
         self._copies: dict[Path, bytes | None] = {}
         """The content that replaces each file with holdout cases. None if no copy can be made."""
+        self._written_first: set[Path] = set()
+        """What it wrote after reading the real cases, such as a model. That may hold the holdout too."""
         self._use_in_tree = FileUse()
         has_real_cases = setup.tree is None or setup.tree_use is TreeUse.OWN
         self._is_guarded = setup.role in ("candidate", "baseline") and has_real_cases
@@ -72,22 +78,56 @@ class WithoutHoldout(PythonSource):
 
     def _move_to_tree(self, copies: dict[Path, bytes | None]) -> None:
         from workbench.systems.tree import CommitTree
-        from workbench.systems.working_copy import WorkingCopy
 
         self._copies = dict(copies)
         for path, data in copies.items():
             self._copies |= dict.fromkeys(self.tracked.copies_of(path), data)
-        # What the candidate wrote after reading the real file, such as a model, may hold the holdout too.
-        written = {path: None for path in self.use[Seen.WRITTEN] if path.is_file()}
+        self._written_first = {path for path in self.use[Seen.WRITTEN] if path.is_file()}
         self._is_guarded = False
         if isinstance(self.setup.tree, CommitTree):
-            self.setup.tree.put(written | self._copies)
+            self.setup.tree.put(dict.fromkeys(self._written_first) | self._copies)
             self.tracked.files.clear()
-            return
+        else:
+            self._make_tree()
+
+    def _make_tree(self) -> None:
+        from workbench.systems.working_copy import WorkingCopy
+
+        if self._tree:
+            self._tree.close()
+        self._use_in_tree = FileUse()
         self._tree = WorkingCopy(self.setup.home)
         needed = self.tracked.files.keys() - self._copies.keys()
         self._tree.sync(self.setup.suite, needed, lazy=self.pool.observes)
-        self._tree.put(written | self._copies)
+        written = {path for path in self._written_first if not self._is_left_out(path)}
+        self._tree.put(dict.fromkeys(written | self.caches_left_out) | self._copies)
+
+    def leave_out_caches(self, built: Collection[Path]) -> bool:
+        """A paid system keeps its caches, since asking it again would double the cost."""
+        if not built or self.setup.tree or self.setup.system.is_paid:
+            return False
+        from workbench.systems.caches import caches_among
+
+        caches = caches_among(self.not_shared(self.files_found()), built, self.setup.home) - self.caches_left_out
+        if not caches:
+            return False
+        self.forget()
+        self.caches_left_out |= caches
+        self.forget_files(self._is_left_out)
+        self._make_tree()
+        return True
+
+    def _is_left_out(self, path: Path) -> bool:
+        return not self.caches_left_out.isdisjoint((path, *path.parents))
+
+    def _names_of_caches(self) -> str:
+        return some(sorted(map(self.setup.suite.shown, self.caches_left_out)), 3)
+
+    def settings(self) -> object:
+        """Answers that were kept from a run with the caches must not be used again."""
+        if self.caches_left_out:
+            return super().settings(), "without caches"
+        return super().settings()
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         self._must_check = True
@@ -101,6 +141,12 @@ class WithoutHoldout(PythonSource):
             missing = self._names_read([path for path, data in self._copies.items() if data is None])
             if missing:
                 hint = f" It is not given {missing}, which holds holdout cases. {_REMEDY}"
+                raise InputError(error.message + hint, error.file, error.line) from None
+            if self.caches_left_out:
+                hint = (
+                    f" It is not given {self._names_of_caches()}, which the baseline builds for itself. If the "
+                    "candidate does not, commit that or add it to `shared` under [candidate]."
+                )
                 raise InputError(error.message + hint, error.file, error.line) from None
             raise
         self._refuse_what_the_tree_cannot_do()
@@ -123,8 +169,9 @@ class WithoutHoldout(PythonSource):
                 )
         obstacle = self._tree.obstacle(suite, use[Seen.READ], use)
         if obstacle:
+            what = "the cases" if self._copies else f"a cache ({self._names_of_caches()})"
             raise self.setup.error(
-                f"The {self.setup.role} reads the cases, so it runs in a copy of the project. {obstacle}"
+                f"The {self.setup.role} reads {what}, so it runs in a copy of the project. {obstacle}"
             )
 
     def files_given(self) -> dict[Path, str]:
@@ -160,6 +207,7 @@ class WithoutHoldout(PythonSource):
                 self._use_in_tree[note.kind].add(Path(note.path))
             inputs = [note for note in notes if not self._is_output(self._tree, note)]
             notes = [self._in_working_tree(self._tree, note) for note in inputs]
+            notes = [note for note in notes if not self._is_left_out(Path(note.path))]
         super().note_files(notes)
         if not self._is_guarded:
             return

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -112,6 +113,16 @@ class PythonSource(LiveSource):
         if self.setup.tree:
             return super().doubt(inputs, candidate)
         return self._code_files.doubt(self.setup)
+
+    def files_found(self) -> set[Path]:
+        found = self._code_files.found()
+        if self._answered:
+            # A kept run does not say whether a database that it changed was there before.
+            found |= self.use[Seen.UPDATED] & self.use[Seen.WRITTEN]
+        return found
+
+    def forget_files(self, is_forgotten: Callable[[Path], bool]) -> None:
+        self._code_files.forget(is_forgotten)
 
     def has_read_holdout(self) -> bool:
         return self._code_files.has_read_holdout()

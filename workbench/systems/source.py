@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,7 @@ from workbench.systems.job import Job
 from workbench.systems.process import WorkerPool
 from workbench.systems.request import Request
 from workbench.systems.setup import Setup
+from workbench.systems.shared import shared_paths
 from workbench.systems.worker.notes import Seen
 from workbench.systems.worker_setup import interpreter_of
 
@@ -64,6 +66,7 @@ class Source(FileReader):
         self.setup = setup
         self.pool = pool
         self.remarks = Remarks()
+        self.caches_left_out: set[Path] = set()
 
     # Starting and ending
 
@@ -117,6 +120,19 @@ class Source(FileReader):
         everything = pl.repeat(True, len(rows), eager=True)
         request = Request(cases.at(rows), wanted=everything, veiled=everything, attempts=attempts)
         return self.answers(request, job)
+
+    def files_built(self) -> set[Path]:
+        """The files and folders that it made in a commit's tree, by their paths in the working tree."""
+        return set()
+
+    def not_shared(self, paths: Collection[Path]) -> list[Path]:
+        """Those of the paths that its own `shared` does not cover."""
+        shared = shared_paths(self.setup.suite.root, self.setup.system.shared) if paths else []
+        return [path for path in paths if not any(map(path.is_relative_to, shared))]
+
+    def leave_out_caches(self, built: Collection[Path]) -> bool:
+        """If it has found some of these files ready, it drops its answers and returns True. It then runs without."""
+        return False
 
     def report(self, frame: pl.DataFrame, request: Request, candidate: Source | None) -> Answers:
         """Its answers, together with all that the later steps need to know about it."""

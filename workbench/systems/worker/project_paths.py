@@ -11,7 +11,8 @@ from contextlib import suppress
 LIBRARY_FOLDERS = ("site-packages", "dist-packages", "node_modules")
 ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 _SKIPPED_FOLDERS = frozenset((*LIBRARY_FOLDERS, "__pycache__", ".git"))
-_IN_SKIPPED_FOLDER = re.compile(f"/({'|'.join(map(re.escape, _SKIPPED_FOLDERS))})(/|$)")
+# Only the bytecode in `__pycache__` is skipped, since libraries such as Numba keep caches of their own there.
+_IN_SKIPPED_FOLDER = re.compile(rf"/({'|'.join(LIBRARY_FOLDERS)}|\.git)(/|$)|/__pycache__(/?$|/[^/]*\.pyc)")
 _LIBRARY = re.compile(f"^.*?/({'|'.join(LIBRARY_FOLDERS)})/[^/]+")
 _NODE_PACKAGE = re.compile(r"^.*/node_modules/(@[^/]+/)?[^/@][^/]*(?=/)")
 _COMPILED_OR_STANDARD = re.compile(r"\.(so(\.[\d.]+)?|dylib)$|/lib(64)?/python3")
