@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.conftest import FLOOR, RULES
+from tests.conftest import FLOOR, ROOT, RULES
 from tests.systems.test_baselines import NO_DROP
 from workbench.run.pipeline import Pipeline
 from workbench.systems.job import Job
@@ -121,6 +121,21 @@ def test_a_version_of_node_counts_only_for_a_system_that_runs_on_node(project):
     assert project.gate().passed
     project.write(".nvmrc", "v24\n")
     assert "ran with today's Node, but its version in .nvmrc has changed" in project.gate().problems[0]
+
+
+@observed
+def test_an_installed_workbench_is_not_taken_for_a_package_of_the_system(project, tmp_path):
+    packages = tmp_path / "site-packages"
+    shutil.copytree(ROOT / "workbench", packages / "workbench")
+    project.write(packages / "gate_workbench-1.dist-info/METADATA", "Name: gate-workbench\nVersion: 1\n")
+    project.write(packages / "gate_workbench-1.dist-info/RECORD", "workbench/__init__.py,,\n")
+    project.write(".python-version", "3.11\n")
+    project.write("serve.sh", "while read line; do echo '\"veg\"'; done")
+    project.notes(GIT + NO_DROP)
+    project.replace("thresholds/notes.toml", 'python = "candidates/rules.py:predict"', 'command = ["sh", "serve.sh"]')
+    project.commit()
+    project.write(".python-version", "3.13\n")
+    assert project.spawn("gate", env={"PYTHONPATH": str(packages)}).returncode == 0
 
 
 @pytest.mark.parametrize("option", ["-r ", "-c", "--constraint="])

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
+OWN_PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
 LIBRARY_FOLDERS = ("site-packages", "dist-packages", "node_modules")
 ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 _SKIPPED_FOLDERS = frozenset((*LIBRARY_FOLDERS, "__pycache__", ".git"))
@@ -78,9 +79,8 @@ class ProjectPaths:
         """`project` is the working tree. `home` is where the system runs: there, or in a copy of it."""
         self.home = home
         self.project = project
-        workbench = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
         standard_library = os.path.dirname(os.__file__)
-        self._installed: tuple[str, ...] = (workbench + os.sep, standard_library + os.sep)
+        self._installed: tuple[str, ...] = (OWN_PACKAGE + os.sep, standard_library + os.sep)
         self._environments: dict[str, bool] = {}
         for prefix in (sys.prefix, sys.base_prefix):
             self._add_installation(prefix)

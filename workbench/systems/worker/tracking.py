@@ -17,7 +17,15 @@ from ...base import limits
 from ...base.stamps import SQLITE_LOG, SQLITE_MEMORY, digest_of, stamp_of
 from .copies import Copies, TooLarge
 from .notes import CHANGES, INPUTS, OF_THE_NAME, Seen, Use
-from .project_paths import ProjectPaths, is_hidden_in_home, is_inside, is_library_folder, library_of, node_package_of
+from .project_paths import (
+    OWN_PACKAGE,
+    ProjectPaths,
+    is_hidden_in_home,
+    is_inside,
+    is_library_folder,
+    library_of,
+    node_package_of,
+)
 
 _MOST_LOOKS = 1000
 """Only so many looked-for files are noted. Code that looks for more is walking a folder, or trying its inputs."""
@@ -123,6 +131,8 @@ class Tracker:
         return os.path.isfile(path) and not is_hidden_in_home(path)
 
     def _saw_library(self, path: str) -> None:
+        if is_inside(path, OWN_PACKAGE):
+            return  # The worker's own modules are no part of the user's system.
         library = library_of(path)
         if library and (Seen.LIBRARY, library) not in self._noted and os.path.exists(library):
             self.note(Seen.LIBRARY, library)
