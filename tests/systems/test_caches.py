@@ -73,6 +73,20 @@ def test_the_verdict_is_that_of_a_fresh_clone(project, kind):
     assert project.gate().line("accuracy").value == 1
 
 
+@pytest.mark.parametrize("kind", ["a model", "a file for each answer", "a database"])
+def test_rules_are_measured_without_the_cache(project, kind):
+    code = (START + CACHES[kind]).replace('WORD = "apple"', 'WORDS = ["apple", "pear"]\nWORD = min(WORDS)')
+    project.write(".gitignore", "cache\n")
+    project.notes(GIT + NO_DROP, code=code)
+    project.commit()
+    project.gate()
+    rules = json.loads(project.run("rules", "--json").stdout)["rules"]
+    assert {rule["text"]: rule["helps"] for rule in rules if rule["section"] == "WORDS"} == {
+        "apple": ["1", "2"],
+        "pear": [],
+    }
+
+
 @pytest.mark.parametrize("kind", ["a model", "a database"])
 def test_the_kept_answers_of_a_slow_system_do_not_bring_the_cache_back(project, kind, monkeypatch):
     monkeypatch.setattr(live, "KEPT_SECONDS", 0)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -10,7 +11,7 @@ from typing import Self
 import polars as pl
 from msgspec import Struct, structs
 
-from workbench.analysis.rules.find.files import FoundRules, read_rules
+from workbench.analysis.rules.find.files import FoundRules, ignored_by_git, read_rules
 from workbench.analysis.rules.model import Rule, Skipped
 from workbench.analysis.rules.occurrences import Matches, occurrences, searchable
 from workbench.analysis.rules.rounds import START_COST
@@ -23,8 +24,10 @@ from workbench.grading import columns
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import plan_trial
 from workbench.run.steps import Run
+from workbench.suite.model import Suite
 from workbench.systems.job import Job
-from workbench.systems.system_pool import candidate_alone
+from workbench.systems.source import Source
+from workbench.systems.system_pool import candidate_alone, setups_of
 
 RuleKey = Hashable
 """Identifies a rule from one save to the next, even if the rule has moved."""
@@ -43,7 +46,20 @@ def run_readable(pipeline: Pipeline, job: Job) -> Run:
     plan = structs.replace(
         plan_trial(suite, whole.cases, whole.classes), gated=readable, needed=readable, reproducible=True
     )
-    return pipeline.evaluate(plan, job, setups)
+    run = pipeline.evaluate(plan, job, setups)
+    if _may_have_used_a_cache(suite, pipeline.systems.sources["candidate"]):
+        # With its cache, the candidate would seem to need none of its rules. Only the baseline shows what is a cache.
+        with suppress(InputError):
+            return pipeline.evaluate(plan, job, setups_of(suite))
+    return run
+
+
+def _may_have_used_a_cache(suite: Suite, candidate: Source) -> bool:
+    baseline = suite.spec.baseline
+    if not baseline or not baseline.git or baseline.is_paid or suite.spec.candidate.is_paid:
+        return False
+    found = [str(path) for code in candidate.code() for path in code.files_found() if path.is_relative_to(suite.root)]
+    return bool(ignored_by_git(suite, found))
 
 
 def encoded(texts: Mapping[str, str]) -> FileContents:

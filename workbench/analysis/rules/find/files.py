@@ -61,7 +61,7 @@ def read_rules(suite: Suite, files: Mapping[str, bytes], labels: Iterable[str]) 
         found.skipped += [Skipped(name, None, _NOT_READ) for name in found.sections if name not in files]
         files = {name: data for name, data in files.items() if name in found.sections}
     else:
-        ignored = _ignored_by_git(suite, files)
+        ignored = ignored_by_git(suite, files)
     for name, data in sorted(files.items()):
         reason = _why_not_read(name, data, is_named=name in found.sections, is_ignored=name in ignored)
         if reason:
@@ -114,7 +114,7 @@ def _why_not_read(name: str, data: bytes, is_named: bool, is_ignored: bool) -> s
     return None
 
 
-def _ignored_by_git(suite: Suite, names: Iterable[str]) -> set[str]:
+def ignored_by_git(suite: Suite, names: Iterable[str]) -> set[str]:
     try:
         listed = repo.run_git(suite.root, "check-ignore", "-z", "--stdin", given="\0".join(names))
     except repo.GitError:
