@@ -99,6 +99,40 @@ def test_the_kept_answers_of_a_slow_system_do_not_bring_the_cache_back(project, 
             assert pipeline.run(Job(reuse=Reuse.ALL)).verdict == "fail"
 
 
+@pytest.mark.parametrize("before", ["predict = label", MODEL.format("cache-1")], ids=["added", "renamed"])
+def test_a_cache_that_the_baseline_does_not_have(project, before):
+    project.write(".gitignore", "cache*\n")
+    project.notes(GIT + NO_DROP, code=START + before)
+    project.commit()
+    project.write(RULES, START + MODEL.format("cache-2"))
+    assert project.gate().passed
+    project.replace(RULES, '"apple"', '"pie"')
+    assert project.gate().verdict == "fail"
+
+
+def test_a_download_is_used_as_it_is_once_it_is_shared(project):
+    project.write(".gitignore", "cache\n")
+    other_cache = (
+        "Path('cache/other').exists() or Path('cache/other').write_text('x')\nPath('cache/other').read_text()\n"
+    )
+    project.notes(GIT + NO_DROP, code=START + MODEL.format("cache/download") + other_cache)
+    project.commit()
+    project.gate()
+    project.replace("thresholds/notes.toml", GIT, GIT + 'shared = ["cache/download"]\n')
+    project.write("cache/download", "pie")
+    assert project.gate().line("accuracy").value == 0.75
+
+
+def test_several_workers_get_whole_files_in_their_copy(project):
+    project.write("words.txt", "apple " * 2_000_000)
+    start(project, candidate="workers = 4")
+    project.replace(
+        RULES, 'WORD = "apple"', 'WORD = "apple"\nassert len(open("words.txt").read().split()) == 2_000_000'
+    )
+    project.write("cache", "pie")
+    assert project.gate().line("accuracy").value == 1
+
+
 def test_a_candidate_that_learns_from_the_cases_without_its_cache_is_kept_from_the_holdout(project):
     code = """
 import json, pathlib
@@ -122,7 +156,7 @@ def test_a_file_that_the_candidate_no_longer_builds_must_be_committed_or_shared(
     start(project)
     project.gate()
     project.replace(RULES, "model.write_text(WORD)", "raise OSError('Train the model first')")
-    assert "It is not given cache, which the baseline builds for itself" in project.error()
+    assert "It is not given cache, which was taken for a cache" in project.error()
     project.replace("thresholds/notes.toml", "[baseline]", 'shared = ["cache"]\n[baseline]')
     assert project.gate().passed
     project.replace("thresholds/notes.toml", 'shared = ["cache"]\n', "")

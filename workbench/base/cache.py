@@ -1,4 +1,4 @@
-"""The project's `.workbench` folder, which git ignores. It may be deleted: no pass depends on it."""
+"""The project's `.workbench` folder, which git ignores. It may be deleted: a fresh clone needs none of it."""
 
 from __future__ import annotations
 

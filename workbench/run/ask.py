@@ -52,7 +52,7 @@ def ask_each(sources: Mapping[str, Source], request: Request, job: Job) -> tuple
             calls_saved = max(0, old.remarks.calls - calls_made)
     else:
         frames, cost = _ask_together(sources, request, job)
-        while _have_both(frames) and sources["candidate"].leave_out_caches(sources["baseline"].files_built()):
+        while _have_both(frames) and _left_out_caches(sources):
             frames, cost = _ask_together(sources, request, job)
         if _have_both(frames) and _ran_the_same_code(sources):
             frames["baseline"] = frames["candidate"]
@@ -69,6 +69,12 @@ def ask_each(sources: Mapping[str, Source], request: Request, job: Job) -> tuple
 
 def _have_both(frames: Mapping[str, pl.DataFrame]) -> bool:
     return {"candidate", "baseline"} <= frames.keys()
+
+
+def _left_out_caches(sources: Mapping[str, Source]) -> bool:
+    """A git baseline starts without any cache, so the candidate that it is compared with must too."""
+    baseline = sources["baseline"]
+    return baseline.setup.system.kind == "git" and sources["candidate"].leave_out_caches(baseline.files_built())
 
 
 def _endpoint_of(sources: Mapping[str, Source], role: str) -> LiveSource | None:

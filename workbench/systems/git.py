@@ -24,7 +24,7 @@ from workbench.systems.kinds import source_for
 from workbench.systems.process import WorkerPool
 from workbench.systems.request import Request
 from workbench.systems.setup import Setup, TreeUse
-from workbench.systems.shared import shared_paths
+from workbench.systems.shared import shared_by_both, shared_paths
 from workbench.systems.source import Source
 from workbench.systems.todays_copies import copied_from_today
 from workbench.systems.tree import CommitTree
@@ -197,8 +197,10 @@ class GitSource(Source):
         if candidate.caches_left_out:
             return Build(frozenset(candidate.caches_left_out), frozenset())
         theirs = digests_of(candidate.files())
-        built = candidate.not_shared(self.files_built())
-        outputs = {path for path in built if theirs.get(path) and path.is_file()}
+        outputs = {path for path in self.files_built() if theirs.get(path) and path.is_file()}
+        if outputs:
+            shared = shared_by_both(candidate.setup.suite)
+            outputs = {path for path in outputs if not any(map(path.is_relative_to, shared))}
         if not outputs:
             return None
         read = {self._tree.original_of(path) for path in digests_of(self.inner.files())}

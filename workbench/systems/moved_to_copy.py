@@ -21,6 +21,7 @@ from workbench.base.errors import InputError
 from workbench.base.stamps import digest_of, stamp_of
 from workbench.base.tracked_files import TrackedFiles
 from workbench.base.words import some
+from workbench.systems.caches import built_by_candidates, caches_among
 from workbench.systems.file_use import FileUse, Note
 from workbench.systems.job import Job
 from workbench.systems.process import WorkerPool
@@ -98,17 +99,20 @@ class MovableSource(PythonSource):
         self._use_in_tree = FileUse()
         self._tree = WorkingCopy(self.setup.home)
         needed = self.tracked.files.keys() - self._copies.keys()
-        self._tree.sync(self.setup.suite, needed, lazy=self.pool.observes)
+        # One worker could read a file that is still being copied for another.
+        has_one_worker = (self.setup.system.workers or 1) == 1
+        self._tree.sync(self.setup.suite, needed, lazy=self.pool.observes and has_one_worker)
         written = {path for path in self._written_first if not self._is_left_out(path)}
         self._tree.put(dict.fromkeys(written | self.caches_left_out) | self._copies)
 
     def leave_out_caches(self, built: Collection[Path]) -> bool:
         """A paid system keeps its caches, since asking it again would double the cost."""
-        if not built or self.setup.tree or self.setup.system.is_paid:
+        if self.setup.tree or self.setup.system.is_paid:
             return False
-        from workbench.systems.caches import caches_among
-
-        caches = caches_among(self.not_shared(self.files_found()), built, self.setup.home) - self.caches_left_out
+        built = built_by_candidates(self.setup.suite.root, self.use[Seen.WRITTEN]).union(built)
+        if not built:
+            return False
+        caches = caches_among(self.files_found(), built, self.setup) - self.caches_left_out
         if not caches:
             return False
         self.forget()
@@ -144,8 +148,8 @@ class MovableSource(PythonSource):
                 raise InputError(error.message + hint, error.file, error.line) from None
             if self.caches_left_out:
                 hint = (
-                    f" It is not given {self._names_of_caches()}, which the baseline builds for itself. If the "
-                    "candidate does not, commit that or add it to `shared` under [candidate]."
+                    f" It is not given {self._names_of_caches()}, which was taken for a cache. If the "
+                    "candidate does not build it, commit that or add it to `shared` under [candidate]."
                 )
                 raise InputError(error.message + hint, error.file, error.line) from None
             raise

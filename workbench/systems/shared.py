@@ -7,6 +7,17 @@ from pathlib import Path
 
 from workbench.base import repo
 from workbench.base.errors import InputError
+from workbench.suite.model import Suite
+
+
+def shared_by_both(suite: Suite) -> list[Path]:
+    """A copy of the working tree gets what either system shares."""
+    found: list[Path] = []
+    for role, system in (("candidate", suite.spec.candidate), ("baseline", suite.spec.baseline)):
+        if system:
+            with suite.at(role, "shared"):
+                found += shared_paths(suite.root, system.shared)
+    return found
 
 
 def shared_paths(root: Path, patterns: Iterable[str]) -> list[Path]:

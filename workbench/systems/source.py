@@ -23,7 +23,6 @@ from workbench.systems.job import Job
 from workbench.systems.process import WorkerPool
 from workbench.systems.request import Request
 from workbench.systems.setup import Setup
-from workbench.systems.shared import shared_paths
 from workbench.systems.worker.notes import Seen
 from workbench.systems.worker_setup import interpreter_of
 
@@ -124,11 +123,6 @@ class Source(FileReader):
     def files_built(self) -> set[Path]:
         """The files and folders that it made in a commit's tree, by their paths in the working tree."""
         return set()
-
-    def not_shared(self, paths: Collection[Path]) -> list[Path]:
-        """Those of the paths that its own `shared` does not cover."""
-        shared = shared_paths(self.setup.suite.root, self.setup.system.shared) if paths else []
-        return [path for path in paths if not any(map(path.is_relative_to, shared))]
 
     def leave_out_caches(self, built: Collection[Path]) -> bool:
         """If it has found some of these files ready, it drops its answers and returns True. It then runs without."""

@@ -10,7 +10,7 @@ from workbench.base.errors import InputError
 from workbench.suite.model import Suite
 from workbench.systems.file_use import FileUse
 from workbench.systems.packages import RepositoryPackage
-from workbench.systems.shared import shared_paths
+from workbench.systems.shared import shared_by_both
 from workbench.systems.tree import Tree
 from workbench.systems.worker.copies import remove
 from workbench.systems.worker.notes import Seen
@@ -37,11 +37,7 @@ class WorkingCopy(Tree):
         """
         self.lazy = lazy
         self._packages = {}
-        self._to_share = []
-        for role, system in (("candidate", suite.spec.candidate), ("baseline", suite.spec.baseline)):
-            if system:
-                with suite.at(role, "shared"):
-                    self._to_share += shared_paths(suite.root, system.shared)
+        self._to_share = shared_by_both(suite)
         self.shared = set(self._to_share)
         unshared = [path for path in needed if not self.is_shared(path)]
         too_large = _too_large_to_copy(self.project, unshared)
