@@ -101,15 +101,19 @@ def _committed(variants: Variants, commit: str) -> FileContents:
     for name, old_path in gone.items():
         if _mentions(old_source, name) or _was_read(variants, name, commit):
             files[name] = repo.blob(home, commit, old_path)
-    # A system that finds its files by listing a folder may also use their names. Then a new name is an edit.
-    todays_source = b"\n".join([*variants.files.values(), repr(variants.suite.spec.candidate).encode()])
     for old_name, name in list(moves.items()):
         is_only_moved = old_name != name and files[name] == variants.files[name]
-        if is_only_moved and not _mentions(todays_source, name) and _was_read(variants, old_name, commit):
+        if is_only_moved and _was_read(variants, old_name, commit) and _is_found_by_listing(variants, name):
             files[old_name] = files[name]
             files[name] = None
             del moves[old_name]
     return _under_new_names(files, moves)
+
+
+def _is_found_by_listing(variants: Variants, name: str) -> bool:
+    """A system that finds its files by listing a folder may also use their names. Then a new name is an edit."""
+    sources = [*variants.files.values(), repr(variants.suite.spec.candidate).encode()]
+    return not any(_mentions(source, name) for source in sources)
 
 
 def _mentions(source: bytes, file: str) -> bool:
