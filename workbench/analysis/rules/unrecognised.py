@@ -21,6 +21,7 @@ from workbench.analysis.syntax.pieces import is_long, rewritten
 from workbench.analysis.syntax.series import replaced
 from workbench.analysis.variant_grading import VariantResult
 from workbench.analysis.variants import Variant
+from workbench.base.changeset import FileContents
 
 MOST_TRIED = 30
 SAMPLE = 100
@@ -39,12 +40,13 @@ class _Text:
     def needles(self) -> Sequence[Needle]:
         return [Needle(self.node.value, looks_like_pattern(self.node.value))]
 
-    def silenced(self) -> str:
+    def silenced(self) -> FileContents:
         """The file, with a word that no input has in place of this text."""
         node = self.node
+        replacement = node.span, MATCHES_NOTHING
         if node.quoting:
-            return replaced(self.source, [rewritten(self.source, node, (0, len(node.value)), MATCHES_NOTHING)])
-        return replaced(self.source, [(node.span, MATCHES_NOTHING)])
+            replacement = rewritten(self.source, node, (0, len(node.value)), MATCHES_NOTHING)
+        return encoded({self.file: replaced(self.source, [replacement])})
 
     def skipped(self, reason: str) -> Skipped:
         return Skipped(self.file, self.source.count("\n", 0, self.node.span[0]) + 1, reason)
@@ -60,7 +62,7 @@ def unrecognised_rules(trials: Trials) -> list[Skipped]:
     for text in tried:
         others = every_case.filter(~every_case.is_in(matches[text]))
         cases = [*matches[text][:SAMPLE], *others.gather_every(len(others) // SAMPLE + 1)]
-        variants.append(Variant(encoded({text.file: text.silenced()}), cases))
+        variants.append(Variant(text.silenced, cases))
 
     found = []
     for text, result in zip(tried, trials.run(variants), strict=True):
